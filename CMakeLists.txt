@@ -1,0 +1,59 @@
+cmake_minimum_required(VERSION 3.22)
+
+file(READ include/slotwise/version.h version_header)
+string(REGEX MATCH "MAJOR ([0-9]+).*MINOR ([0-9]+).*PATCH ([0-9]+)" _ "${version_header}")
+project(slotwise VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C
+        DESCRIPTION "Exact device memory sizes for accelerator graphs")
+
+option(SLOTWISE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+option(SLOTWISE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
+set(SLOTWISE_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+
+add_compile_definitions(_GNU_SOURCE)
+add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wundef -Wvla -Wstrict-prototypes
+                    -Wmissing-prototypes -Wno-missing-field-initializers $<$<BOOL:${SLOTWISE_WERROR}>:-Werror>)
+if(SLOTWISE_SANITIZE)
+  add_compile_options(-fsanitize=${SLOTWISE_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -O1 -g1)
+  add_link_options(-fsanitize=${SLOTWISE_SANITIZE})
+  if(SLOTWISE_SANITIZE MATCHES address)
+    add_compile_definitions(SW_POOL_SEPARATE_PIECES)
+  endif()
+endif()
+include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
+
+include(GNUInstallDirs)
+include(cmake/Libraries.cmake)
+
+slotwise_sources(base_sources base)
+list(FILTER base_sources EXCLUDE REGEX "/public\\.c$")
+add_library(slotwise_base OBJECT ${base_sources})
+
+slotwise_sources(core_sources abi graph sizing streams runtime)
+slotwise_library(slotwise DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES base/public.c ${core_sources} PACKAGES msgpack)
+
+foreach(folder witness sim cuda onnx formats admission cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+include(cmake/Install.cmake)
+
+if(SLOTWISE_BUILD_TESTS)
+  enable_testing()
+  foreach(folder tests examples bench)
+    if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+      add_subdirectory(${folder})
+    endif()
+  endforeach()
+endif()

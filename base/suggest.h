@@ -1,0 +1,20 @@
+/* Finds the name that a mistyped one was probably meant to be. */
+#ifndef SW_BASE_SUGGEST_H
+#define SW_BASE_SUGGEST_H
+
+#include "slotwise/api.h"
+
+/* Start from {.typed = name}, and offer each candidate in turn. */
+typedef struct sw_suggestion {
+    const char *typed;
+    const char *best; /* NULL while nothing is near enough */
+    size_t distance;
+    char text[160];
+} sw_suggestion;
+
+void sw_suggestion_offer(sw_suggestion *suggestion, const char *candidate);
+
+/* For the end of a message: "; did you mean \"bytes\"?", or "". It lives in the suggestion. */
+const char *sw_suggestion_text(sw_suggestion *suggestion);
+
+#endif

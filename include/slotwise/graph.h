@@ -1,0 +1,175 @@
+/* A graph says what runs: buffers, tasks and the order that their byte ranges impose. builder.h makes one.
+ *
+ * A graph is immutable, so any thread may read it. The accessors allocate nothing, and what they return lives as long
+ * as the graph. It can be read as declared (bodies), or with every call expanded (buffers, tasks, edges). */
+#ifndef SLOTWISE_GRAPH_H
+#define SLOTWISE_GRAPH_H
+
+#include "slotwise/argument.h"
+
+SW_BEGIN_DECLS
+
+typedef struct sw_graph sw_graph;
+
+typedef enum sw_buffer_kind {
+    SW_BUFFER_TEMP = 0, /* lives in the heap; every other kind is the caller's */
+    SW_BUFFER_INPUT = 1,
+    SW_BUFFER_OUTPUT = 2,
+    SW_BUFFER_WEIGHT = 3,
+    SW_BUFFER_STATE = 4,    /* outlives launches, and is shared by name among a slot's graphs */
+    SW_BUFFER_FOLDED = 5,   /* a constant computed from weights and shapes; counts only if a task reads it */
+    SW_BUFFER_PARAMETER = 6 /* in a Definition: stands for whatever each call passes */
+} sw_buffer_kind;
+
+enum {
+    SW_BUFFER_PINNED = 1,      /* a temp whose heap offset is given */
+    SW_BUFFER_UPPER_BOUND = 2, /* the true size depends on data; `bytes` and `shape` are the most it can be */
+    SW_BUFFER_SCRATCH = 4      /* made by the builder for a scratch argument */
+};
+
+typedef struct sw_buffer {
+    uint32_t struct_size;
+    sw_buffer_kind kind;
+    const char *name;
+    uint64_t bytes;
+    uint64_t alignment; /* temps: a power of two, or 0 for the plan's */
+    uint64_t offset;    /* with SW_BUFFER_PINNED */
+    uint32_t flags;
+    uint32_t rank;
+    const uint64_t *shape; /* for people and tools; planning reads only `bytes` */
+    const char *dtype;     /* NULL if the buffer has no type and shape */
+} sw_buffer;
+
+/* What a kernel promises about an `out` argument and the `in` arguments named by its `sources`. */
+typedef enum sw_sharing {
+    SW_SHARING_NONE = 0,
+    SW_SHARING_OVERWRITE = 1, /* the result is right even if the output has the address of any one source */
+    SW_SHARING_VIEW = 2       /* the output is a copy of its one source; at the same address nothing is written */
+} sw_sharing;
+
+/* As an argument's `bytes`: from its offset to the end of the buffer. */
+#define SW_WHOLE UINT64_MAX
+
+typedef struct sw_arg {
+    sw_arg_kind kind;
+    uint32_t index; /* the buffer, scalar or parameter */
+    uint64_t offset;
+    uint64_t bytes;
+    union {
+        uint64_t u64;
+        int64_t i64;
+        int32_t i32;
+        float f32;
+        double f64;
+        const void *blob;
+        uint64_t sources; /* of an `out`: bit N stands for the task's argument N */
+    } value;
+    sw_sharing sharing;
+    uint32_t reserved;
+} sw_arg;
+
+/* Runs `kernel`, or calls the Definition `call` with one argument for each of its parameters. */
+typedef struct sw_task {
+    uint32_t struct_size;
+    uint32_t arg_count;
+    const char *name;
+    const char *kernel;
+    const char *call;
+    const sw_arg *args;
+    const sw_geometry *geometry; /* may be NULL */
+    const char *const *after;    /* earlier tasks of the same body; "l0/up" reaches into a call */
+    uint32_t after_count;
+    uint32_t reserved;
+} sw_task;
+
+typedef struct sw_scalar {
+    const char *name;
+    sw_arg_kind type; /* SW_ARG_I32 to SW_ARG_F64 */
+    uint32_t reserved;
+} sw_scalar;
+
+/* The value that a model's symbolic dimension was given. */
+typedef struct sw_dim {
+    const char *name;
+    uint64_t value;
+} sw_dim;
+
+enum { SW_CAPABILITY_HOST_TENSOR_DATA = 1 /* building the graph reads or writes tensor values on the host */ };
+
+#define SW_ARCH_BYTES 64
+
+typedef struct sw_graph_properties {
+    uint32_t struct_size;
+    bool explicit_edges; /* only `after` orders tasks; the graph answers for its own races and uninitialised reads */
+    const char *name;
+    const char *target_arch; /* shorter than SW_ARCH_BYTES; NULL or "" if it names none */
+    uint64_t alignment;      /* the plan's alignment when its options name none; 0 means 256 */
+    const sw_dim *dims;
+    uint32_t dim_count;
+    /* What the graph requires of a device. A list means any one of its entries. */
+    uint32_t capabilities;
+    uint64_t memory_bytes;
+    uint32_t threads;
+    uint32_t arch_count;
+    const char *const *archs;
+    const char *const *runtimes;
+    uint32_t runtime_count;
+    uint32_t reserved;
+} sw_graph_properties;
+
+typedef struct sw_graph_info {
+    sw_graph_properties properties; /* `name` and `target_arch` are never NULL here */
+    uint32_t buffer_count;
+    uint32_t task_count;
+    uint32_t edge_count;
+    uint32_t depth; /* tasks on the longest chain */
+    uint32_t body_count;
+    uint32_t scalar_count;
+    const sw_scalar *scalars;
+    uint32_t kernel_count;
+    uint32_t external_count;
+    const char *const *kernels; /* each distinct name, in order of first use */
+    const uint32_t *externals;  /* buffers a launch needs: the caller's, less weights and constants that no task uses */
+    uint64_t input_bytes;
+    uint64_t output_bytes;
+    uint64_t weight_bytes;
+    uint64_t state_bytes;
+    uint64_t folded_bytes;
+} sw_graph_info;
+
+/* The top level (body 0) or a Definition, as declared. Arguments index the body's own buffers, parameters first. */
+typedef struct sw_body {
+    const char *name;
+    uint32_t parameter_count;
+    uint32_t buffer_count;
+    uint32_t task_count;
+} sw_body;
+
+SW_API void sw_graph_retain(sw_graph *graph);
+/* Frees the graph with its last reference. Accepts NULL. */
+SW_API void sw_graph_release(sw_graph *graph);
+
+SW_API const sw_graph_info *sw_graph_get_info(const sw_graph *graph);
+
+/* The expanded graph. An index out of range gives NULL. Top-level buffers keep the indices that the builder gave them.
+ * An expanded task always has a kernel and no `after`; its ranges are resolved, so none is SW_WHOLE, and a scratch
+ * argument's `index` is its buffer. */
+SW_API const sw_buffer *sw_graph_buffer(const sw_graph *graph, uint32_t buffer);
+SW_API const sw_task *sw_graph_task(const sw_graph *graph, uint32_t task);
+/* The tasks that `task` directly waits for, ascending. */
+SW_API const uint32_t *sw_graph_predecessors(const sw_graph *graph, uint32_t task, uint32_t *out_count);
+/* The expanded buffer of that name, or SW_NONE. */
+SW_API uint32_t sw_graph_find_buffer(const sw_graph *graph, const char *name);
+
+/* The declared graph. An index out of range gives NULL. */
+SW_API const sw_body *sw_graph_body(const sw_graph *graph, uint32_t body);
+SW_API const sw_buffer *sw_body_buffer(const sw_body *body, uint32_t buffer);
+SW_API const sw_task *sw_body_task(const sw_body *body, uint32_t task);
+
+/* The words of the JSON graph: "temp", "inout", "f32". NULL for a value outside the enumeration. */
+SW_API const char *sw_buffer_kind_name(sw_buffer_kind kind);
+SW_API const char *sw_arg_kind_name(sw_arg_kind kind);
+
+SW_END_DECLS
+
+#endif

@@ -1,0 +1,30 @@
+/* Every bound on input. Passing one gives SW_LIMIT_EXCEEDED. docs/limits.md has the same table. */
+#ifndef SLOTWISE_LIMITS_H
+#define SLOTWISE_LIMITS_H
+
+/* Graphs, counted after Definitions are expanded. They keep every index and region offset within 32 bits. */
+#define SW_MAX_TASKS (1U << 24)
+#define SW_MAX_BUFFERS (1U << 24)
+#define SW_MAX_ARGUMENTS (1U << 26)
+#define SW_MAX_EDGES (1U << 26)
+#define SW_MAX_CALL_DEPTH 64U
+#define SW_MAX_NAME_BYTES 4096U
+#define SW_MAX_EXPANDED_NAME_BYTES (1U << 30)
+#define SW_MAX_BLOB_BYTES (1U << 24)
+#define SW_MAX_RANK 64U
+#define SW_MAX_ALIGNMENT (1U << 30)
+
+/* The invocation header's bounds: a launch's payload must fit one kernel's parameter space. */
+#define SW_MAX_SCALARS 128U
+#define SW_MAX_PAYLOAD_VALUES 256U
+
+/* A pipe cannot be mapped, so it is held in memory. */
+#define SW_MAX_STREAM_BYTES (1U << 29)
+
+/* Text formats. */
+
+/* ONNX. */
+
+/* Code objects. */
+
+#endif

@@ -1,0 +1,73 @@
+/* ONNX models as graphs (library slotwise_onnx).
+ *
+ *     sw_onnx_open("model.onnx", NULL, &model, &error);
+ *     sw_onnx_graph(model, &(sw_bindings){.struct_size = sizeof(sw_bindings), .dims = &batch, .dim_count = 1}, &graph,
+ * &error);
+ *
+ * The file is mapped, never copied, and only the initializers that shapes depend on are read. */
+#ifndef SLOTWISE_ONNX_H
+#define SLOTWISE_ONNX_H
+
+#include "slotwise/allocator.h"
+#include "slotwise/graph.h"
+#include "slotwise/status.h"
+
+SW_BEGIN_DECLS
+
+typedef struct sw_onnx_model sw_onnx_model;
+
+typedef struct sw_onnx_options {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const sw_allocator *allocator;
+    sw_warnings warnings; /* for this call and every later one on the model */
+} sw_onnx_options;
+
+/* The whole shape of one of the model's inputs. */
+typedef struct sw_input_shape {
+    const char *name;
+    const uint64_t *dims;
+    uint32_t rank;
+    uint32_t reserved;
+} sw_input_shape;
+
+/* Fixes what the model leaves free. */
+typedef struct sw_bindings {
+    uint32_t struct_size;
+    uint32_t dim_count;
+    const sw_dim *dims;
+    const sw_input_shape *shapes;
+    uint32_t shape_count;
+    uint32_t reserved;
+    const char *inputs_directory; /* of input_N.pb files that give shapes, and values that shapes depend on; or NULL */
+} sw_bindings;
+
+/* Whether the bytes start as an ONNX model does. */
+SW_API bool sw_onnx_recognise(const void *data, size_t bytes);
+
+/* `options` may be NULL. */
+SW_API SW_MUST_USE sw_status sw_onnx_open(const char *path, const sw_onnx_options *options, sw_onnx_model **out_model,
+                                          sw_error *error);
+/* `data` must outlive the model. `path` names it and locates its external data; it may be NULL. */
+SW_API SW_MUST_USE sw_status sw_onnx_open_memory(const void *data, size_t bytes, const char *path,
+                                                 const sw_onnx_options *options, sw_onnx_model **out_model,
+                                                 sw_error *error);
+/* Accepts NULL. Graphs made from the model are not affected. */
+SW_API void sw_onnx_close(sw_onnx_model *model);
+
+/* The names that a binding can give a value: the symbolic dimensions of the model's inputs. They live with the model.
+ */
+SW_API const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_count);
+/* The inputs that have no initializer, in the file's order. */
+SW_API const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32_t *out_count);
+
+/* Infers every shape, folds what depends only on constants and shapes, and makes one task of every other node. The
+ * caller releases the graph. `bindings` may be NULL; an entry that the model has no use for is ignored, so that one
+ * set can serve several models. Any thread. Fails with SW_INVALID_ARGUMENT naming a dimension that is still free, and
+ * with SW_UNSUPPORTED naming an operator that cannot be sized, its node and its opset. */
+SW_API SW_MUST_USE sw_status sw_onnx_graph(const sw_onnx_model *model, const sw_bindings *bindings,
+                                           sw_graph **out_graph, sw_error *error);
+
+SW_END_DECLS
+
+#endif

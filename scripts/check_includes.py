@@ -1,0 +1,69 @@
+"""Fails if an include points the wrong way. docs/architecture.md explains the layers."""
+
+import re
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
+DEVICES = ["sim", "cuda", "witness"]
+CLIENTS = ["onnx", "formats", "admission", "cli", "examples", "bench"]
+
+# The layer that each public header belongs to.
+PUBLIC_HEADERS = {
+    "base": ["api", "allocator", "limits", "status", "version"],
+    "abi": ["argument", "regions"],
+    "graph": ["builder", "graph"],
+    "sizing": ["layout", "pack", "plan"],
+    "streams": [],
+    "runtime": [],
+    "sim": [],
+    "cuda": [],
+    "witness": [],
+    "onnx": ["onnx"],
+    "formats": [],
+    "admission": [],
+    "cli": ["slotwise"],
+}
+OWNERS = {name: layer for layer, names in PUBLIC_HEADERS.items() for name in names}
+INCLUDE = re.compile(r'^\s*#\s*include\s+(?:"([^"]+)"|<(slotwise/[^>]+)>)', re.MULTILINE)
+
+
+def may_include(layer: str, header: str) -> bool:
+    folder = header.split("/")[0]
+    public = folder == "slotwise"
+    target = OWNERS.get(Path(header).stem) if public else folder
+    if ".." in header or target is None:
+        return False
+    if target == layer:
+        return True
+    if layer in CORE:
+        return target in CORE[: CORE.index(layer)]
+    if layer in DEVICES:
+        return target in CORE
+    return public or target == "base"
+
+
+def faults(root: Path) -> Iterator[str]:
+    for folder in ["include/slotwise", *CORE, *DEVICES, *CLIENTS]:
+        for path in sorted((root / folder).rglob("*.[ch]")):
+            public = folder.startswith("include")
+            layer = OWNERS.get(path.stem) if public else folder
+            if layer is None:
+                yield f"{path.relative_to(root)}: add it to PUBLIC_HEADERS in {Path(__file__).name}"
+                continue
+            for match in INCLUDE.finditer(path.read_text()):
+                header = match[1] or match[2]
+                if not may_include(layer, header) or (public and not header.startswith("slotwise/")):
+                    yield f"{path.relative_to(root)}: {layer} may not include {header}"
+
+
+def main() -> int:
+    found = list(faults(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent))
+    for fault in found:
+        print(fault, file=sys.stderr)
+    return 1 if found else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

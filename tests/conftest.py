@@ -1,0 +1,55 @@
+"""Fixtures for the tests that drive the built command line."""
+
+import json
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("SLOTWISE_BUILD", ROOT / "build")).resolve()
+CORPUS = Path(os.environ.get("SLOTWISE_CORPUS", ROOT.parent / "shared"))
+
+
+class Cli:
+    path = BUILD / "slotwise"
+
+    def __call__(self, *args, expect=0, **options):
+        """Runs the command and checks its exit status, unless `expect` is None."""
+        done = subprocess.run(
+            [self.path, *map(str, args)], capture_output=True, text=True, timeout=240, check=False, **options
+        )
+        assert expect is None or done.returncode == expect, f"exit {done.returncode}: {done.stderr}"
+        return done
+
+    def json(self, *args, expect=0):
+        return json.loads(self(*args, "--json", expect=expect).stdout)
+
+    def refusal(self, *args, expect=2):
+        """The message of a command that must fail and print no result."""
+        done = self(*args, expect=expect)
+        assert done.stdout == ""
+        return done.stderr
+
+
+@pytest.fixture(scope="session")
+def cli():
+    return Cli()
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def build():
+    return BUILD
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    if not (CORPUS / "onnx").is_dir():
+        pytest.skip("the corpus is missing; set SLOTWISE_CORPUS")
+    return CORPUS
