@@ -1,0 +1,47 @@
+/* The caller's items, checked and reduced to what the placers need.
+ *
+ * Time shrinks to sections, one for each maximal set of items that are live together. Addresses shrink to units, the
+ * largest number of bytes that divides every size, pin and alignment that matters. */
+#ifndef SW_SIZING_PACK_PROBLEM_H
+#define SW_SIZING_PACK_PROBLEM_H
+
+#include "base/pool.h"
+#include "slotwise/pack.h"
+
+/* An item that takes room. */
+typedef struct sw_block {
+    uint32_t first; /* live in the sections [first, end) */
+    uint32_t end;
+    uint64_t size;
+    uint64_t alignment;
+    uint32_t item;
+    uint32_t duration; /* in the caller's time, scaled down to fit */
+} sw_block;
+
+/* No stack of blocks, with the padding of each, on top of the highest pin reaches UINT64_MAX. */
+typedef struct sw_problem {
+    sw_block *blocks; /* the `count` free ones by birth, then the pinned ones by address */
+    uint32_t count;
+    uint32_t pin_count;
+    uint64_t *pins; /* the offset of each pinned block */
+    uint32_t section_count;
+    uint64_t *load; /* the live units of each section */
+    uint64_t peak;
+    uint64_t least_heap; /* what the pins and the items without a lifetime reach */
+    uint64_t unit;
+    uint64_t no_reuse_bytes;
+    bool aligned; /* some block has an alignment above 1 */
+} sw_problem;
+
+/* `options` has an alignment of at least 1. The problem lives in the pool. */
+SW_MUST_USE sw_status sw_problem_make(sw_pool *pool, const sw_item *items, uint32_t count,
+                                      const sw_pack_options *options, sw_problem *out_problem, sw_error *error);
+
+static inline uint64_t sw_round_up(uint64_t value, uint64_t alignment) {
+    if ((alignment & (alignment - 1)) == 0) {
+        return (value + alignment - 1) & ~(alignment - 1);
+    }
+    return (value + alignment - 1) / alignment * alignment;
+}
+
+#endif

@@ -1,0 +1,184 @@
+#include "sizing/pack/skyline.h"
+
+#include "base/checked.h"
+#include "base/index_set.h"
+#include "base/sort.h"
+
+/* The least of each over a subtree; SW_NONE if it is empty. */
+typedef struct sw_skyline_node {
+    uint32_t rank;
+    uint32_t end;
+} node;
+
+/* Stored at its first section, with a link back at its last. */
+typedef struct sw_stretch {
+    uint64_t height;
+    uint32_t end;
+    uint32_t first;
+} stretch;
+
+/* Past this many nodes a search settles for the best block so far, which bounds the time on any input. */
+enum { MOST_VISITS = 400 };
+
+/* Going down from the highest pin, the first to touch a section is its top. */
+static bool lay_ground(sw_pool *pool, const sw_problem *problem, uint64_t *ground) {
+    sw_keyed *tops;
+    sw_index_set bare;
+    if (!SW_NEW(pool, tops, problem->pin_count) || !sw_index_set_init(pool, &bare, problem->section_count)) {
+        return false;
+    }
+    const sw_block *pinned = problem->blocks + problem->count;
+    for (uint32_t i = 0; i < problem->pin_count; i++) {
+        tops[i] = (sw_keyed){problem->pins[i] + pinned[i].size, i};
+    }
+    if (!sw_sort(pool, tops, problem->pin_count)) {
+        return false;
+    }
+    for (uint32_t section = 0; section < problem->section_count; section++) {
+        sw_index_set_add(&bare, section);
+    }
+    for (uint32_t i = problem->pin_count; i-- > 0;) {
+        const sw_block *pin = &pinned[tops[i].value];
+        for (uint32_t at = sw_index_set_next(&bare, pin->first); at < pin->end; at = sw_index_set_next(&bare, at)) {
+            ground[at] = tops[i].key;
+            sw_index_set_remove(&bare, at);
+        }
+    }
+    return true;
+}
+
+bool sw_skyline_init(sw_pool *pool, const sw_problem *problem, sw_skyline *out_skyline) {
+    sw_skyline s = {.problem = problem, .leaves = 1};
+    while (s.leaves < problem->count) {
+        s.leaves *= 2;
+    }
+    uint32_t sections = problem->section_count;
+    if (!SW_NEW(pool, s.tree, 2 * (size_t)s.leaves) || !SW_NEW(pool, s.born_before, sections + 1) ||
+        !SW_NEW(pool, s.ground, sections) || !SW_NEW(pool, s.stretches, sections) ||
+        (problem->pin_count > 0 && !lay_ground(pool, problem, s.ground))) {
+        return false;
+    }
+    for (uint32_t i = 0; i < problem->count; i++) {
+        s.born_before[problem->blocks[i].first + 1]++;
+    }
+    for (uint32_t section = 0; section < sections; section++) {
+        s.born_before[section + 1] += s.born_before[section];
+    }
+    *out_skyline = s;
+    return true;
+}
+
+static node join(const node *children) {
+    return (node){SW_MIN(children[0].rank, children[1].rank), SW_MIN(children[0].end, children[1].end)};
+}
+
+static void plant(sw_skyline *s, const uint32_t *order) {
+    for (uint32_t rank = 0; rank < s->problem->count; rank++) {
+        s->tree[s->leaves + order[rank]] = (node){rank, s->problem->blocks[order[rank]].end};
+    }
+    for (uint32_t i = s->problem->count; i < s->leaves; i++) {
+        s->tree[s->leaves + i] = (node){SW_NONE, SW_NONE};
+    }
+    for (size_t at = s->leaves - 1; at > 0; at--) {
+        s->tree[at] = join(&s->tree[2 * at]);
+    }
+}
+
+static void take(sw_skyline *s, uint32_t block) {
+    size_t at = s->leaves + block;
+    s->tree[at] = (node){SW_NONE, SW_NONE};
+    for (at /= 2; at > 0; at /= 2) {
+        node joined = join(&s->tree[2 * at]);
+        if (joined.rank == s->tree[at].rank && joined.end == s->tree[at].end) {
+            break;
+        }
+        s->tree[at] = joined;
+    }
+}
+
+/* The best rank among the blocks inside [first, end), or SW_NONE. */
+static uint32_t best_inside(sw_skyline *s, const uint32_t *order, uint32_t first, uint32_t end) {
+    uint32_t stack[128];
+    uint32_t depth = 0;
+    for (uint32_t left = s->born_before[first] + s->leaves, right = s->born_before[end] + s->leaves; left < right;) {
+        stack[depth] = left;
+        depth += left & 1;
+        stack[depth] = right - 1;
+        depth += right & 1;
+        left = (left + 1) / 2;
+        right /= 2;
+    }
+    uint32_t best = SW_NONE;
+    uint32_t visits = 0;
+    for (; depth > 0 && (visits < MOST_VISITS || best == SW_NONE); visits++) {
+        uint32_t at = stack[--depth];
+        node here = s->tree[at];
+        if (here.rank >= best || here.end > end) {
+            continue;
+        }
+        if (s->problem->blocks[order[here.rank]].end <= end) {
+            best = here.rank;
+            continue;
+        }
+        uint32_t better = 2 * at + (s->tree[2 * at].rank != here.rank);
+        stack[depth++] = better ^ 1;
+        stack[depth++] = better;
+    }
+    s->steps += 30 + 5 * visits;
+    return best;
+}
+
+static void set_stretch(sw_skyline *s, uint32_t first, uint32_t end, uint64_t height) {
+    if (first < end) {
+        s->stretches[first].height = height;
+        s->stretches[first].end = end;
+        s->stretches[end - 1].first = first;
+    }
+}
+
+/* The stretches left of the current one descend towards it. Which valley comes first does not change the result, so
+ * the leftmost does, and no priority queue is needed. */
+uint64_t sw_skyline_place(sw_skyline *skyline, const uint32_t *order, uint64_t ceiling, uint64_t *out_offsets) {
+    const sw_problem *problem = skyline->problem;
+    const stretch *stretches = skyline->stretches;
+    plant(skyline, order);
+    for (uint32_t section = 0; section < problem->section_count; section++) {
+        set_stretch(skyline, section, section + 1, skyline->ground[section]);
+    }
+    skyline->steps += 20 * (uint64_t)problem->count;
+    uint64_t top = 0;
+    for (uint32_t first = 0, placed = 0; placed < problem->count;) {
+        uint64_t height = stretches[first].height;
+        uint32_t end = stretches[first].end;
+        uint32_t previous = first > 0 ? stretches[first - 1].first : 0;
+        uint64_t left = first > 0 ? stretches[previous].height : UINT64_MAX;
+        uint64_t right = end < problem->section_count ? stretches[end].height : UINT64_MAX;
+        if (left <= height) {
+            set_stretch(skyline, left == height ? previous : first, end, height);
+            first = previous;
+        } else if (right == height) {
+            set_stretch(skyline, first, stretches[end].end, height);
+        } else if (right < height) {
+            first = end;
+        } else {
+            uint32_t rank = best_inside(skyline, order, first, end);
+            if (rank == SW_NONE) {
+                set_stretch(skyline, first, end, SW_MIN(left, right));
+                continue;
+            }
+            const sw_block *block = &problem->blocks[order[rank]];
+            uint64_t offset = sw_round_up(height, block->alignment);
+            top = SW_MAX(top, offset + block->size);
+            if (top > ceiling) {
+                return UINT64_MAX;
+            }
+            out_offsets[order[rank]] = offset;
+            take(skyline, order[rank]);
+            placed++;
+            set_stretch(skyline, first, block->first, height);
+            set_stretch(skyline, block->first, block->end, offset + block->size);
+            set_stretch(skyline, block->end, end, height);
+        }
+    }
+    return top;
+}
