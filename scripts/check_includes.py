@@ -21,7 +21,7 @@ PUBLIC_HEADERS = {
     "cuda": [],
     "witness": [],
     "onnx": ["onnx"],
-    "formats": [],
+    "formats": ["formats"],
     "admission": [],
     "cli": ["slotwise"],
 }

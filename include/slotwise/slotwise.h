@@ -6,6 +6,7 @@
 #include "slotwise/api.h"
 #include "slotwise/argument.h"
 #include "slotwise/builder.h"
+#include "slotwise/formats.h"
 #include "slotwise/graph.h"
 #include "slotwise/layout.h"
 #include "slotwise/limits.h"

@@ -1,0 +1,3 @@
+/* Every command, in the order of the help. COMMAND(x) is `const cli_command cli_x_command` in commands/x.c. */
+
+COMMAND(help)

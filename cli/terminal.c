@@ -1,0 +1,170 @@
+#include "cli/terminal.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "cli/values.h"
+
+typedef struct code_range {
+    uint32_t first;
+    uint32_t last;
+} code_range;
+
+/* Controls, and the separators and direction marks that rearrange a line. */
+static const code_range UNPRINTABLE[] = {{0, 0x1f},        {0x7f, 0x9f},     {0x61c, 0x61c},
+                                         {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
+static const code_range DOUBLE_WIDTH[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},  {0xf900, 0xfaff},
+                                          {0xff00, 0xff60}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
+static const code_range NO_WIDTH[] = {{0x300, 0x36f}, {0x200b, 0x200d}, {0xfe00, 0xfe0f}};
+
+static bool in_ranges(uint32_t code, const code_range *ranges, size_t count) {
+    for (size_t i = 0; i < count && ranges[i].first <= code; i++) {
+        if (code <= ranges[i].last) {
+            return true;
+        }
+    }
+    return false;
+}
+
+cli_character cli_next_character(const char *text, size_t bytes) {
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint32_t lead = (uint8_t)text[0];
+    const cli_character stray = {.code = lead, .bytes = 1};
+    uint32_t length = lead < 0x80 ? 1 : lead < 0xc0 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf8 ? 4 : 0;
+    if (length == 0 || length > bytes) {
+        return stray;
+    }
+    uint32_t code = length == 1 ? lead : lead & (0x7fU >> length);
+    for (uint32_t i = 1; i < length; i++) {
+        if (((uint8_t)text[i] & 0xc0) != 0x80) {
+            return stray;
+        }
+        code = code << 6 | ((uint8_t)text[i] & 0x3fU);
+    }
+    if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
+        return stray;
+    }
+    return (cli_character){code, length, true, !in_ranges(code, UNPRINTABLE, SW_COUNT_OF(UNPRINTABLE))};
+}
+
+static size_t width_of(uint32_t code) {
+    if (in_ranges(code, NO_WIDTH, SW_COUNT_OF(NO_WIDTH))) {
+        return 0;
+    }
+    return in_ranges(code, DOUBLE_WIDTH, SW_COUNT_OF(DOUBLE_WIDTH)) ? 2 : 1;
+}
+
+size_t cli_write_safely(FILE *stream, const char *text, size_t bytes) {
+    size_t columns = 0;
+    for (size_t at = 0; at < bytes;) {
+        cli_character character = cli_next_character(text + at, bytes - at);
+        char escape[16];
+        const char *shown = text + at;
+        size_t length = character.bytes;
+        if (character.printable) {
+            columns += width_of(character.code);
+        } else {
+            length = (size_t)snprintf(escape, sizeof escape, length == 1 ? "\\x%02x" : "\\u%04x", character.code);
+            shown = escape;
+            columns += length;
+        }
+        for (size_t i = 0; stream != NULL && i < length; i++) {
+            (void)putc_unlocked(shown[i], stream);
+        }
+        at += character.bytes;
+    }
+    return columns;
+}
+
+SW_PRINTF(2, 0) static void write_line(FILE *stream, const char *format, va_list arguments) {
+    /* Room for any message, so that running out of memory can itself be reported. */
+    char fixed[2 * SW_ERROR_MESSAGE_BYTES];
+    va_list again;
+    va_copy(again, arguments);
+    char *whole = NULL;
+    if (vsnprintf(fixed, sizeof fixed, format, arguments) >= (int)sizeof fixed &&
+        vasprintf(&whole, format, again) < 0) {
+        whole = NULL;
+    }
+    va_end(again);
+    const char *text = whole != NULL ? whole : fixed;
+    (void)cli_write_safely(stream, text, strlen(text));
+    (void)fputc('\n', stream);
+    free(whole);
+}
+
+void cli_line(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(stdout, format, arguments);
+    va_end(arguments);
+}
+
+void cli_blank_line(void) {
+    (void)putchar('\n');
+}
+
+void cli_message(const char *format, ...) {
+    cli_progress_end();
+    (void)fflush(stdout);
+    (void)fputs("slotwise: ", stderr);
+    va_list arguments;
+    va_start(arguments, format);
+    write_line(stderr, format, arguments);
+    va_end(arguments);
+}
+
+static void print_warning(void *context, const char *message) {
+    (void)context;
+    cli_message("warning: %s", message);
+}
+
+sw_warnings cli_warnings(void) {
+    return (sw_warnings){print_warning, NULL};
+}
+
+enum { FIRST_PROGRESS_MS = 300, NEXT_PROGRESS_MS = 100 };
+
+/* There is one terminal, so there is one progress line. */
+static struct {
+    int64_t due_ms;
+    int columns;
+} progress_line;
+
+static int64_t now_ms(void) {
+    struct timespec now;
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+static void show_progress(void *context, const sw_progress *progress) {
+    (void)context;
+    if (now_ms() < progress_line.due_ms) {
+        return;
+    }
+    progress_line.due_ms = now_ms() + NEXT_PROGRESS_MS;
+    double spent = 100 * (double)progress->steps / (double)SW_MAX(progress->step_budget, 1);
+    char text[160];
+    int length = snprintf(text, sizeof text, "searching (%.0f %%): heap %s, bound %s", SW_MIN(spent, 100),
+                          cli_grouped(progress->heap_bytes).text, cli_grouped(progress->lower_bound).text);
+    progress_line.columns = SW_MAX(progress_line.columns, length);
+    (void)fprintf(stderr, "\r%-*s", progress_line.columns, text);
+    (void)fflush(stderr);
+}
+
+sw_progress_listener cli_progress(void) {
+    progress_line.due_ms = now_ms() + FIRST_PROGRESS_MS;
+    return (sw_progress_listener){isatty(STDERR_FILENO) ? show_progress : NULL, NULL};
+}
+
+void cli_progress_end(void) {
+    if (progress_line.columns > 0) {
+        (void)fprintf(stderr, "\r%*s\r", progress_line.columns, "");
+        (void)fflush(stderr);
+        progress_line.columns = 0;
+    }
+}

@@ -1,0 +1,37 @@
+/* Printing that is safe whatever a file or an argument holds. Control characters, marks that reverse the text, and
+ * bytes that are not UTF-8 are shown as escapes such as \x1b. Commands need not check their writes to stdout. */
+#ifndef SW_CLI_TERMINAL_H
+#define SW_CLI_TERMINAL_H
+
+#include <stdio.h>
+
+#include "base/error.h"
+#include "slotwise/pack.h"
+
+typedef struct cli_character {
+    uint32_t code; /* the byte itself, unless `valid` */
+    uint32_t bytes;
+    bool valid;
+    bool printable;
+} cli_character;
+
+/* The UTF-8 character that starts `bytes` bytes of text, of which there is at least one. */
+cli_character cli_next_character(const char *text, size_t bytes);
+
+/* Writes the text, unless `stream` is NULL, and answers how many columns it takes. */
+size_t cli_write_safely(FILE *stream, const char *text, size_t bytes);
+
+/* One line on stdout. The newline is added; any other is escaped. */
+void cli_line(const char *format, ...) SW_PRINTF(1, 2);
+void cli_blank_line(void);
+/* One line on stderr, after "slotwise: ". */
+void cli_message(const char *format, ...) SW_PRINTF(1, 2);
+
+/* Prints each warning as a message. */
+sw_warnings cli_warnings(void);
+
+/* Shows a long search on stderr, if that is a terminal. End it before printing a result. */
+sw_progress_listener cli_progress(void);
+void cli_progress_end(void);
+
+#endif
