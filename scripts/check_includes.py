@@ -22,7 +22,7 @@ PUBLIC_HEADERS = {
     "witness": ["witness"],
     "onnx": ["onnx"],
     "formats": ["formats"],
-    "admission": [],
+    "admission": ["admission", "code", "profile"],
     "cli": ["slotwise"],
 }
 OWNERS = {name: layer for layer, names in PUBLIC_HEADERS.items() for name in names}

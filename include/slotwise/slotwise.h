@@ -7,6 +7,7 @@
 #include "slotwise/argument.h"
 #include "slotwise/backend.h"
 #include "slotwise/builder.h"
+#include "slotwise/code.h"
 #include "slotwise/contract.h"
 #include "slotwise/device.h"
 #include "slotwise/formats.h"

@@ -1,0 +1,139 @@
+#include "admission/code/binary.h"
+
+#include <sys/mman.h>
+
+#include "admission/code/walk.h"
+#include "base/options.h"
+#include "base/sort.h"
+#include "base/table.h"
+#include "slotwise/limits.h"
+
+enum { DROP_EVERY_BYTES = 1 << 22 };
+
+sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, const sw_code_options *options,
+                         sw_error *error) {
+    *binary = (sw_binary){.content = memory};
+    SW_TRY(SW_READ_STRUCT(sw_code_options, options, &binary->options, error));
+    if ((binary->options.flags & ~(uint32_t)SW_CODE_SEARCH_DATA) != 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "sw_code_options.flags has unknown bits");
+    }
+    binary->pool = sw_pool_make(binary->options.allocator);
+    for (size_t i = 0; i < SW_BINARY_THREADS; i++) {
+        binary->results[i] = sw_pool_make(binary->options.allocator);
+    }
+    if (path != NULL) {
+        SW_TRY(sw_file_open(path, binary->options.allocator, &binary->file, error));
+        binary->content = (sw_span){binary->file.data, binary->file.bytes};
+    }
+    /* No address space is large enough for these to overflow. */
+    uint64_t bytes = binary->content.bytes;
+    binary->unpack_budget = SW_CODE_UNPACK_BASE_BYTES + SW_CODE_UNPACK_RATIO * bytes;
+    atomic_init(&binary->listing_budget, (int64_t)(SW_CODE_LISTING_BASE_BYTES + SW_CODE_LISTING_RATIO * bytes));
+
+    sw_status status = sw_walk_binary(binary, error);
+    if (status != SW_OK && path != NULL) {
+        sw_error_prefix(error, "%s", path);
+    }
+    return status;
+}
+
+void sw_binary_close(sw_binary *binary) {
+    sw_file_close(&binary->file);
+    for (size_t i = 0; i < SW_BINARY_THREADS; i++) {
+        sw_pool_release(&binary->results[i]);
+    }
+    sw_pool_release(&binary->pool);
+}
+
+sw_status sw_binary_check_usable(const sw_binary *binary, sw_error *error) {
+    const sw_image *damaged = NULL;
+    for (size_t i = 0; i < binary->images.count; i++) {
+        const sw_image *image = &binary->images.items[i];
+        if (image->status != SW_CORRUPT || image->object_count > 0) {
+            return SW_OK;
+        }
+        damaged = damaged != NULL ? damaged : image;
+    }
+    const char *cause = binary->damage != NULL || damaged == NULL ? binary->damage : damaged->failure;
+    return cause != NULL ? sw_fail(error, SW_CORRUPT, "%s", cause) : SW_OK;
+}
+
+bool sw_binary_add_gap(sw_binary *binary, sw_gaps *gaps, const char *member, const uint8_t *place, const char *cause) {
+    gaps->count++;
+    if (gaps->reason_count == SW_BINARY_REASONS) {
+        return true;
+    }
+    const char *reason = sw_pool_format(&binary->pool, "%s%sat byte %zu: %s", member, *member != '\0' ? ", " : "",
+                                        (size_t)(place - binary->content.data), cause);
+    gaps->reasons[gaps->reason_count++] = reason;
+    return reason != NULL;
+}
+
+bool sw_binary_add_image_gap(sw_binary *binary, sw_gaps *gaps, const sw_image *image) {
+    return image->status == SW_OK || sw_binary_add_gap(binary, gaps, image->member, image->stored.data, image->failure);
+}
+
+typedef struct arch_set {
+    sw_table seen;
+    SW_VECTOR(const char *) names;
+} arch_set;
+
+static bool add_arch(sw_pool *pool, arch_set *set, const char *arch) {
+    uint32_t next = (uint32_t)set->names.count;
+    uint32_t index = sw_table_add_name(pool, &set->seen, arch, next);
+    return index != SW_NONE && (index != next || SW_PUSH(pool, &set->names, arch));
+}
+
+/* By vendor, then number, then suffix, so that sm_90 precedes sm_90a and sm_100. */
+static uint64_t arch_order(const char *arch) {
+    sw_span rest = sw_span_from(sw_span_of_text(arch), strcspn(arch, "0123456789"));
+    uint64_t number;
+    size_t digits = sw_span_decimal(sw_span_clip(rest, 0, 9), &number);
+    return (uint64_t)(uint8_t)arch[0] << 56 | number << 8 | sw_span_u8(rest, digits);
+}
+
+bool sw_binary_archs(sw_binary *binary, bool with_kernels, const char *const **out_archs, uint32_t *out_count) {
+    sw_pool *pool = &binary->pool;
+    arch_set set = {0};
+    for (size_t i = 0; i < binary->images.count; i++) {
+        const sw_image *image = &binary->images.items[i];
+        if (with_kernels && image->leftover) {
+            continue;
+        }
+        if (image->object_count == 0 && image->arch[0] != '\0' && !add_arch(pool, &set, image->arch)) {
+            return false;
+        }
+        for (uint32_t j = 0; j < image->object_count; j++) {
+            const sw_code_object *object = &image->objects[j];
+            if ((!with_kernels || object->kernel_count > 0) && !add_arch(pool, &set, object->arch)) {
+                return false;
+            }
+        }
+    }
+    sw_keyed *order;
+    const char **sorted;
+    if (!SW_NEW(pool, order, set.names.count) || !SW_NEW(pool, sorted, set.names.count)) {
+        return false;
+    }
+    for (size_t i = 0; i < set.names.count; i++) {
+        order[i] = (sw_keyed){arch_order(set.names.items[i]), i};
+    }
+    if (!sw_sort(pool, order, set.names.count)) {
+        return false;
+    }
+    for (size_t i = 0; i < set.names.count; i++) {
+        sorted[i] = set.names.items[order[i].value];
+    }
+    *out_archs = sorted;
+    *out_count = (uint32_t)set.names.count;
+    return true;
+}
+
+void sw_binary_touched(const sw_binary *binary, size_t *counter, size_t bytes) {
+    *counter += bytes;
+    if (*counter >= DROP_EVERY_BYTES && binary->file.mapped) {
+        /* Harmless to a thread that is still reading: the mapping is read-only, so its pages come back unchanged. */
+        (void)madvise((void *)binary->file.data, binary->file.bytes, MADV_DONTNEED);
+        *counter = 0;
+    }
+}

@@ -1,0 +1,93 @@
+/* A binary is read in two steps. Opening it walks the headers and finds its images, unpacking nothing. The caller then
+ * selects the images it needs and reads those, as often as it likes. */
+#ifndef SW_ADMISSION_CODE_BINARY_H
+#define SW_ADMISSION_CODE_BINARY_H
+
+#include <stdatomic.h>
+
+#include "admission/code/span.h"
+#include "base/error.h"
+#include "base/file.h"
+#include "slotwise/code.h"
+
+enum { SW_BINARY_THREADS = 16, SW_BINARY_REASONS = 32 };
+
+typedef enum sw_packing { SW_PACKING_NONE, SW_PACKING_LZ4, SW_PACKING_ZSTD, SW_PACKING_ZLIB } sw_packing;
+
+typedef enum sw_content {
+    SW_CONTENT_CUBIN,
+    SW_CONTENT_PTX,
+    SW_CONTENT_HSACO,
+    SW_CONTENT_BUNDLE,
+    SW_CONTENT_LTO_IR,
+    SW_CONTENT_UNKNOWN
+} sw_content;
+
+typedef enum sw_image_state { SW_IMAGE_UNREAD, SW_IMAGE_SELECTED, SW_IMAGE_READ } sw_image_state;
+
+/* What is unpacked and read in one go: a fatbin's entry, a bundle, or a bare code object. */
+typedef struct sw_image {
+    sw_span stored;
+    uint64_t bytes; /* unpacked, as its header claims */
+    sw_packing packing;
+    sw_content content;
+    sw_image_state state;
+    uint32_t container;
+    bool leftover;
+    char arch[15]; /* as a fatbin's entry gives it; "" if only reading can tell */
+    const char *member;
+    /* Once it is read. An image that failed may still have objects. */
+    const sw_code_object *objects;
+    uint32_t object_count;
+    sw_status status;
+    const char *failure;
+} sw_image;
+
+typedef struct sw_gaps {
+    uint32_t count;
+    uint32_t reason_count;
+    const char *reasons[SW_BINARY_REASONS];
+} sw_gaps;
+
+typedef struct sw_binary {
+    sw_pool pool;
+    sw_pool results[SW_BINARY_THREADS]; /* one for each thread that reads */
+    sw_file file;
+    sw_span content;
+    sw_code_options options;
+    SW_VECTOR(sw_image) images; /* those of one container are adjacent */
+    uint32_t container_count;
+    sw_gaps gaps;       /* found while opening; those of images are in the images */
+    const char *damage; /* the first of them that is a fault of the file */
+    uint64_t unpack_budget;
+    _Atomic int64_t listing_budget;
+} sw_binary;
+
+/* Opens `path`, or `memory` if `path` is NULL. Close the binary whether or not this succeeds. The strings in `options`
+ * must live until the last read. */
+SW_MUST_USE sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory,
+                                     const sw_code_options *options, sw_error *error);
+void sw_binary_close(sw_binary *binary);
+
+/* Reads every selected image. One that cannot be read records why; only a lack of memory fails the call. */
+SW_MUST_USE sw_status sw_binary_read(sw_binary *binary, sw_error *error);
+
+/* SW_CORRUPT if the file is damaged and holds nothing else that is, or might yet prove, readable. */
+SW_MUST_USE sw_status sw_binary_check_usable(const sw_binary *binary, sw_error *error);
+
+/* Counts a gap at `place` in the file, and words the first few. False when memory runs out. */
+SW_MUST_USE bool sw_binary_add_gap(sw_binary *binary, sw_gaps *gaps, const char *member, const uint8_t *place,
+                                   const char *cause);
+/* The same for an image, if reading it failed. */
+SW_MUST_USE bool sw_binary_add_image_gap(sw_binary *binary, sw_gaps *gaps, const sw_image *image);
+
+/* Each distinct architecture, in natural order and in the binary's pool. With `with_kernels`, those known to have none
+ * are left out. False when memory runs out. */
+SW_MUST_USE bool sw_binary_archs(sw_binary *binary, bool with_kernels, const char *const **out_archs,
+                                 uint32_t *out_count);
+
+/* Mapped pages count as resident until they are dropped. Each thread reports what it has touched through a counter of
+ * its own, and every few megabytes the pages are given back. */
+void sw_binary_touched(const sw_binary *binary, size_t *counter, size_t bytes);
+
+#endif

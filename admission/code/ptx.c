@@ -1,0 +1,205 @@
+/* PTX: the target from its first lines, and each kernel's parameters from its declaration. */
+#include "admission/code/ptx_text.h"
+#include "admission/code/reader.h"
+
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+enum { POINTER_BYTES = 8, LONGEST_QUOTED_NAME = 200 };
+
+typedef struct parser {
+    sw_reader *reader;
+    sw_ptx_text text;
+    sw_span word; /* the one being looked at */
+    sw_span kernel;
+} parser;
+
+static void advance(parser *p) {
+    p->word = sw_ptx_next(&p->text);
+}
+
+#define ACCEPT(p, literal) (SW_SPAN_IS((p)->word, literal) && (advance(p), true))
+
+static sw_status refuse(parser *p, const char *cause) {
+    return sw_fail(&p->reader->error, SW_CORRUPT, "PTX kernel %.*s: %s",
+                   (int)SW_MIN(p->kernel.bytes, LONGEST_QUOTED_NAME), p->kernel.data,
+                   p->word.bytes > 0 ? cause : "truncated: the text ends within it");
+}
+
+static sw_ptx_text start_text(sw_span data) {
+    return (sw_ptx_text){.rest = sw_span_from(data, SW_SPAN_STARTS(data, BYTE_ORDER_MARK) ? 3 : 0)};
+}
+
+bool sw_is_ptx(sw_span data) {
+    sw_ptx_text text = start_text(data);
+    return SW_SPAN_IS(sw_ptx_next(&text), ".version");
+}
+
+/* A literal as in C, below 2^31. */
+static bool accept_number(parser *p, uint64_t *out_value) {
+    sw_span digits = p->word;
+    digits.bytes -= digits.bytes > 1 && digits.data[digits.bytes - 1] == 'U';
+    unsigned mark = sw_span_u8(digits, 1) | 0x20U;
+    unsigned base = !SW_SPAN_STARTS(digits, "0") ? 10 : mark == 'x' ? 16 : mark == 'b' ? 2 : 8;
+    digits = sw_span_from(digits, base == 16 || base == 2 ? 2 : 0);
+    *out_value = 0;
+    for (size_t i = 0; i < digits.bytes; i++) {
+        unsigned byte = digits.data[i];
+        unsigned digit = byte <= '9' ? byte - '0' : (byte | 0x20U) - 'a' + 10;
+        *out_value = *out_value * base + digit;
+        if (digit >= base || *out_value > INT32_MAX) {
+            return false;
+        }
+    }
+    advance(p);
+    return digits.bytes > 0;
+}
+
+/* The size of a type such as .u32 or .bf16x2; 0 for any other word. */
+static uint64_t type_bytes(sw_span word) {
+    if (SW_SPAN_IS(word, ".texref") || SW_SPAN_IS(word, ".samplerref") || SW_SPAN_IS(word, ".surfref")) {
+        return POINTER_BYTES;
+    }
+    uint8_t class = sw_span_u8(word, 1);
+    sw_span width = sw_span_from(word, SW_SPAN_STARTS(word, ".bf") ? 3 : 2);
+    uint64_t bits;
+    sw_span suffix = sw_span_from(width, sw_span_decimal(width, &bits));
+    bool known = (class == 'b' || class == 'u' || class == 's' || class == 'f') && bits <= 128 &&
+                 sw_is_power_of_two(bits) && (suffix.bytes == 0 || SW_SPAN_IS(suffix, "x2"));
+    return known ? bits / 8 * (suffix.bytes > 0 ? 2 : 1) : 0;
+}
+
+/* The directives between .param and the name. */
+static sw_status read_type(parser *p, uint64_t *out_bytes, uint64_t *out_alignment) {
+    uint64_t element = 0, lanes = 1, alignment = 1;
+    bool pointer = false;
+    while (SW_SPAN_STARTS(p->word, ".")) {
+        if (ACCEPT(p, ".align")) {
+            uint64_t given;
+            if (!accept_number(p, &given) || !sw_is_power_of_two(given)) {
+                return refuse(p, "an alignment is not a power of two");
+            }
+            /* After .ptr it describes what is pointed at. */
+            alignment = pointer ? alignment : SW_MAX(alignment, given);
+            continue;
+        }
+        pointer |= SW_SPAN_IS(p->word, ".ptr");
+        lanes = SW_SPAN_IS(p->word, ".v2") ? 2 : SW_SPAN_IS(p->word, ".v4") ? 4 : lanes;
+        element = element != 0 ? element : type_bytes(p->word);
+        advance(p);
+    }
+    if (element == 0) {
+        return refuse(p, "a parameter has no known type");
+    }
+    *out_bytes = element * lanes;
+    *out_alignment = SW_MAX(alignment, *out_bytes);
+    return SW_OK;
+}
+
+static sw_status read_param(parser *p, uint64_t *end) {
+    if (!ACCEPT(p, ".param")) {
+        return refuse(p, "a parameter does not start with .param");
+    }
+    uint64_t bytes, alignment;
+    SW_TRY(read_type(p, &bytes, &alignment));
+    advance(p); /* its name */
+    while (ACCEPT(p, "[")) {
+        uint64_t count;
+        if (!accept_number(p, &count) || !ACCEPT(p, "]") || !sw_checked_mul(bytes, count, &bytes)) {
+            return refuse(p, "an array parameter has no valid size");
+        }
+    }
+    uint64_t offset = (*end + alignment - 1) & ~(alignment - 1);
+    SW_TRY(sw_reader_add_param(p->reader, offset, bytes));
+    *end = offset + bytes;
+    return SW_OK;
+}
+
+/* Starts after ".entry", and stops after the "{" of a definition or the ";" of a mere declaration. */
+static sw_status read_entry(parser *p, bool *out_defined) {
+    p->kernel = sw_ptx_next(&p->text);
+    advance(p);
+    uint64_t end = 0;
+    if (ACCEPT(p, "(") && !ACCEPT(p, ")")) {
+        do {
+            SW_TRY(read_param(p, &end));
+        } while (ACCEPT(p, ","));
+        if (!ACCEPT(p, ")")) {
+            return refuse(p, "its parameter list is not closed");
+        }
+    }
+    while (!SW_SPAN_IS(p->word, "{") && !SW_SPAN_IS(p->word, ";")) {
+        if (p->word.bytes == 0 || SW_SPAN_IS(p->word, ".entry")) {
+            return refuse(p, "it has no body");
+        }
+        if (ACCEPT(p, ".pragma")) {
+            while (ACCEPT(p, ",")) {
+            }
+        }
+        advance(p);
+    }
+    *out_defined = SW_SPAN_IS(p->word, "{");
+    if (!*out_defined) {
+        size_t params_bytes = p->reader->params.count * sizeof(sw_code_param);
+        p->reader->params.count = 0;
+        return sw_reader_charge(p->reader, sizeof(sw_code_kernel) + params_bytes);
+    }
+    sw_code_kernel kernel = {.param_bytes = (uint32_t)end, .registers = SW_NONE, .shared_bytes = SW_NONE};
+    return sw_reader_add_kernel(p->reader, p->kernel, kernel);
+}
+
+/* The oldest driver that knows an ISA version; 0 for versions before CUDA 11. */
+static uint32_t driver_for_isa(uint64_t major, uint64_t minor) {
+    if (major < 7 || major > 99 || minor > 98) {
+        return 0;
+    }
+    /* CUDA 12.6 brought no new ISA. */
+    return (uint32_t)((major + 4) * 1000 + (minor + (major == 8 && minor >= 6)) * 10);
+}
+
+static sw_status read_target(parser *p, sw_target *target) {
+    sw_error *error = &p->reader->error;
+    uint64_t major, minor;
+    advance(p);
+    if (!ACCEPT(p, ".version") || !accept_number(p, &major) || !SW_SPAN_STARTS(p->word, ".") ||
+        sw_span_decimal(sw_span_from(p->word, 1), &minor) == 0) {
+        return sw_fail(error, SW_CORRUPT, "PTX does not start with a .version");
+    }
+    target->driver_version = driver_for_isa(major, minor);
+    advance(p);
+    if (ACCEPT(p, ".target")) {
+        while (!SW_SPAN_STARTS(p->word, "sm_") && !SW_SPAN_STARTS(p->word, "compute_") && p->word.bytes > 0) {
+            advance(p);
+            p->word.bytes = ACCEPT(p, ",") ? p->word.bytes : 0;
+        }
+        sw_span number = sw_span_from(p->word, sw_span_until(p->word, '_').bytes + 1);
+        if (number.bytes > 0 && number.bytes < sizeof target->arch - sizeof "sm_") {
+            memcpy(target->arch, "sm_", 3);
+            memcpy(target->arch + 3, number.data, number.bytes);
+            return SW_OK;
+        }
+    }
+    return sw_fail(error, SW_CORRUPT, "PTX has no .target after its .version");
+}
+
+/* A PTX file records no size, so a body left open is the only sign that it was cut short. */
+static sw_status check_closed(parser *p, sw_span rest, size_t depth) {
+    p->text = (sw_ptx_text){.rest = rest};
+    for (advance(p); p->word.bytes > 0; advance(p)) {
+        depth += SW_SPAN_IS(p->word, "{");
+        depth -= depth > 0 && SW_SPAN_IS(p->word, "}");
+    }
+    return depth == 0 ? SW_OK : sw_fail(&p->reader->error, SW_CORRUPT, "truncated: the PTX ends within a function");
+}
+
+sw_status sw_read_ptx(sw_reader *reader, sw_span data, sw_target *out_target) {
+    parser p = {.reader = reader, .text = start_text(sw_span_until(data, '\0'))};
+    SW_TRY(read_target(&p, out_target));
+    sw_span tail = p.text.rest;
+    bool in_body = false;
+    while (sw_ptx_seek_entry(&p.text)) {
+        SW_TRY(read_entry(&p, &in_body));
+        tail = p.text.rest;
+    }
+    bool bare = reader->image->content == SW_CONTENT_PTX && reader->image->arch[0] == '\0';
+    return bare ? check_closed(&p, tail, in_body) : SW_OK;
+}

@@ -1,0 +1,159 @@
+/* Reads the selected images of a binary, on several threads if it may. Nearly all the time goes into unpacking. */
+#include <pthread.h>
+
+#include "admission/code/reader.h"
+#include "admission/code/unpack.h"
+#include "slotwise/limits.h"
+
+enum {
+    BYTES_WORTH_A_THREAD = 1 << 20,
+    LARGE_IMAGE_BYTES = 1 << 26, /* larger ones are unpacked one at a time, which bounds the memory of all threads */
+    FAULT_AROUND_BYTES = 1 << 16
+};
+
+typedef struct shared_work {
+    sw_binary *binary;
+    atomic_size_t next;
+    atomic_bool out_of_memory;
+    pthread_mutex_t large_image;
+} shared_work;
+
+typedef struct worker {
+    shared_work *work;
+    sw_pool *results;
+    pthread_t thread;
+} worker;
+
+static bool record_failure(sw_pool *pool, sw_image *image, const sw_error *error) {
+    image->status = error->status;
+    image->failure = sw_pool_format(pool, "%s%s%s", image->arch, image->arch[0] != '\0' ? ": " : "", error->message);
+    return image->failure != NULL;
+}
+
+static sw_status unpack_and_read(sw_reader *reader, sw_unpacker *unpacker, const sw_image *image) {
+    SW_TRY(sw_reader_charge(reader, 0));
+    sw_span data;
+    SW_TRY(sw_unpack(unpacker, image, &data, &reader->error));
+    return sw_read_content(reader, image->content, data);
+}
+
+/* False when memory runs out. */
+static bool read_image(shared_work *work, sw_reader *reader, sw_unpacker *unpacker, sw_image *image) {
+    reader->image = image;
+    reader->objects.count = 0;
+    bool large = image->packing != SW_PACKING_NONE && image->bytes > LARGE_IMAGE_BYTES;
+    if (large) {
+        pthread_mutex_lock(&work->large_image);
+    }
+    sw_status status = unpack_and_read(reader, unpacker, image);
+    if (large) {
+        sw_unpacker_free_buffer(unpacker);
+        pthread_mutex_unlock(&work->large_image);
+    }
+    if (status == SW_OUT_OF_MEMORY) {
+        return false;
+    }
+    image->state = SW_IMAGE_READ;
+    image->objects =
+        sw_pool_copy(reader->results, reader->objects.items, reader->objects.count * sizeof(sw_code_object));
+    image->object_count = (uint32_t)reader->objects.count;
+    return image->objects != NULL && (status == SW_OK || record_failure(reader->results, image, &reader->error));
+}
+
+static void *run_worker(void *argument) {
+    worker *self = argument;
+    shared_work *work = self->work;
+    sw_binary *binary = work->binary;
+    sw_pool empty = sw_pool_make(&self->results->allocator);
+    sw_reader reader = {.binary = binary, .results = self->results, .pool = empty, .scratch = empty};
+    sw_unpacker unpacker = {.pool = empty};
+    size_t touched = 0;
+    while (!work->out_of_memory) {
+        size_t index = work->next++;
+        if (index >= binary->images.count) {
+            break;
+        }
+        sw_image *image = &binary->images.items[index];
+        if (image->state == SW_IMAGE_SELECTED) {
+            if (!read_image(work, &reader, &unpacker, image)) {
+                work->out_of_memory = true;
+            }
+            sw_binary_touched(binary, &touched, SW_MAX(image->stored.bytes, FAULT_AROUND_BYTES));
+        }
+    }
+    sw_pool_release(&unpacker.pool);
+    sw_pool_release(&reader.pool);
+    return NULL;
+}
+
+/* Decided from headers alone and in the file's order, so that the outcome does not depend on threads. */
+static sw_status charge_image(sw_binary *binary, const sw_image *image, sw_error *error) {
+    if (image->content == SW_CONTENT_LTO_IR) {
+        return sw_fail(error, SW_UNSUPPORTED, "LTO IR cannot be read");
+    }
+    if (image->content == SW_CONTENT_UNKNOWN) {
+        return sw_fail(error, SW_UNSUPPORTED, "a fatbin entry has an unknown kind or encoding");
+    }
+    if (image->packing == SW_PACKING_NONE) {
+        return SW_OK;
+    }
+    if (image->bytes > SW_MAX_CODE_IMAGE_BYTES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED, "an image claims %" PRIu64 " bytes unpacked; the limit is %u",
+                       image->bytes, SW_MAX_CODE_IMAGE_BYTES);
+    }
+    if (image->bytes > binary->unpack_budget) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED, "unpacking %" PRIu64 " more bytes passes the budget for this file",
+                       image->bytes);
+    }
+    binary->unpack_budget -= image->bytes;
+    return SW_OK;
+}
+
+/* Settles the images that must not be unpacked, and answers how many threads the rest are worth; 0 if memory runs out.
+ */
+static size_t plan_work(sw_binary *binary) {
+    uint64_t bytes = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < binary->images.count; i++) {
+        sw_image *image = &binary->images.items[i];
+        sw_error cause;
+        if (image->state != SW_IMAGE_SELECTED) {
+            continue;
+        }
+        if (charge_image(binary, image, &cause) == SW_OK) {
+            bytes += image->bytes;
+            count++;
+        } else if (record_failure(&binary->pool, image, &cause)) {
+            image->state = SW_IMAGE_READ;
+        } else {
+            return 0;
+        }
+    }
+    size_t allowed = SW_MIN(binary->options.threads, SW_BINARY_THREADS);
+    size_t worthwhile = (size_t)SW_MIN(count, bytes / BYTES_WORTH_A_THREAD);
+    size_t threads = SW_MIN(allowed, worthwhile);
+    return SW_MAX(threads, 1);
+}
+
+sw_status sw_binary_read(sw_binary *binary, sw_error *error) {
+    size_t wanted = plan_work(binary);
+    if (wanted == 0) {
+        return sw_fail_memory(error);
+    }
+    shared_work work = {.binary = binary, .large_image = PTHREAD_MUTEX_INITIALIZER};
+    worker workers[SW_BINARY_THREADS];
+    for (size_t i = 0; i < SW_BINARY_THREADS; i++) {
+        workers[i] = (worker){.work = &work, .results = &binary->results[i]};
+    }
+    /* A thread that cannot start leaves its share to the others. */
+    size_t started = 1;
+    while (started < wanted && pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) == 0) {
+        started++;
+    }
+    run_worker(&workers[0]);
+    while (--started > 0) {
+        pthread_join(workers[started].thread, NULL);
+    }
+    pthread_mutex_destroy(&work.large_image);
+    return work.out_of_memory ? sw_fail_memory(error) : SW_OK;
+}

@@ -1,0 +1,128 @@
+#include "admission/code/walk.h"
+
+#include "admission/code/elf.h"
+#include "admission/code/reader.h"
+#include "slotwise/limits.h"
+
+sw_status sw_walk_recover(sw_walk *walk, const uint8_t *place, sw_status status) {
+    if (status == SW_OK || status == SW_OUT_OF_MEMORY) {
+        return status;
+    }
+    sw_binary *binary = walk->binary;
+    if (!sw_binary_add_gap(binary, &binary->gaps, walk->member, place, walk->error.message)) {
+        return sw_fail_memory(&walk->error);
+    }
+    if (status == SW_CORRUPT && binary->damage == NULL) {
+        binary->damage = binary->gaps.reasons[binary->gaps.reason_count - 1];
+    }
+    return SW_OK;
+}
+
+sw_status sw_walk_add_image(sw_walk *walk, sw_image image) {
+    sw_binary *binary = walk->binary;
+    if (binary->images.count == SW_MAX_CODE_IMAGES) {
+        walk->stopped = true;
+        return sw_fail(&walk->error, SW_LIMIT_EXCEEDED, "the file has more than %u images", SW_MAX_CODE_IMAGES);
+    }
+    image.container = binary->container_count - 1;
+    image.member = walk->member;
+    image.leftover = walk->leftover;
+    if (image.packing == SW_PACKING_NONE) {
+        image.bytes = image.stored.bytes;
+    }
+    return SW_PUSH(&binary->pool, &binary->images, image) ? SW_OK : sw_fail_memory(&walk->error);
+}
+
+typedef sw_status container_walker(sw_walk *walk, sw_span run, size_t *out_bytes);
+
+static container_walker *walker_of(sw_span run) {
+    if (SW_SPAN_STARTS(run, SW_FATBIN_MAGIC)) {
+        return sw_walk_fatbin;
+    }
+    if (SW_SPAN_STARTS(run, SW_BUNDLE_MAGIC)) {
+        return sw_walk_bundle;
+    }
+    return SW_SPAN_STARTS(run, SW_PACKED_BUNDLE_MAGIC) ? sw_walk_packed_bundle : NULL;
+}
+
+static sw_status refuse_container(sw_walk *walk, sw_span run, size_t *out_bytes) {
+    *out_bytes = run.bytes;
+    return sw_fail(&walk->error, SW_CORRUPT, "%zu bytes are no fatbin or bundle", run.bytes);
+}
+
+sw_status sw_walk_containers(sw_walk *walk, sw_span run) {
+    while (run.bytes > 0 && !walk->stopped) {
+        size_t bytes = 0;
+        while (bytes < run.bytes && run.data[bytes] == 0) {
+            bytes++;
+        }
+        if (bytes == 0) {
+            container_walker *walker = walker_of(run);
+            sw_status status = (walker != NULL ? walker : refuse_container)(walk, run, &bytes);
+            if (status != SW_OK) {
+                return sw_walk_recover(walk, run.data, status);
+            }
+        }
+        run = sw_span_from(run, bytes);
+    }
+    return SW_OK;
+}
+
+sw_status sw_walk_file(sw_walk *walk, sw_span file) {
+    sw_content content = sw_content_of(file);
+    if (content != SW_CONTENT_UNKNOWN) {
+        walk->binary->container_count++;
+        return sw_walk_add_image(walk, (sw_image){.stored = file, .content = content});
+    }
+    if (walker_of(file) != NULL) {
+        return sw_walk_containers(walk, file);
+    }
+    if (SW_SPAN_STARTS(file, SW_ELF_MAGIC)) {
+        return sw_walk_elf(walk, file);
+    }
+    if (SW_SPAN_STARTS(file, "!<arch>\n")) {
+        return sw_walk_archive(walk, file);
+    }
+    if (SW_SPAN_STARTS(file, "MZ")) {
+        return sw_walk_pe(walk, file);
+    }
+    if (sw_is_coff_object(file)) {
+        return sw_walk_coff(walk, file, 0);
+    }
+    if (SW_SPAN_STARTS(file, "!<thin>\n")) {
+        return sw_fail(&walk->error, SW_UNSUPPORTED, "a thin archive only names its members; give the members");
+    }
+    if (SW_SPAN_STARTS(file, "BC\xc0\xde")) {
+        return sw_fail(&walk->error, SW_UNSUPPORTED, "LLVM bitcode cannot be read; link it first");
+    }
+    return SW_NOT_FOUND;
+}
+
+static sw_status refuse_unknown(sw_span file, sw_error *error) {
+    if (file.bytes == 0) {
+        return sw_fail(error, SW_UNSUPPORTED, "the file is empty");
+    }
+    if (SW_SPAN_STARTS(file, "version https://git-lfs")) {
+        return sw_fail(error, SW_UNSUPPORTED, "this is a Git LFS pointer, not the binary; run \"git lfs pull\"");
+    }
+    if (SW_SPAN_STARTS(file, "PK\3\4")) {
+        return sw_fail(error, SW_UNSUPPORTED, "this is a zip file or a wheel; unpack it and give the library in it");
+    }
+    if (SW_SPAN_STARTS(file, "\x1f\x8b")) {
+        return sw_fail(error, SW_UNSUPPORTED, "this is a gzip file; unpack it first");
+    }
+    if (SW_SPAN_STARTS(file, "<")) {
+        return sw_fail(error, SW_UNSUPPORTED, "this looks like an HTML page, not a binary; download it again");
+    }
+    return sw_fail(error, SW_UNSUPPORTED,
+                   "not a cubin, PTX, fatbin, hsaco or offload bundle, nor an ELF, PE, COFF or archive file");
+}
+
+sw_status sw_walk_binary(sw_binary *binary, sw_error *error) {
+    sw_walk walk = {.binary = binary, .member = "", .section_room = binary->content.bytes};
+    sw_status status = sw_walk_file(&walk, binary->content);
+    if (status == SW_NOT_FOUND) {
+        return refuse_unknown(binary->content, error);
+    }
+    return status == SW_OK ? SW_OK : sw_fail(error, status, "%s", walk.error.message);
+}

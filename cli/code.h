@@ -1,0 +1,13 @@
+/* What the commands that read GPU binaries share. */
+#ifndef SW_CLI_CODE_H
+#define SW_CLI_CODE_H
+
+#include "cli/command.h"
+#include "slotwise/code.h"
+
+extern const cli_group cli_code_options; /* --search --threads */
+
+/* The reader's options, as that group gives them. */
+sw_code_options cli_read_code_options(const cli_call *call);
+
+#endif

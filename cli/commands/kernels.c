@@ -1,0 +1,190 @@
+#include <string.h>
+
+#include "cli/code.h"
+#include "cli/json.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+static void write_figure(cli_json *json, const char *key, uint32_t figure) {
+    if (figure == SW_NONE) {
+        cli_json_null(json, key);
+    } else {
+        cli_json_u64(json, key, figure);
+    }
+}
+
+static void write_kernel(cli_json *json, const sw_code_kernel *kernel) {
+    cli_json_object(json, NULL);
+    cli_json_text(json, "name", kernel->name);
+    cli_json_u64(json, "param_bytes", kernel->param_bytes);
+    cli_json_array(json, "params");
+    for (uint32_t i = 0; i < kernel->param_count; i++) {
+        cli_json_object(json, NULL);
+        cli_json_u64(json, "offset", kernel->params[i].offset);
+        cli_json_u64(json, "bytes", kernel->params[i].bytes);
+        cli_json_end(json);
+    }
+    cli_json_end(json);
+    write_figure(json, "registers", kernel->registers);
+    write_figure(json, "shared_bytes", kernel->shared_bytes);
+    cli_json_end(json);
+}
+
+static void write_object(cli_json *json, const sw_code_object *object) {
+    cli_json_object(json, NULL);
+    cli_json_text(json, "kind", sw_code_kind_name(object->kind));
+    cli_json_text(json, "arch", object->arch);
+    cli_json_text(json, "features", object->features);
+    cli_json_text(json, "member", object->member[0] != '\0' ? object->member : NULL);
+    cli_json_u64(json, "offset", object->offset);
+    cli_json_u64(json, "container", object->container);
+    cli_json_bool(json, "leftover", object->leftover);
+    cli_json_array(json, "kernels");
+    for (uint32_t i = 0; i < object->kernel_count; i++) {
+        write_kernel(json, &object->kernels[i]);
+    }
+    cli_json_end(json);
+    cli_json_end(json);
+}
+
+static void write_json(const sw_code *code) {
+    const sw_code_info *info = sw_code_get_info(code);
+    cli_json json = {0};
+    cli_json_object(&json, NULL);
+    cli_json_text(&json, "coverage", info->gap_count == 0 ? "complete" : "partial");
+    cli_json_u64(&json, "skipped", info->gap_count);
+    cli_json_array(&json, "reasons");
+    for (uint32_t i = 0; i < info->reason_count; i++) {
+        cli_json_text(&json, NULL, info->reasons[i]);
+    }
+    cli_json_end(&json);
+    cli_json_array(&json, "code_objects");
+    for (uint32_t i = 0; i < info->object_count; i++) {
+        write_object(&json, sw_code_get_object(code, i));
+    }
+    cli_json_end(&json);
+    cli_json_end(&json);
+}
+
+static cli_figure figure_text(uint32_t figure) {
+    return figure == SW_NONE ? (cli_figure){"-"} : cli_grouped(figure);
+}
+
+/* The columns have fixed widths, so that a library's hundred thousand rows need not be held to be measured. */
+static void print_object(const sw_code_object *object, bool with_params) {
+    cli_line("%s %s%s%s at byte %s%s%s%s%s", sw_code_kind_name(object->kind), object->arch,
+             object->features[0] != '\0' ? ":" : "", object->features, cli_grouped(object->offset).text,
+             object->member[0] != '\0' ? " in " : "", object->member, object->leftover ? " (left over from linking)" : "",
+             object->kernel_count == 0 ? ": no kernels" : "");
+    if (object->kernel_count > 0) {
+        cli_line("  param bytes  registers  shared bytes  kernel");
+    }
+    for (uint32_t i = 0; i < object->kernel_count; i++) {
+        const sw_code_kernel *kernel = &object->kernels[i];
+        cli_line("  %11s  %9s  %12s  %s", figure_text(kernel->param_bytes).text, figure_text(kernel->registers).text,
+                 figure_text(kernel->shared_bytes).text, kernel->name);
+        for (uint32_t j = 0; with_params && j < kernel->param_count; j++) {
+            cli_line("%42sparameter %" PRIu32 ": offset %" PRIu32 ", size %" PRIu32, "", j, kernel->params[j].offset,
+                     kernel->params[j].bytes);
+        }
+    }
+    cli_blank_line();
+}
+
+static sw_status print_totals(cli_call *call, const sw_code *code, sw_error *error) {
+    uint64_t objects[SW_CODE_HSACO + 1] = {0}, kernels[SW_CODE_HSACO + 1] = {0};
+    for (uint32_t i = 0; i < sw_code_get_info(code)->object_count; i++) {
+        const sw_code_object *object = sw_code_get_object(code, i);
+        objects[object->kind]++;
+        kernels[object->kind] += object->kernel_count;
+    }
+    cli_table table = {.pool = &call->pool, .columns = "lrr"};
+    cli_table_row(&table, "kind\tcode objects\tkernels");
+    for (sw_code_kind kind = SW_CODE_CUBIN; kind <= SW_CODE_HSACO; kind++) {
+        if (objects[kind] > 0) {
+            cli_table_cell(&table, "%s", sw_code_kind_name(kind));
+            cli_table_number(&table, objects[kind]);
+            cli_table_number(&table, kernels[kind]);
+        }
+    }
+    return cli_table_print(&table, error);
+}
+
+static sw_status print_listing(cli_call *call, const sw_code *code, sw_error *error) {
+    const sw_code_info *info = sw_code_get_info(code);
+    for (uint32_t i = 0; i < info->object_count; i++) {
+        print_object(sw_code_get_object(code, i), cli_given(call, "kernel"));
+    }
+    if (info->object_count > 0) {
+        SW_TRY(print_totals(call, code, error));
+    } else {
+        cli_line("no GPU code objects%s", info->arch_count > 0 && info->gap_count == 0 ? " match" : "");
+    }
+    cli_line("coverage: %s", info->gap_count == 0 ? "complete" : "partial");
+    for (uint32_t i = 0; i < info->reason_count; i++) {
+        cli_line("  %s", info->reasons[i]);
+    }
+    if (info->gap_count > info->reason_count) {
+        cli_line("  and %s more", cli_grouped(info->gap_count - info->reason_count).text);
+    }
+    return SW_OK;
+}
+
+/* Says why a filter may have left nothing. */
+static void explain_empty(const sw_code_info *info, const sw_code_options *options) {
+    char archs[512] = "";
+    bool has_arch = options->arch == NULL;
+    for (uint32_t i = 0; i < info->arch_count; i++) {
+        size_t used = strlen(archs);
+        (void)snprintf(archs + used, sizeof archs - used, "%s%s", i > 0 ? ", " : "", info->archs[i]);
+        has_arch = has_arch || strcmp(info->archs[i], options->arch) == 0;
+    }
+    if (!has_arch) {
+        cli_message("nothing is for %s; the file has %s", options->arch, archs);
+    } else if (options->kernel != NULL) {
+        cli_message("no kernel is named \"%s\"; give the whole name, mangled", options->kernel);
+    }
+}
+
+static void release_code(void *code) {
+    sw_code_release(code);
+}
+
+static sw_status run(cli_call *call, sw_error *error) {
+    sw_code_options options = cli_read_code_options(call);
+    options.arch = cli_text(call, "arch", NULL);
+    options.kernel = cli_text(call, "kernel", NULL);
+    sw_code *code;
+    SW_TRY(sw_code_load(call->operands.items[0], &options, &code, error));
+    SW_TRY(cli_defer(call, release_code, code, error));
+    const sw_code_info *info = sw_code_get_info(code);
+    if (info->object_count == 0 && info->arch_count > 0) {
+        explain_empty(info, &options);
+    }
+    if (cli_given(call, "json")) {
+        write_json(code);
+        return SW_OK;
+    }
+    return print_listing(call, code, error);
+}
+
+static const cli_option options[] = {
+    {"arch", CLI_TEXT, "A", "only code for exactly this architecture, such as sm_90a or gfx942"},
+    {"kernel", CLI_TEXT, "NAME", "only the kernel of this mangled name, with its parameters"},
+    {0}};
+
+const cli_command cli_kernels_command = {
+    .name = "kernels",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "list the GPU code objects and kernels in a binary",
+    .description = "FILE is a cubin, PTX, fatbin, hsaco or offload bundle, or an object, archive, library or program "
+                   "that holds them. No vendor tool or driver is needed. Coverage is partial, with the reason, if "
+                   "anything had to be skipped.",
+    .options = options,
+    .groups = {&cli_code_options, &cli_json_options},
+    .examples = {{"kernels libkernels.so", "every kernel, for every architecture"},
+                 {"kernels libkernels.so --arch sm_90 --kernel add_one", "one kernel and its parameters"}},
+    .run = run};
