@@ -20,7 +20,7 @@
 void sw_error_set(sw_error *error, sw_status status, const char *format, ...) SW_PRINTF(3, 4);
 
 /* Macros, so that compilers and analysers see which status comes back. */
-#define sw_fail(error, status, ...) (sw_error_set(error, status, __VA_ARGS__), (status))
+#define sw_fail(error, status, ...) (sw_error_set(error, status, __VA_ARGS__), (sw_status)(status))
 #define sw_fail_memory(error) sw_fail(error, SW_OUT_OF_MEMORY, "out of host memory")
 
 /* Puts "<place>: " before the message that `error` already holds. */

@@ -23,7 +23,17 @@
 
 /* Text formats. */
 
-/* ONNX. */
+/* ONNX. Nodes are counted with every call and unrolled loop expanded. The structure is all but the weights. */
+#define SW_MAX_ONNX_NODES (1U << 21)
+#define SW_MAX_ONNX_NESTING 48U
+#define SW_MAX_ONNX_ATTRIBUTES 256U
+#define SW_MAX_ONNX_STRUCTURE_BYTES (3U << 28)
+/* Nodes visited while loops are unrolled or followed trip by trip, and items copied between sequences. */
+#define SW_MAX_ONNX_LOOP_NODES (1U << 19)
+#define SW_MAX_ONNX_SEQUENCE_ITEMS (1U << 24)
+/* Values computed because a shape depends on them: their bytes, and the elements visited. */
+#define SW_MAX_ONNX_FOLDED_BYTES (1U << 28)
+#define SW_MAX_ONNX_FOLDING_WORK (1U << 25)
 
 /* Code objects. Passing one of these skips what is left and makes the coverage partial. */
 #define SW_MAX_CODE_IMAGES (1U << 20)

@@ -1,8 +1,8 @@
 /* ONNX models as graphs (library slotwise_onnx).
  *
  *     sw_onnx_open("model.onnx", NULL, &model, &error);
- *     sw_onnx_graph(model, &(sw_bindings){.struct_size = sizeof(sw_bindings), .dims = &batch, .dim_count = 1}, &graph,
- * &error);
+ *     sw_bindings bindings = {.struct_size = sizeof bindings, .dims = &(sw_dim){"batch", 8}, .dim_count = 1};
+ *     sw_onnx_graph(model, &bindings, &graph, &error);
  *
  * The file is mapped, never copied, and only the initializers that shapes depend on are read. */
 #ifndef SLOTWISE_ONNX_H
@@ -38,8 +38,11 @@ typedef struct sw_bindings {
     const sw_dim *dims;
     const sw_input_shape *shapes;
     uint32_t shape_count;
-    uint32_t reserved;
+    uint32_t bound_count;
     const char *inputs_directory; /* of input_N.pb files that give shapes, and values that shapes depend on; or NULL */
+    /* The caller's promises about what depends on data. Each names a node or one of its outputs, and gives the most
+     * that its open lengths, or a Loop's trips, can be. */
+    const sw_dim *bounds;
 } sw_bindings;
 
 /* Whether the bytes start as an ONNX model does. */

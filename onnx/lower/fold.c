@@ -1,0 +1,160 @@
+/* Computes values on demand, so that a constant which no shape depends on costs nothing. */
+#include "onnx/lower/lower.h"
+
+bool sw_onnx_step_reads(const onnx_step *step, uint32_t input) {
+    uint32_t traits = step->op != NULL ? step->op->traits : 0;
+    return step->inputs[input] != NULL && !(traits & SHAPE_ONLY) && !(input == 1 && traits & LIKE_SECOND);
+}
+
+bool sw_onnx_step_call(sw_pool *pool, const onnx_step *step, onnx_call *out_call) {
+    onnx_tensor *tensors;
+    if (!SW_NEW(pool, tensors, (size_t)step->input_count + step->output_count)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < step->input_count + step->output_count; i++) {
+        const onnx_value *value = i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
+        if (value != NULL) {
+            tensors[i] = value->tensor;
+        }
+    }
+    *out_call = (onnx_call){
+        tensors, tensors + step->input_count, step->input_count, step->output_count, step->attributes, step->opset};
+    return true;
+}
+
+sw_status sw_lower_walk(onnx_program *program, const onnx_walk *walk, onnx_value *root, sw_error *error) {
+    typedef struct {
+        onnx_value *value;
+        uint32_t next_input;
+    } visit;
+    SW_VECTOR(visit) stack = {0};
+    sw_status status = SW_OK;
+    if (walk->pending(root) && !SW_PUSH(&program->pool, &stack, (visit){root, 0})) {
+        status = sw_fail_memory(error);
+    }
+    while (status == SW_OK && stack.count > 0) {
+        visit *top = &stack.items[stack.count - 1];
+        const onnx_step *step = top->value->producer;
+        if (!walk->descend(top->value) || top->next_input == step->input_count) {
+            status = walk->finish(program, top->value, error);
+            stack.count--;
+            continue;
+        }
+        uint32_t input = top->next_input++;
+        if (sw_onnx_step_reads(step, input) && walk->pending(step->inputs[input]) &&
+            !SW_PUSH(&program->pool, &stack, (visit){step->inputs[input], 0})) {
+            status = sw_fail_memory(error);
+        }
+    }
+    sw_pool_free(&program->pool, stack.items);
+    return status;
+}
+
+static sw_status take_bytes(onnx_program *program, const char *name, uint64_t bytes, void **out_data, sw_error *error) {
+    if (bytes > program->bytes_left) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "a shape depends on the values of \"%s\", whose %" PRIu64
+                       " bytes take folding past its limit of %u",
+                       name, bytes, SW_MAX_ONNX_FOLDED_BYTES);
+    }
+    program->bytes_left -= bytes;
+    *out_data = sw_pool_piece(&program->pool, bytes, 1);
+    return *out_data != NULL ? SW_OK : sw_fail_memory(error);
+}
+
+sw_status sw_lower_spend(onnx_program *program, const onnx_value *value, uint64_t elements, sw_error *error) {
+    if (elements > program->work_left) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "a shape depends on the values of \"%s\", which take folding past its limit of %u elements",
+                       value->name, SW_MAX_ONNX_FOLDING_WORK);
+    }
+    program->work_left -= program->work_left != UINT64_MAX ? elements : 0;
+    return SW_OK;
+}
+
+static sw_status charge_work(onnx_program *program, const onnx_value *value, const onnx_call *call, sw_error *error) {
+    uint64_t elements = 0;
+    uint64_t factor = 1;
+    bool fits = true;
+    for (uint32_t i = 0; i < call->input_count + call->output_count; i++) {
+        uint64_t count = (uint64_t)call->inputs[i].count;
+        bool input = i < call->input_count;
+        /* Picking a few elements out of many visits only those. */
+        bool picked = i == 0 && (value->producer->op->traits & RULE_MASK) == RULE_MOVES_FIRST;
+        if (!input || (sw_onnx_step_reads(value->producer, i) && !picked)) {
+            fits &= sw_checked_add(elements, count + 1, &elements);
+        }
+        factor = input && value->producer->op->traits & CONTRACTS ? SW_MAX(factor, count) : factor;
+    }
+    return sw_lower_spend(program, value, fits && sw_checked_mul(elements, factor, &elements) ? elements : UINT64_MAX,
+                          error);
+}
+
+static sw_status run_step(onnx_program *program, const onnx_value *value, onnx_call *call, sw_error *error) {
+    const onnx_step *step = value->producer;
+    onnx_tensor *outputs = (onnx_tensor *)call->outputs;
+    SW_TRY(charge_work(program, value, call, error));
+    for (uint32_t i = 0; i < step->output_count; i++) {
+        if (step->outputs[i] != NULL) {
+            SW_TRY(take_bytes(program, step->outputs[i]->name, outputs[i].bytes, &outputs[i].data, error));
+        }
+    }
+    if (step->op->workspace != NULL) {
+        SW_TRY(take_bytes(program, value->name, step->op->workspace(call), &call->workspace, error));
+    }
+    sw_status status = step->op->evaluate(call, error);
+    if (status != SW_OK) {
+        sw_error_prefix(error, "computing \"%s\" (%s)", value->name, step->op->name);
+        return status;
+    }
+    for (uint32_t i = 0; i < step->output_count; i++) {
+        if (step->outputs[i] != NULL) {
+            step->outputs[i]->tensor.data = outputs[i].data;
+        }
+    }
+    return SW_OK;
+}
+
+static sw_status compute_one(onnx_program *program, onnx_value *value, sw_error *error) {
+    const onnx_step *step = value->producer;
+    if (value->stored != NULL) {
+        void *data;
+        SW_TRY(take_bytes(program, value->name, value->tensor.bytes, &data, error));
+        SW_TRY(sw_onnx_read_stored(value->stored, program->model->path, data, error));
+        value->tensor.data = data;
+        return SW_OK;
+    }
+    if (step->copy_of != SW_NONE && value == step->outputs[0]) {
+        value->tensor.data = step->inputs[step->copy_of]->tensor.data;
+        return SW_OK;
+    }
+    onnx_call call;
+    if (!sw_onnx_step_call(&program->pool, step, &call)) {
+        return sw_fail_memory(error);
+    }
+    sw_status status = run_step(program, value, &call, error);
+    sw_pool_free(&program->pool, (void *)call.inputs);
+    return status;
+}
+
+static bool lacks_data(const onnx_value *value) {
+    return value->tensor.data == NULL;
+}
+
+static bool is_derived(const onnx_value *value) {
+    return value->stored == NULL;
+}
+
+sw_status sw_onnx_compute(onnx_program *program, onnx_value *value, sw_error *error) {
+    const onnx_value *root = value->obstacle;
+    if (root != NULL && root->producer == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the values of input \"%s\" are needed; give them with --inputs DIR",
+                       root->name);
+    }
+    if (root != NULL) {
+        return sw_fail(error, SW_UNSUPPORTED, "the values of \"%s\" are needed, and its %s node cannot be folded",
+                       root->name, root->producer->node->op_type);
+    }
+    static const onnx_walk walk = {lacks_data, is_derived, compute_one};
+    return sw_lower_walk(program, &walk, value, error);
+}

@@ -1,0 +1,110 @@
+/* What the parts of lowering share. */
+#ifndef SW_ONNX_LOWER_LOWER_H
+#define SW_ONNX_LOWER_LOWER_H
+
+#include "base/checked.h"
+#include "base/error.h"
+#include "onnx/program.h"
+
+/* The main graph, or one call of a function. */
+typedef struct onnx_frame {
+    onnx_value **slots;
+    onnx_attributes arguments;
+    onnx_attributes defaults;
+} onnx_frame;
+
+/* A node being lowered, with its inputs looked up and its attribute references resolved. */
+typedef struct onnx_expansion {
+    onnx_program *program;
+    onnx_frame *frame;
+    const onnx_node *node;
+    onnx_attributes attributes;
+    onnx_value **inputs; /* as many as the node has, with NULL for those left out */
+    onnx_value **outputs;
+    sw_error *error;
+} onnx_expansion;
+
+/* values.c */
+
+/* Zeroed memory that lives with the program, and counts against SW_MAX_ONNX_STRUCTURE_BYTES. */
+SW_MUST_USE sw_status sw_lower_allocate(onnx_program *program, size_t count, size_t item_bytes, void *out_pointer,
+                                        sw_error *error);
+#define LOWER_NEW(program, pointer, count, error)                                                                      \
+    sw_lower_allocate(program, count, sizeof *(pointer), &(pointer), error)
+
+/* A temp that nothing produces yet. Extents without a symbol are given one, in place. */
+SW_MUST_USE sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type type, uint32_t rank,
+                                      onnx_extent *extents, onnx_value **out_value, sw_error *error);
+/* Appends a step of the node, which has room for its operands and is a task until told otherwise. */
+SW_MUST_USE sw_status sw_lower_step(const onnx_expansion *at, uint32_t input_count, uint32_t output_count,
+                                    onnx_step **out_step);
+
+/* The user's bound for the node, or INT64_MAX. */
+int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node);
+/* Fails, and shows the user how to give what is missing. `cause` is a value that could not be computed, or NULL. */
+SW_MUST_USE sw_status sw_lower_ask(onnx_program *program, const onnx_node *node, const char *what,
+                                   const onnx_value *cause, sw_error *error);
+
+typedef struct onnx_shape_text {
+    char text[200];
+} onnx_shape_text;
+
+/* "[2, <=7]" */
+onnx_shape_text sw_lower_describe(uint32_t rank, const onnx_extent *extents);
+#define DESCRIBE(value) (sw_lower_describe((value)->tensor.rank, (value)->extents).text)
+
+/* graph.c */
+
+/* Lowers the graph's initializers and nodes. The slots of its inputs are set. */
+SW_MUST_USE sw_status sw_lower_graph(onnx_program *program, onnx_frame *frame, const onnx_graph *graph,
+                                     sw_error *error);
+/* Makes `value`, which a subgraph or function gave, the node's output. Values from `first_serial` on were made for this
+ * node and take the output's name; an older one keeps its own. */
+void sw_lower_adopt(const onnx_expansion *at, uint32_t output, onnx_value *value, uint32_t first_serial);
+/* One step of a standard operator at the newest opset, on the node's behalf. Its outputs are called `name`. */
+SW_MUST_USE sw_status sw_lower_apply(const onnx_expansion *at, const char *op, onnx_attributes attributes,
+                                     onnx_value *const *inputs, uint32_t input_count, const char *name,
+                                     onnx_value **out_values, uint32_t output_count);
+
+/* ../operators/infer.c: gives the step the outputs that have a name in `ports`, and decides whether it folds. */
+SW_MUST_USE sw_status sw_lower_infer(onnx_program *program, onnx_step *step, const onnx_port *ports, sw_error *error);
+
+/* inputs.c */
+
+SW_MUST_USE sw_status sw_lower_inputs(onnx_program *program, onnx_frame *frame, sw_error *error);
+/* A declared dimension's value, or -1 if it is free. */
+int64_t sw_lower_dim(const onnx_program *program, onnx_declared_dim dim);
+SW_MUST_USE sw_status sw_lower_bind_dim(onnx_program *program, const char *name, int64_t value, sw_error *error);
+
+/* declared.c */
+
+/* Warns if the file says otherwise. */
+SW_MUST_USE sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *declared,
+                                              const onnx_value *value, sw_error *error);
+/* An operator that is not in the table, from what the file declares of its outputs. */
+SW_MUST_USE sw_status sw_lower_unknown(const onnx_expansion *at);
+
+/* fold.c and estimate.c */
+
+/* Calls `finish` on each value that `root` needs and then on `root`, with no recursion. `pending` says whether a value
+ * still has to be finished, and `descend` whether its producer's inputs come first. */
+typedef struct onnx_walk {
+    bool (*pending)(const onnx_value *value);
+    bool (*descend)(const onnx_value *value);
+    sw_status (*finish)(onnx_program *program, onnx_value *value, sw_error *error);
+} onnx_walk;
+
+SW_MUST_USE sw_status sw_lower_walk(onnx_program *program, const onnx_walk *walk, onnx_value *root, sw_error *error);
+
+/* Counts elements that are visited for the value's sake against the limit on folding. */
+SW_MUST_USE sw_status sw_lower_spend(onnx_program *program, const onnx_value *value, uint64_t elements,
+                                     sw_error *error);
+
+/* Sets `value->estimate`, which is exact for a value that can be computed. The value's type is in ONNX_NUMBERS, and it
+ * is not bounded. */
+SW_MUST_USE sw_status sw_lower_estimate(onnx_program *program, onnx_value *value, sw_error *error);
+/* The estimate of a value that must hold one number. */
+SW_MUST_USE sw_status sw_lower_scalar(onnx_program *program, onnx_value *value, onnx_extent *out_extent,
+                                      sw_error *error);
+
+#endif

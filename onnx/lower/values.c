@@ -1,0 +1,120 @@
+/* Making values and steps, and the messages that speak of them. */
+#include "onnx/lower/lower.h"
+
+sw_status sw_lower_allocate(onnx_program *program, size_t count, size_t item_bytes, void *out_pointer,
+                            sw_error *error) {
+    if (count > SW_MAX_ONNX_STRUCTURE_BYTES || (program->taken += count * item_bytes) > SW_MAX_ONNX_STRUCTURE_BYTES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED, "the model's shapes need more than %u bytes",
+                       SW_MAX_ONNX_STRUCTURE_BYTES);
+    }
+    void *items = sw_pool_piece(&program->pool, count, item_bytes);
+    memcpy(out_pointer, &items, sizeof items);
+    return items != NULL ? SW_OK : sw_fail_memory(error);
+}
+
+sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type type, uint32_t rank, onnx_extent *extents,
+                          onnx_value **out_value, sw_error *error) {
+    if (sw_onnx_type_bits(type) == 0) {
+        return sw_fail(error, SW_UNSUPPORTED, "\"%s\" %s", name,
+                       type == ONNX_STRING ? "holds strings, which have no fixed size" : "has no known element type");
+    }
+    onnx_value *value;
+    SW_TRY(sw_lower_allocate(program, 1, sizeof *value + rank * (sizeof *extents + sizeof(int64_t)), &value, error));
+    onnx_extent *kept = (onnx_extent *)(value + 1);
+    int64_t *dims = (int64_t *)(kept + rank);
+    bool saturated = false;
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        if (is_exact(extents[axis])) {
+            extents[axis].symbol = 0;
+        } else if (extents[axis].symbol == 0) {
+            extents[axis].symbol = ++program->symbol_count;
+        }
+        kept[axis] = extents[axis];
+        dims[axis] = extents[axis].most;
+        value->bounded |= extents[axis].symbol != 0;
+        saturated |= dims[axis] == INT64_MAX;
+    }
+    value->tensor = (onnx_tensor){type, rank, dims};
+    value->extents = kept;
+    value->name = name;
+    value->obstacle = value->storage = value;
+    value->home = program->invocation;
+    value->serial = program->value_count++;
+    value->buffer = SW_NONE;
+    if (saturated || !sw_onnx_measure(&value->tensor)) {
+        return sw_fail(error, SW_CAPACITY_EXCEEDED, "the size of \"%s\", %s %s, overflows 64 bits", name,
+                       sw_onnx_type_name(type), DESCRIBE(value));
+    }
+    *out_value = value;
+    return SW_OK;
+}
+
+sw_status sw_lower_step(const onnx_expansion *at, uint32_t input_count, uint32_t output_count, onnx_step **out_step) {
+    onnx_program *program = at->program;
+    if (program->steps.count >= SW_MAX_ONNX_NODES) {
+        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "the model expands to more than %u nodes", SW_MAX_ONNX_NODES);
+    }
+    onnx_step *step;
+    size_t operands = (size_t)input_count + output_count;
+    SW_TRY(sw_lower_allocate(program, 1, sizeof *step + operands * sizeof(onnx_value *), &step, at->error));
+    *step = (onnx_step){.node = at->node,
+                        .op = at->node->op,
+                        .attributes = at->attributes,
+                        .opset = at->node->opset,
+                        .inputs = (onnx_value **)(step + 1),
+                        .outputs = (onnx_value **)(step + 1) + input_count,
+                        .input_count = input_count,
+                        .output_count = output_count,
+                        .copy_of = SW_NONE,
+                        .gate = program->gate,
+                        .invocation = program->invocation};
+    *out_step = step;
+    return SW_PUSH(&program->pool, &program->steps, step) ? SW_OK : sw_fail_memory(at->error);
+}
+
+int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node) {
+    uint64_t bound = INT64_MAX;
+    for (uint32_t b = 0; b < program->bindings.bound_count; b++) {
+        const sw_dim *given = &program->bindings.bounds[b];
+        bool named = strcmp(given->name, node->name) == 0;
+        for (uint32_t i = 0; i < node->output_count; i++) {
+            named |= strcmp(given->name, node->outputs[i].name) == 0;
+        }
+        bound = named ? SW_MIN(bound, given->value) : bound;
+    }
+    return (int64_t)bound;
+}
+
+sw_status sw_lower_ask(onnx_program *program, const onnx_node *node, const char *what, const onnx_value *cause,
+                       sw_error *error) {
+    char why[800] = "";
+    const onnx_value *root = cause != NULL ? cause->obstacle : NULL;
+    if (root != NULL && root->kind == SW_BUFFER_INPUT) {
+        (void)snprintf(why, sizeof why, ", or give the values of input \"%.256s\" with --inputs DIR", root->name);
+    } else if (root != NULL && root->producer != NULL) {
+        (void)snprintf(why, sizeof why, " (\"%.256s\", from a %.64s node, is not computed while sizing)", root->name,
+                       root->producer->node->op_type);
+    }
+    program->stopped_by_data = true;
+    return sw_fail(error, SW_INVALID_ARGUMENT,
+                   "%s depends on data and has no upper bound; give the most it can be with --bound '%s=N'%s", what,
+                   sw_onnx_node_label(node), why);
+}
+
+onnx_shape_text sw_lower_describe(uint32_t rank, const onnx_extent *extents) {
+    onnx_shape_text shape = {"["};
+    enum { LONGEST_ENTRY = 32 };
+    size_t length = 1;
+    uint32_t axis = 0;
+    for (; axis < rank && length + LONGEST_ENTRY < sizeof shape.text; axis++) {
+        length += (size_t)snprintf(shape.text + length, LONGEST_ENTRY, "%s%s%" PRId64, axis > 0 ? ", " : "",
+                                   is_exact(extents[axis]) ? "" : "<=", extents[axis].most);
+    }
+    (void)snprintf(shape.text + length, sizeof shape.text - length, "%s]", axis < rank ? ", ..." : "");
+    return shape;
+}
+
+void sw_onnx_blame(const onnx_node *node, sw_error *error) {
+    sw_error_prefix(error, "node \"%.300s\" (%.64s%s%.64s, opset %" PRId64 ")", sw_onnx_node_label(node), node->domain,
+                    node->domain[0] != '\0' ? "." : "", node->op_type, node->opset);
+}

@@ -1,0 +1,130 @@
+/* A model as its file declares it, with every name resolved. Immutable once it is open. */
+#ifndef SW_ONNX_MODEL_H
+#define SW_ONNX_MODEL_H
+
+#include "base/file.h"
+#include "base/table.h"
+#include "onnx/tensor.h"
+#include "slotwise/onnx.h"
+
+/* The newest version of the standard domain that the operator table follows. */
+enum { ONNX_NEWEST_OPSET = 29 };
+
+typedef struct onnx_bytes {
+    const uint8_t *data;
+    size_t size;
+} onnx_bytes;
+
+/* A TensorProto whose elements have not been read. */
+typedef struct onnx_stored {
+    const char *name;
+    onnx_tensor tensor; /* without data */
+    onnx_bytes message;
+    const char *location; /* of external data; else NULL */
+    uint64_t offset;
+    bool sparse;
+    uint32_t slot;    /* of an initializer */
+    uint32_t ordinal; /* among all the model's initializers */
+} onnx_stored;
+
+typedef enum onnx_form { ONNX_FORM_TENSOR, ONNX_FORM_SEQUENCE, ONNX_FORM_OPTIONAL, ONNX_FORM_OTHER } onnx_form;
+
+typedef struct onnx_declared_dim {
+    int64_t value;    /* negative if it is free */
+    const char *name; /* NULL if it has none */
+} onnx_declared_dim;
+
+/* A ValueInfoProto: what the file says of a value. */
+typedef struct onnx_declared {
+    const char *name;
+    onnx_form form;
+    onnx_type type;
+    bool has_shape;
+    uint32_t rank;
+    onnx_declared_dim *dims;
+    uint32_t slot; /* of a graph's input or output */
+} onnx_declared;
+
+/* A node's input or output. Slots number the values of the main graph or of one function, subgraphs included. */
+typedef struct onnx_port {
+    const char *name;
+    uint32_t slot;                 /* SW_NONE if it is left out */
+    const onnx_declared *declared; /* of an output; may be NULL */
+} onnx_port;
+
+typedef struct onnx_node {
+    const char *name;
+    const char *op_type;
+    const char *domain; /* "" for the standard one */
+    const char *overload;
+    onnx_port *inputs;
+    onnx_port *outputs;
+    uint32_t input_count;
+    uint32_t output_count;
+    onnx_attributes attributes;
+    int64_t opset; /* 0 if the domain is not imported */
+    /* At most one is set; neither, if the operator is unknown. */
+    const struct onnx_operator *op;
+    struct onnx_function *function;
+} onnx_node;
+
+typedef struct onnx_graph {
+    const char *name;
+    onnx_node *nodes; /* each after those it reads from */
+    onnx_stored *initializers;
+    onnx_declared *inputs; /* less those that have an initializer */
+    onnx_declared *outputs;
+    onnx_declared *value_infos;
+    uint32_t node_count;
+    uint32_t initializer_count;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t value_info_count;
+} onnx_graph;
+
+typedef struct onnx_import {
+    const char *domain;
+    int64_t version;
+} onnx_import;
+
+/* A local function, or the main graph. */
+typedef struct onnx_function {
+    onnx_graph body;
+    const char *domain;
+    const char *overload;
+    onnx_attributes defaults;
+    onnx_import *imports;
+    uint32_t import_count;
+    uint32_t slot_count;
+    uint64_t expanded_nodes; /* plus one; 0 until it is counted */
+} onnx_function;
+
+struct sw_onnx_model {
+    sw_pool pool;
+    sw_file file;
+    const char *path; /* may be NULL */
+    sw_warnings warnings;
+    onnx_function main;
+    onnx_function *functions;
+    uint32_t function_count;
+    uint32_t initializer_count; /* in all graphs */
+    SW_VECTOR(const char *) dim_names;
+    const char **input_names;
+};
+
+/* The two steps of opening: decode the bytes, which the model goes on pointing into; resolve the names. */
+SW_MUST_USE sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error);
+SW_MUST_USE sw_status sw_onnx_link(sw_onnx_model *model, sw_error *error);
+
+/* Decodes a file that holds one TensorProto. The result points into `bytes` and the pool. */
+SW_MUST_USE sw_status sw_onnx_parse_tensor(sw_pool *pool, onnx_bytes bytes, onnx_stored *out_stored, sw_error *error);
+
+/* Copies the tensor's `tensor.bytes` bytes to `out_data`. External data must lie in the folder of `model_path`, which
+ * may be NULL. Any thread. */
+SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const char *model_path, void *out_data,
+                                          sw_error *error);
+
+/* What messages call the node: its name, or else that of its first output. */
+const char *sw_onnx_node_label(const onnx_node *node);
+
+#endif

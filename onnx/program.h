@@ -1,0 +1,117 @@
+/* A model with its bindings applied: a flat list of steps on values of known shape, with every function call and
+ * subgraph laid out in line. lower/ makes it, and emit.c turns it into a graph. One thread at a time. */
+#ifndef SW_ONNX_PROGRAM_H
+#define SW_ONNX_PROGRAM_H
+
+#include "onnx/extent.h"
+#include "onnx/model.h"
+#include "onnx/operators/table.h"
+
+/* One call of a local function. Its steps lie together. */
+typedef struct onnx_invocation {
+    struct onnx_invocation *parent; /* NULL for the main graph */
+    const onnx_node *node;
+    const char *path; /* the labels of the calls that lead here, each followed by a slash */
+    uint32_t depth;   /* 1 for a call in the main graph */
+} onnx_invocation;
+
+typedef struct onnx_value {
+    onnx_tensor tensor;         /* the most it can be; `data` is NULL until it is computed */
+    const onnx_extent *extents; /* one for each axis */
+    const char *name;
+    sw_buffer_kind kind;
+    bool bounded;  /* some extent is not exact */
+    bool constant; /* an initializer, or folded */
+    bool pinned;   /* named by the main graph, so no other value may take the name */
+    /* Sequences and optionals exist only while lowering; their items are the tensors that steps read. */
+    onnx_form form;
+    uint32_t item_count;
+    struct onnx_value **items;
+
+    struct onnx_step *producer;        /* NULL for an input or an initializer */
+    const onnx_stored *stored;         /* where the file holds its elements, if it does */
+    const struct onnx_value *obstacle; /* NULL if it can be computed; else the value, maybe itself, that prevents it */
+    const onnx_extent *estimate;       /* of each element, once asked for */
+    struct onnx_value *storage;        /* the value whose buffer holds it; usually itself */
+    onnx_invocation *home;             /* the call that it does not outlive */
+    uint32_t serial;                   /* counts up as values are made */
+    uint32_t buffer;                   /* its top-level buffer once emitted, or SW_NONE */
+} onnx_value;
+
+typedef struct onnx_step {
+    const onnx_node *node;
+    const onnx_operator *op; /* NULL if the shapes were taken from the file */
+    onnx_attributes attributes;
+    int64_t opset;
+    onnx_value **inputs; /* an entry is NULL where an optional one is left out */
+    onnx_value **outputs;
+    uint32_t input_count;
+    uint32_t output_count;
+    uint32_t copy_of;       /* the input whose bytes output 0 repeats, or SW_NONE */
+    bool folded;            /* else it is a task */
+    bool closes;            /* ends the branch or loop body that `gate` opened, and waits for all of it */
+    bool updates;           /* reads its outputs as well */
+    struct onnx_step *gate; /* opens the branch or loop body that it lies in; may be NULL */
+    onnx_invocation *invocation;
+    const char *task_name; /* once emitted */
+} onnx_step;
+
+typedef SW_VECTOR(onnx_value *) onnx_values;
+
+typedef struct onnx_program {
+    sw_pool pool;
+    const sw_onnx_model *model;
+    sw_bindings bindings; /* borrowed while lowering */
+    onnx_values inputs;
+    onnx_values weights;
+    onnx_values outputs; /* in the graph's order, with a sequence's items in its place; one may be an input or weight */
+    SW_VECTOR(onnx_step *) steps;
+    SW_VECTOR(sw_dim) dims; /* the values of symbolic dimensions; those of the inputs come first */
+    uint32_t input_dim_count;
+    sw_table dim_indices;
+    SW_VECTOR(sw_file) files;
+    /* What folding may still spend. UINT64_MAX lifts a limit, for a caller that runs the model. */
+    uint64_t bytes_left;
+    uint64_t work_left;
+
+    /* For lower/ alone. */
+    onnx_value **initializers; /* by ordinal */
+    onnx_step *gate;
+    onnx_invocation *invocation;
+    uint32_t depth;
+    uint32_t loop_depth;
+    uint64_t loop_nodes;
+    uint64_t sequence_items;
+    uint64_t taken; /* bytes allocated for values and steps */
+    uint32_t value_count;
+    uint64_t symbol_count;
+    uint32_t disagreements;     /* with declared shapes */
+    sw_table unknown_operators; /* already warned of */
+    bool stopped_by_data;       /* the latest failure was for want of a value or a bound */
+} onnx_program;
+
+/* Fills `*out_program`, which the caller releases whether or not this fails. The model must outlive it. */
+SW_MUST_USE sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings, onnx_program *out_program,
+                                    sw_error *error);
+void sw_onnx_release_program(onnx_program *program);
+
+/* Gives `value->tensor.data` its elements, by evaluating just the steps that it depends on. */
+SW_MUST_USE sw_status sw_onnx_compute(onnx_program *program, onnx_value *value, sw_error *error);
+
+/* The step as `evaluate` and `workspace` see it. Its tensors are one block of the pool, at `out_call->inputs`. */
+SW_MUST_USE bool sw_onnx_step_call(sw_pool *pool, const onnx_step *step, onnx_call *out_call);
+
+/* Whether the step needs the input's elements, rather than its shape or type alone. */
+bool sw_onnx_step_reads(const onnx_step *step, uint32_t input);
+
+/* Puts the node, its operator and its opset before the message. */
+void sw_onnx_blame(const onnx_node *node, sw_error *error);
+
+/* Builds the graph, and sets each value's `buffer`. Once for each program. */
+SW_MUST_USE sw_status sw_onnx_emit(onnx_program *program, sw_graph **out_graph, sw_error *error);
+
+/* Sets a task's kernel and arguments. `buffers` has the buffer of each input and then of each output, or SW_NONE. What
+ * the task points to lies in the pool. False when memory runs out. */
+SW_MUST_USE bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buffers, sw_task *task);
+
+#endif

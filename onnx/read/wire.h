@@ -1,0 +1,60 @@
+/* Protobuf messages field by field, on nanopb's streams. A field's bytes are pointed at, so a weight is never touched.
+ */
+#ifndef SW_ONNX_READ_WIRE_H
+#define SW_ONNX_READ_WIRE_H
+
+#include <pb_decode.h>
+
+#include "onnx/model.h"
+
+/* The first failure sticks, and ends every loop over fields. */
+typedef struct onnx_reader {
+    sw_pool *pool;
+    const uint8_t *start; /* of the file, for messages */
+    uint64_t taken;       /* bytes allocated so far */
+    uint32_t nodes;
+    uint32_t depth;
+    sw_status status;
+    sw_error *error;
+} onnx_reader;
+
+typedef struct onnx_field {
+    pb_istream_t rest; /* of the message */
+    uint32_t number;
+    pb_wire_type_t wire;
+    uint64_t integer; /* of a varint; else 0 */
+    onnx_bytes bytes; /* of any other field; else empty */
+} onnx_field;
+
+/* Runs the statement for each field of `message`. */
+#define ONNX_EACH_FIELD(reader, message, field)                                                                        \
+    for (onnx_field field = {pb_istream_from_buffer((message).data, (message).size)}; sw_wire_next(reader, &(field));)
+
+bool sw_wire_next(onnx_reader *reader, onnx_field *field);
+
+/* Fails the reader, unless it has failed already. */
+#define WIRE_FAIL(reader, code, ...)                                                                                   \
+    ((reader)->status = (reader)->status != SW_OK ? (reader)->status : sw_fail((reader)->error, code, __VA_ARGS__))
+
+enum { ONNX_FIELD_NUMBERS = 32 };
+
+/* How often each field occurs. */
+void sw_wire_count(onnx_reader *reader, onnx_bytes message, uint32_t out_counts[ONNX_FIELD_NUMBERS]);
+
+/* Zeroed memory, or NULL once the reader has failed. */
+void *sw_wire_allocate(onnx_reader *reader, size_t count, size_t item_bytes);
+#define WIRE_NEW(reader, pointer, count) ((pointer) = sw_wire_allocate(reader, count, sizeof *(pointer)))
+
+/* A copy of a field that holds a name; "" once the reader has failed. */
+const char *sw_wire_name(onnx_reader *reader, const onnx_field *field);
+
+/* Reads a repeated number, packed or not, whose items have `wire` as their encoding. Stores the low `item_bytes` of the
+ * first `capacity` items, and answers how many there are. */
+size_t sw_wire_numbers(onnx_reader *reader, onnx_bytes message, uint32_t number, pb_wire_type_t wire, void *out_items,
+                       size_t item_bytes, size_t capacity);
+
+/* A TensorProto, and a SparseTensorProto as the dense tensor that it stands for. */
+void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored);
+void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored);
+
+#endif
