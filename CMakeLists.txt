@@ -40,7 +40,10 @@ list(FILTER base_sources EXCLUDE REGEX "/public\\.c$")
 add_library(slotwise_base OBJECT ${base_sources})
 
 slotwise_sources(core_sources abi graph sizing streams runtime)
-slotwise_library(slotwise DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES base/public.c ${core_sources} PACKAGES msgpack)
+# msgpack-c 5 renamed its module.
+pkg_search_module(MSGPACK REQUIRED QUIET msgpack-c msgpack)
+slotwise_library(slotwise DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES base/public.c ${core_sources}
+                 PACKAGES ${MSGPACK_MODULE_NAME})
 
 foreach(folder witness sim cuda onnx formats admission cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

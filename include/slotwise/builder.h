@@ -43,7 +43,7 @@ SW_API SW_MUST_USE sw_status sw_builder_add_definition(sw_builder *builder, cons
 SW_API SW_MUST_USE sw_status sw_builder_add_buffer(sw_builder *builder, uint32_t body, const sw_buffer *buffer,
                                                    uint32_t *out_buffer, sw_error *error);
 
-/* The order of these calls must be one valid order to run the body in. Each scratch argument adds a buffer to it. */
+/* The order of these calls must be one valid order to run the body in. */
 SW_API SW_MUST_USE sw_status sw_builder_add_task(sw_builder *builder, uint32_t body, const sw_task *task,
                                                  sw_error *error);
 

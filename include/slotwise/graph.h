@@ -82,6 +82,12 @@ typedef struct sw_task {
     uint32_t reserved;
 } sw_task;
 
+/* Task `to` waits for task `from`. */
+typedef struct sw_edge {
+    uint32_t from;
+    uint32_t to;
+} sw_edge;
+
 typedef struct sw_scalar {
     const char *name;
     sw_arg_kind type; /* SW_ARG_I32 to SW_ARG_F64 */

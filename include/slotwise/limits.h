@@ -6,7 +6,8 @@
 #define SW_MAX_TASKS (1U << 24)
 #define SW_MAX_BUFFERS (1U << 24)
 #define SW_MAX_ARGUMENTS (1U << 26)
-#define SW_MAX_EDGES (1U << 26)
+#define SW_MAX_EDGES (1U << 25)
+#define SW_MAX_DEFINITIONS (1U << 20)
 #define SW_MAX_CALL_DEPTH 64U
 #define SW_MAX_NAME_BYTES 4096U
 #define SW_MAX_EXPANDED_NAME_BYTES (1U << 30)

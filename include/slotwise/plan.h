@@ -53,11 +53,6 @@ typedef struct sw_placement {
     uint32_t upper;
 } sw_placement;
 
-typedef struct sw_edge {
-    uint32_t from;
-    uint32_t to;
-} sw_edge;
-
 typedef struct sw_plan_info {
     sw_mode mode;
     sw_alias alias;
@@ -108,7 +103,8 @@ SW_API sw_graph *sw_plan_graph(const sw_plan *plan);
 SW_API SW_MUST_USE sw_status sw_plan_verify(const sw_plan *plan, sw_error *error);
 
 /* Writes the image and the Definition frames (regions.h), exactly as many bytes as sw_plan_sizes gives. Allocates while
- * it works. Fails with SW_CAPACITY_EXCEEDED if either block is too small. */
+ * it works. Fails with SW_CAPACITY_EXCEEDED, writing nothing, if either block is too small; after SW_OUT_OF_MEMORY the
+ * blocks hold garbage. */
 SW_API SW_MUST_USE sw_status sw_plan_write_regions(const sw_plan *plan, void *image, uint64_t image_bytes,
                                                    void *definitions, uint64_t definition_bytes, sw_error *error);
 

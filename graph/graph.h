@@ -1,0 +1,93 @@
+/* The graph's insides, and the steps that finish one. */
+#ifndef SW_GRAPH_GRAPH_H
+#define SW_GRAPH_GRAPH_H
+
+#include <stdatomic.h>
+
+#include "base/table.h"
+#include "graph/lists.h"
+#include "slotwise/status.h"
+
+typedef struct sw_declared_body {
+    sw_body head; /* first, so that the public pointer leads back here */
+    SW_VECTOR(sw_buffer) buffers;
+    SW_VECTOR(sw_task) tasks;
+    sw_table buffer_names;
+    sw_table task_names;
+} sw_declared_body;
+
+/* One expansion of a body. Call 0 is the top level. */
+typedef struct sw_call {
+    uint32_t body;
+    uint32_t first_temp;     /* the expanded buffer of the body's first buffer that is no parameter */
+    const sw_arg *arguments; /* one for each parameter, in the expanded graph's terms */
+} sw_call;
+
+/* Where an expanded task comes from. */
+typedef struct sw_origin {
+    uint32_t call;
+    uint32_t step; /* counts the body's tasks that run a kernel */
+    uint32_t kernel;
+} sw_origin;
+
+struct sw_graph {
+    sw_pool pool;
+    atomic_size_t references;
+    sw_graph_info info;
+    /* The top level's buffers and their names continue with those of every call. */
+    SW_VECTOR(sw_declared_body) bodies;
+    sw_table definition_names;
+    SW_VECTOR(sw_scalar) scalars;
+    sw_table scalar_names;
+    SW_VECTOR(const char *) kernels;
+    sw_table kernel_names;
+    SW_VECTOR(sw_call) calls;
+    const sw_buffer *buffers;
+    sw_task *tasks;
+    sw_origin *origins;
+    sw_lists predecessors;
+};
+
+/* Whether the argument reaches any byte. One that does not is no use of its buffer. */
+static inline bool sw_arg_touches(const sw_arg *arg) {
+    return sw_arg_is_buffer(arg->kind) && arg->bytes > 0;
+}
+
+/* The expanded tasks [first, end) that one declared task stands for. */
+typedef struct sw_span {
+    uint32_t first;
+    uint32_t end;
+} sw_span;
+
+/* One `after`: indices into the spans. */
+typedef struct sw_ordering {
+    SW_VECTOR(sw_span) spans;
+    sw_edges waits; /* a call's inner ones come before its own */
+} sw_ordering;
+
+/* Puts the body and the task before the error's message. */
+void sw_blame_task(const sw_graph *graph, uint32_t body, const char *task, sw_error *error);
+
+/* Accepts 0, which means the default. */
+SW_MUST_USE sw_status sw_check_alignment(uint64_t alignment, sw_error *error);
+
+/* Resolves SW_WHOLE in `arg`, and checks that it lies within the `range_bytes` of the buffer or parameter `name`. */
+SW_MUST_USE sw_status sw_narrow_range(sw_arg *arg, uint64_t range_bytes, const char *name, sw_error *error);
+
+/* The sizes of the expanded graph. */
+typedef struct sw_census {
+    uint64_t tasks;
+    uint64_t buffers;
+    uint64_t arguments;
+    uint64_t names;
+    uint64_t name_bytes;
+    uint32_t nesting;
+} sw_census;
+
+/* Checks every call and counts what expanding would make, without making it. */
+SW_MUST_USE sw_status sw_take_census(const sw_graph *graph, sw_pool *scratch, sw_census *out_census, sw_error *error);
+SW_MUST_USE sw_status sw_expand_calls(sw_graph *graph, const sw_census *census, sw_pool *scratch,
+                                      sw_ordering *out_ordering, sw_error *error);
+SW_MUST_USE sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool *scratch, sw_error *error);
+
+#endif

@@ -1,0 +1,96 @@
+#include "graph/lists.h"
+
+#include "base/checked.h"
+
+/* Lists are made in two passes: count into starts[row + 2], then append at starts[row + 1]. */
+static bool begin_counting(sw_pool *pool, sw_lists *lists, uint32_t row_count) {
+    lists->row_count = row_count;
+    return SW_NEW(pool, lists->starts, (size_t)row_count + 2);
+}
+
+static bool begin_appending(sw_pool *pool, sw_lists *lists) {
+    for (uint32_t row = 0; row < lists->row_count; row++) {
+        lists->starts[row + 2] += lists->starts[row + 1];
+    }
+    return SW_NEW(pool, lists->items, lists->starts[lists->row_count + 1]);
+}
+
+static void drop_repeats(sw_lists *lists) {
+    uint32_t kept = 0;
+    for (uint32_t row = 0, at = 0; row < lists->row_count; row++) {
+        uint32_t previous = SW_NONE;
+        for (; at < lists->starts[row + 1]; at++) {
+            if (lists->items[at] != previous) {
+                previous = lists->items[kept++] = lists->items[at];
+            }
+        }
+        lists->starts[row + 1] = kept;
+    }
+}
+
+bool sw_lists_invert(sw_pool *pool, const sw_lists *lists, uint32_t row_count, sw_lists *out_lists) {
+    if (!begin_counting(pool, out_lists, row_count)) {
+        return false;
+    }
+    for (uint32_t at = 0; at < sw_lists_total(lists); at++) {
+        out_lists->starts[lists->items[at] + 2]++;
+    }
+    if (!begin_appending(pool, out_lists)) {
+        return false;
+    }
+    for (uint32_t row = 0; row < lists->row_count; row++) {
+        SW_EACH (item, sw_row(lists, row)) {
+            out_lists->items[out_lists->starts[item + 1]++] = row;
+        }
+    }
+    drop_repeats(out_lists);
+    return true;
+}
+
+bool sw_lists_from_edges(sw_pool *pool, const sw_edges *edges, uint32_t from_count, uint32_t to_count,
+                         sw_lists *out_lists) {
+    /* Grouped by the other end first, since inverting sorts. */
+    sw_lists unsorted;
+    if (!begin_counting(pool, &unsorted, to_count)) {
+        return false;
+    }
+    for (size_t i = 0; i < edges->count; i++) {
+        unsorted.starts[edges->items[i].to + 2]++;
+    }
+    if (!begin_appending(pool, &unsorted)) {
+        return false;
+    }
+    for (size_t i = 0; i < edges->count; i++) {
+        unsorted.items[unsorted.starts[edges->items[i].to + 1]++] = edges->items[i].from;
+    }
+    bool made = sw_lists_invert(pool, &unsorted, from_count, out_lists);
+    sw_lists_free(pool, &unsorted);
+    return made;
+}
+
+void sw_lists_free(sw_pool *pool, sw_lists *lists) {
+    sw_pool_free(pool, lists->starts);
+    sw_pool_free(pool, lists->items);
+    *lists = (sw_lists){0};
+}
+
+uint32_t sw_list_find(sw_list list, uint32_t item) {
+    uint32_t at = 0;
+    for (uint32_t rest = list.count; rest > 1; rest -= rest / 2) {
+        at += list.items[at + rest / 2] <= item ? rest / 2 : 0;
+    }
+    return list.count > 0 && list.items[at] == item ? at : SW_NONE;
+}
+
+uint32_t sw_earliest_levels(const sw_lists *predecessors, uint32_t *out_levels) {
+    uint32_t depth = 0;
+    for (uint32_t task = 0; task < predecessors->row_count; task++) {
+        uint32_t level = 0;
+        SW_EACH (earlier, sw_row(predecessors, task)) {
+            level = SW_MAX(level, out_levels[earlier] + 1);
+        }
+        out_levels[task] = level;
+        depth = SW_MAX(depth, level + 1);
+    }
+    return depth;
+}

@@ -1,0 +1,71 @@
+/* Balanced mode gives each task a level. Edges added from lower to higher levels cannot lengthen the longest chain. */
+#include "base/checked.h"
+#include "sizing/planner/planner.h"
+
+enum { SCANNED_USERS = 16 };
+
+void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels) {
+    for (uint32_t task = dag->count; task-- > 0;) {
+        out_levels[task] = dag->depth - 1;
+        SW_EACH (later, sw_row(&dag->successors, task)) {
+            out_levels[task] = SW_MIN(out_levels[task], out_levels[later] - 1);
+        }
+    }
+}
+
+static uint32_t first_free_level(const sw_dag *dag, const uint32_t *levels, uint32_t task) {
+    uint32_t level = 0;
+    SW_EACH (earlier, sw_row(&dag->predecessors, task)) {
+        level = SW_MAX(level, levels[earlier] + 1);
+    }
+    return level;
+}
+
+/* Whether moving the task down to `level` ends at least as many bytes early as it starts early. */
+static bool gains_by_moving(const sw_problem *problem, const sw_lists *used, const uint32_t *levels, uint32_t task,
+                            uint32_t level) {
+    uint64_t ended = 0;
+    uint64_t started = 0;
+    SW_EACH (value, sw_row(used, task)) {
+        sw_list users = sw_row(&problem->users, value);
+        bool ends = users.count <= SCANNED_USERS;
+        for (uint32_t at = 0; ends && at < users.count; at++) {
+            ends = users.items[at] == task || levels[users.items[at]] <= level;
+        }
+        ended += ends ? problem->values[value].bytes : 0;
+        started += sw_list_holds(sw_row(&problem->firsts, value), task) ? problem->values[value].bytes : 0;
+    }
+    return ended >= started;
+}
+
+typedef enum level_rule { LATEST, LATEST_BUT_FREE_EARLY, AS_DECLARED, EARLIEST, RULE_COUNT } level_rule;
+
+static void apply_rule(const sw_problem *problem, const sw_lists *used, level_rule rule, uint32_t *levels) {
+    sw_latest_levels(&problem->dag, levels);
+    for (uint32_t task = 0; rule != LATEST && task < problem->dag.count; task++) {
+        uint32_t earliest = first_free_level(&problem->dag, levels, task);
+        if (rule == AS_DECLARED && task > 0) {
+            levels[task] = SW_MIN(levels[task], SW_MAX(earliest, levels[task - 1] + 1));
+        } else if (rule != LATEST_BUT_FREE_EARLY || gains_by_moving(problem, used, levels, task, earliest)) {
+            levels[task] = earliest;
+        }
+    }
+}
+
+bool sw_choose_levels(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_levels) {
+    sw_lists used;
+    if (!sw_lists_invert(problem->pool, &problem->users, problem->dag.count, &used)) {
+        return false;
+    }
+    level_rule best = LATEST;
+    uint64_t lowest_peak = UINT64_MAX;
+    for (level_rule rule = LATEST; rule < RULE_COUNT; rule++) {
+        apply_rule(problem, &used, rule, out_levels);
+        sw_lifetimes_measure(problem, out_levels, trial);
+        best = trial->peak < lowest_peak ? rule : best;
+        lowest_peak = SW_MIN(lowest_peak, trial->peak);
+    }
+    apply_rule(problem, &used, best, out_levels);
+    sw_lists_free(problem->pool, &used);
+    return true;
+}

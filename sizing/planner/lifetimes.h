@@ -1,0 +1,56 @@
+/* What is live when, once each task has a time: its position in an order, or a level that it shares with others. */
+#ifndef SW_SIZING_PLANNER_LIFETIMES_H
+#define SW_SIZING_PLANNER_LIFETIMES_H
+
+#include "sizing/planner/problem.h"
+
+/* Live over [lower, upper). */
+typedef struct sw_life {
+    uint32_t lower;
+    uint32_t upper;
+    uint32_t sole_first; /* the user that runs strictly before the others, or SW_NONE */
+    uint32_t sole_last;
+    uint32_t overwrite; /* the permission by which it is written in place, or SW_NONE */
+    uint32_t heir;      /* the value that overwrites it, or SW_NONE */
+} sw_life;
+
+typedef struct sw_storage {
+    uint32_t first; /* values */
+    uint32_t last;
+    uint32_t lower;
+    uint32_t upper;
+    uint64_t bytes;
+    uint64_t alignment;
+} sw_storage;
+
+typedef struct sw_lifetimes {
+    const uint32_t *times;
+    sw_life *lives; /* for each value */
+    sw_storage *storages;
+    uint32_t storage_count;
+    uint64_t *loads; /* live bytes at each time */
+    uint64_t peak;
+    uint32_t peak_count; /* of the times at which it is reached */
+} sw_lifetimes;
+
+/* False when memory runs out. */
+SW_MUST_USE bool sw_lifetimes_init(const sw_problem *problem, sw_lifetimes *lifetimes);
+
+/* One value's times and sole users. */
+sw_life sw_find_life(const sw_problem *problem, const uint32_t *times, uint32_t value);
+
+/* Decides what works in place, and finds the peak. `times` is borrowed; each is below the task count, and above the
+ * times of the task's predecessors. Allocates nothing. */
+void sw_lifetimes_measure(const sw_problem *problem, const uint32_t *times, sw_lifetimes *lifetimes);
+
+/* The storage as the packer takes it, live over [lower, upper). */
+sw_item sw_storage_item(const sw_problem *problem, const sw_storage *storage, int64_t lower, int64_t upper);
+
+/* Packs under the plan's options. */
+SW_MUST_USE sw_status sw_pack_items(const sw_problem *problem, const sw_item *items, size_t count,
+                                    uint64_t *out_offsets, uint64_t *out_heap_bytes);
+
+/* The ticks (dag.h) within which all uses of the storage lie. Storages whose ticks do not meet are ordered. */
+sw_span sw_storage_ticks(const sw_problem *problem, const sw_storage *storage);
+
+#endif

@@ -1,0 +1,208 @@
+/* Parallel mode: storages share bytes only where the graph already orders them. The better of two placements wins.
+ * - Packing by ticks (dag.h) has the whole packer behind it, but sees no order within side branches.
+ * - First fit on the exact relation sees all order, at a cost that is quadratic. So a large graph is cut into blocks of
+ *   neighbouring storages, which are then packed by their ticks. */
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/sort.h"
+#include "sizing/planner/planner.h"
+#include "sizing/planner/relation.h"
+
+/* One block's matrix takes 18 MiB at most. Smaller blocks keep the total cost linear. */
+enum { LARGEST_SINGLE_BLOCK = 12288, BLOCK = 512, FEWEST_TRIES = 2, MOST_TRIES = 2000, STEPS_PER_STORAGE = 1024 };
+
+static bool is_ordered(const sw_problem *problem, const sw_lists *pairs, const bool *detours, uint32_t from,
+                       uint32_t to) {
+    if (from == to || sw_list_holds(sw_row(&problem->dag.predecessors, to), from)) {
+        return true;
+    }
+    sw_list asked = sw_row(pairs, from);
+    return detours[pairs->starts[from] + sw_list_find(asked, to)];
+}
+
+bool sw_keep_ordered_overwrites(sw_problem *problem) {
+    sw_overwrite *overwrites = problem->overwrites.items;
+    sw_edges questions = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < problem->overwrites.count; i++) {
+        sw_list readers = sw_row(&problem->users, overwrites[i].input);
+        uint32_t task = overwrites[i].task;
+        if (readers.items[readers.count - 1] != task ||
+            sw_row(&problem->users, overwrites[i].output).items[0] != task) {
+            continue;
+        }
+        SW_EACH (reader, sw_row(&problem->lasts, overwrites[i].input)) {
+            if (!SW_PUSH(problem->pool, &questions, (sw_edge){reader, task})) {
+                return false;
+            }
+        }
+        SW_EACH (user, sw_row(&problem->firsts, overwrites[i].output)) {
+            if (!SW_PUSH(problem->pool, &questions, (sw_edge){task, user})) {
+                return false;
+            }
+        }
+        overwrites[count++] = overwrites[i];
+    }
+    sw_lists pairs;
+    bool *detours;
+    if (!sw_lists_from_edges(problem->pool, &questions, problem->dag.count, problem->dag.count, &pairs) ||
+        !sw_dag_find_detours(problem->pool, &problem->dag, &pairs, &detours)) {
+        return false;
+    }
+    problem->overwrites.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool ordered = true;
+        SW_EACH (reader, sw_row(&problem->lasts, overwrites[i].input)) {
+            ordered &= is_ordered(problem, &pairs, detours, reader, overwrites[i].task);
+        }
+        SW_EACH (user, sw_row(&problem->firsts, overwrites[i].output)) {
+            ordered &= is_ordered(problem, &pairs, detours, overwrites[i].task, user);
+        }
+        if (ordered) {
+            overwrites[problem->overwrites.count++] = overwrites[i];
+        }
+    }
+    return true;
+}
+
+typedef struct placing {
+    const sw_problem *problem;
+    sw_draft *draft;
+    uint32_t count;
+    sw_sequence sequence;
+    sw_keyed *sorted;     /* the draft's storages by their first use in the sequence */
+    sw_storage *storages; /* these arrays follow that order */
+    sw_item *items;
+    uint64_t *offsets;
+    bool has_pins;
+} placing;
+
+/* Storages that are live at one level cannot be ordered, so each level's load is a bound. */
+static uint64_t level_peak(const sw_problem *problem, const sw_lifetimes *lifetimes, const uint32_t *levels) {
+    uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.depth + 1) * sizeof *loads);
+    for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
+        const sw_storage *storage = &lifetimes->storages[s];
+        loads[sw_find_life(problem, levels, storage->first).lower] += storage->bytes;
+        loads[sw_find_life(problem, levels, storage->last).upper] -= storage->bytes;
+    }
+    uint64_t peak = 0;
+    for (uint32_t level = 0; level < problem->dag.depth; level++) {
+        loads[level + 1] += loads[level];
+        peak = SW_MAX(peak, loads[level]);
+    }
+    return peak;
+}
+
+static bool prepare(placing *state) {
+    const sw_problem *problem = state->problem;
+    const sw_lifetimes *lifetimes = &state->draft->lifetimes;
+    sw_pool *pool = problem->pool;
+    uint32_t *order;
+    uint32_t *positions;
+    if (!SW_NEW(pool, order, problem->dag.count) || !SW_NEW(pool, positions, problem->dag.count) ||
+        !SW_NEW(pool, state->sorted, state->count) || !SW_NEW(pool, state->storages, state->count) ||
+        !SW_NEW(pool, state->items, state->count) || !SW_NEW(pool, state->offsets, state->count)) {
+        return false;
+    }
+    sw_latest_levels(&problem->dag, positions);
+    uint64_t latest_peak = level_peak(problem, lifetimes, positions);
+    uint64_t earliest_peak = level_peak(problem, lifetimes, problem->dag.levels);
+    state->draft->lower_bound = SW_MAX(state->draft->lower_bound, SW_MAX(latest_peak, earliest_peak));
+    if (!sw_dag_depth_first(pool, &problem->dag, SW_BRANCH_DECLARED, order)) {
+        return false;
+    }
+    for (uint32_t position = 0; position < problem->dag.count; position++) {
+        positions[order[position]] = position;
+    }
+    state->sequence = (sw_sequence){order, positions};
+    for (uint32_t s = 0; s < state->count; s++) {
+        state->sorted[s] = (sw_keyed){sw_find_life(problem, positions, lifetimes->storages[s].first).lower, s};
+    }
+    if (!sw_sort(pool, state->sorted, state->count)) {
+        return false;
+    }
+    for (uint32_t s = 0; s < state->count; s++) {
+        state->storages[s] = lifetimes->storages[state->sorted[s].value];
+        sw_span ticks = sw_storage_ticks(problem, &state->storages[s]);
+        state->items[s] = sw_storage_item(problem, &state->storages[s], ticks.first, ticks.end);
+        state->has_pins |= (state->items[s].flags & SW_ITEM_PINNED) != 0;
+    }
+    return true;
+}
+
+static void keep_if_smaller(placing *state, uint64_t heap_bytes) {
+    if (heap_bytes < state->draft->heap_bytes || state->draft->heap_bytes == UINT64_MAX) {
+        state->draft->heap_bytes = heap_bytes;
+        for (uint32_t s = 0; s < state->count; s++) {
+            state->draft->offsets[state->sorted[s].value] = state->offsets[s];
+        }
+    }
+}
+
+/* Places the block's storages from offset 0, and describes the whole block as one item. */
+static bool fit_block(placing *state, sw_pool *pool, uint32_t first, uint32_t count, sw_item *out_block) {
+    /* A step of first fit passes one placed storage; about 400 million take a second. */
+    static const uint64_t budgets[] = {
+        [SW_EFFORT_FAST] = 1 << 25, [SW_EFFORT_DEFAULT] = 1 << 28, [SW_EFFORT_MAX] = 1ULL << 32};
+    const sw_problem *problem = state->problem;
+    uint64_t steps = (budgets[problem->options->effort] / state->count + STEPS_PER_STORAGE) * count;
+    uint64_t tries = SW_MIN(SW_MAX(steps / count / count, FEWEST_TRIES), SW_MIN(MOST_TRIES, 20 * count));
+    sw_relation relation;
+    uint64_t bound;
+    *out_block = (sw_item){.lower = INT64_MAX};
+    if (!sw_relate_storages(pool, problem, state->sequence, state->storages + first, count, steps, &relation) ||
+        !sw_heaviest_antichain(pool, &relation, steps, &bound) ||
+        !sw_fit_unordered(pool, &relation, state->items + first, problem->options->alignment, (uint32_t)tries, bound,
+                          state->offsets + first, &out_block->bytes)) {
+        return false;
+    }
+    state->draft->lower_bound = SW_MAX(state->draft->lower_bound, bound);
+    for (const sw_item *item = state->items + first; item < state->items + first + count; item++) {
+        out_block->lower = SW_MIN(out_block->lower, item->lower);
+        out_block->upper = SW_MAX(out_block->upper, item->upper);
+        out_block->alignment = SW_MAX(out_block->alignment, item->alignment);
+    }
+    return true;
+}
+
+static sw_status place_in_blocks(placing *state) {
+    const sw_problem *problem = state->problem;
+    uint32_t block_size = state->count <= LARGEST_SINGLE_BLOCK ? LARGEST_SINGLE_BLOCK : BLOCK;
+    uint32_t block_count = (state->count + block_size - 1) / block_size;
+    sw_item *blocks;
+    uint64_t *bases;
+    if (block_count > 1 && state->has_pins) {
+        return SW_OK;
+    }
+    if (!SW_NEW(problem->pool, blocks, block_count) || !SW_NEW(problem->pool, bases, block_count)) {
+        return sw_fail_memory(problem->error);
+    }
+    for (uint32_t block = 0; block < block_count; block++) {
+        sw_pool pool = sw_pool_make(&problem->pool->allocator);
+        uint32_t first = block * block_size;
+        bool fitted = fit_block(state, &pool, first, SW_MIN(block_size, state->count - first), &blocks[block]);
+        sw_pool_release(&pool);
+        if (!fitted) {
+            return sw_fail_memory(problem->error);
+        }
+    }
+    uint64_t heap_bytes;
+    SW_TRY(sw_pack_items(problem, blocks, block_count, bases, &heap_bytes));
+    for (uint32_t s = 0; s < state->count; s++) {
+        state->offsets[s] += bases[s / block_size];
+    }
+    keep_if_smaller(state, heap_bytes);
+    return SW_OK;
+}
+
+sw_status sw_place_in_parallel(const sw_problem *problem, sw_draft *draft) {
+    placing state = {problem, draft, draft->lifetimes.storage_count};
+    uint64_t heap_bytes;
+    if (!prepare(&state)) {
+        return sw_fail_memory(problem->error);
+    }
+    draft->heap_bytes = UINT64_MAX;
+    SW_TRY(sw_pack_items(problem, state.items, state.count, state.offsets, &heap_bytes));
+    keep_if_smaller(&state, heap_bytes);
+    return heap_bytes > draft->lower_bound ? place_in_blocks(&state) : SW_OK;
+}

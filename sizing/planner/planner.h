@@ -1,0 +1,34 @@
+/* The planner's steps. Those that answer a bool answer false when memory runs out. */
+#ifndef SW_SIZING_PLANNER_PLANNER_H
+#define SW_SIZING_PLANNER_PLANNER_H
+
+#include "sizing/planner/lifetimes.h"
+
+/* A plan in the making. */
+typedef struct sw_draft {
+    sw_lifetimes lifetimes;
+    uint32_t *order;
+    uint64_t *offsets; /* for each storage */
+    uint64_t heap_bytes;
+    uint64_t lower_bound;
+    sw_edges added_edges;
+} sw_draft;
+
+/* Each task's position in the order with the lowest peak found. `trial` is overwritten. */
+SW_MUST_USE bool sw_choose_positions(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_positions);
+
+/* Each task's level, below the graph's depth, with the lowest peak found. `trial` is overwritten. */
+SW_MUST_USE bool sw_choose_levels(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_levels);
+void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels);
+
+/* Adds the edges that make the draft's reuse safe, each from an earlier time to a later one, and none that others
+ * imply. Fails with SW_LIMIT_EXCEEDED if many users of one time hand over to many of the next. */
+SW_MUST_USE sw_status sw_order_reuse(const sw_problem *problem, sw_draft *draft);
+
+/* Drops the permissions to overwrite that would need an edge. */
+SW_MUST_USE bool sw_keep_ordered_overwrites(sw_problem *problem);
+
+/* Fills in offsets that are safe with no edge added, and their bound. */
+SW_MUST_USE sw_status sw_place_in_parallel(const sw_problem *problem, sw_draft *draft);
+
+#endif

@@ -1,0 +1,187 @@
+#include "sizing/planner/problem.h"
+
+#include "base/checked.h"
+
+/* Only a task's first arguments can be sources, so only as many outputs are considered. */
+enum { SHARING_ARGS = 64, SCANNED_NEIGHBOURS = 32 };
+
+static bool is_pinned(const sw_buffer *buffer) {
+    return (buffer->flags & SW_BUFFER_PINNED) != 0;
+}
+
+static bool covers_buffer(const sw_graph *graph, const sw_arg *arg) {
+    return arg->bytes > 0 && arg->bytes == graph->buffers[arg->index].bytes;
+}
+
+/* For each buffer, `from` is the task of its only write or else SW_NONE, and `to` is one more than its last writer. */
+static sw_edge *find_writers(const sw_problem *problem) {
+    const sw_graph *graph = problem->graph;
+    sw_edge *writers;
+    if (!SW_NEW(problem->pool, writers, graph->info.buffer_count)) {
+        return NULL;
+    }
+    for (uint32_t t = 0; t < graph->info.task_count; t++) {
+        const sw_task *task = &graph->tasks[t];
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            if (sw_arg_touches(arg) && arg->kind != SW_ARG_IN) {
+                writers[arg->index] = (sw_edge){writers[arg->index].to == 0 ? t : SW_NONE, t + 1};
+            }
+        }
+    }
+    return writers;
+}
+
+/* Fills `viewed`, and gives each buffer's root: itself, or the first in its chain of views. */
+static bool find_views(sw_problem *problem, uint32_t *roots) {
+    const sw_graph *graph = problem->graph;
+    for (uint32_t b = 0; b < graph->info.buffer_count; b++) {
+        problem->viewed[b] = SW_NONE;
+        roots[b] = b;
+    }
+    /* An explicit graph need not order the writes to a source before its copy. */
+    if (problem->options->alias == SW_ALIAS_NONE || graph->info.properties.explicit_edges) {
+        return true;
+    }
+    const sw_edge *writers = find_writers(problem);
+    for (uint32_t t = 0; writers != NULL && t < graph->info.task_count; t++) {
+        const sw_task *task = &graph->tasks[t];
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            if (arg->sharing != SW_SHARING_VIEW) {
+                continue;
+            }
+            const sw_arg *source = &task->args[__builtin_ctzll(arg->value.sources)];
+            const sw_buffer *view = &graph->buffers[arg->index];
+            const sw_buffer *root = &graph->buffers[roots[source->index]];
+            bool copies_all = covers_buffer(graph, arg) && covers_buffer(graph, source) && arg->bytes == source->bytes;
+            bool stays_equal = writers[arg->index].from == t && writers[source->index].to <= t;
+            bool may_move = view->kind == SW_BUFFER_TEMP && !is_pinned(view) && !is_pinned(root) &&
+                            (root->kind == SW_BUFFER_TEMP || view->alignment == 0);
+            if (copies_all && stays_equal && may_move) {
+                problem->viewed[arg->index] = source->index;
+                roots[arg->index] = roots[source->index];
+            }
+        }
+    }
+    return writers != NULL;
+}
+
+/* Numbers the values in order of first use. The plan has checked that rounding their sizes cannot overflow. */
+static bool find_values(sw_problem *problem, const uint32_t *roots) {
+    const sw_graph *graph = problem->graph;
+    uint64_t mask = problem->options->alignment - 1;
+    sw_edges uses = {0};
+    memset(problem->value_of, 0xff, graph->info.buffer_count * sizeof *problem->value_of);
+    for (uint32_t t = 0; t < graph->info.task_count; t++) {
+        const sw_task *task = &graph->tasks[t];
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            if (!sw_arg_touches(arg) || graph->buffers[roots[arg->index]].kind != SW_BUFFER_TEMP) {
+                continue;
+            }
+            uint32_t root = roots[arg->index];
+            if (problem->value_of[root] == SW_NONE) {
+                problem->value_of[root] = problem->value_count;
+                problem->values[problem->value_count++] =
+                    (sw_value){root, is_pinned(&graph->buffers[root]), (graph->buffers[root].bytes + mask) & ~mask};
+            }
+            uint32_t value = problem->value_of[arg->index] = problem->value_of[root];
+            problem->values[value].alignment =
+                SW_MAX(problem->values[value].alignment, graph->buffers[arg->index].alignment);
+            if (!SW_PUSH(problem->pool, &uses, (sw_edge){value, t})) {
+                return false;
+            }
+        }
+    }
+    bool listed = sw_lists_from_edges(problem->pool, &uses, problem->value_count, problem->dag.count, &problem->users);
+    sw_pool_free(problem->pool, uses.items);
+    return listed;
+}
+
+/* A task with very many neighbours is checked against one user only; keeping too many ends is safe. */
+static bool has_neighbour_among(sw_list neighbours, const uint32_t *marks, uint32_t mark, uint32_t likeliest) {
+    if (neighbours.count > SCANNED_NEIGHBOURS) {
+        return sw_list_holds(neighbours, likeliest);
+    }
+    SW_EACH (task, neighbours) {
+        if (marks[task] == mark) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool find_ends(sw_problem *problem, bool last, sw_lists *out_ends) {
+    const sw_lists *neighbours = last ? &problem->dag.successors : &problem->dag.predecessors;
+    uint32_t *marks;
+    out_ends->row_count = problem->value_count;
+    if (!SW_NEW(problem->pool, marks, problem->dag.count) ||
+        !SW_NEW(problem->pool, out_ends->starts, problem->value_count + 1) ||
+        !SW_NEW(problem->pool, out_ends->items, sw_lists_total(&problem->users))) {
+        return false;
+    }
+    for (uint32_t value = 0, count = 0; value < problem->value_count; value++) {
+        sw_list users = sw_row(&problem->users, value);
+        SW_EACH (task, users) {
+            marks[task] = value + 1;
+        }
+        SW_EACH (task, users) {
+            if (!has_neighbour_among(sw_row(neighbours, task), marks, value + 1,
+                                     users.items[last ? users.count - 1 : 0])) {
+                out_ends->items[count++] = task;
+            }
+        }
+        out_ends->starts[value + 1] = count;
+    }
+    sw_pool_free(problem->pool, marks);
+    return true;
+}
+
+/* The kernel's promise covers this output and this input, and no other way into the same bytes. */
+static bool may_overwrite(const sw_problem *problem, const sw_task *task, const sw_arg *output, const sw_arg *input) {
+    const sw_graph *graph = problem->graph;
+    const sw_buffer *written = &graph->buffers[output->index];
+    const sw_buffer *read = &graph->buffers[input->index];
+    if (problem->value_of[output->index] == SW_NONE || problem->value_of[input->index] == SW_NONE ||
+        !covers_buffer(graph, output) || !covers_buffer(graph, input) || is_pinned(written) != is_pinned(read) ||
+        written->offset != read->offset) {
+        return false;
+    }
+    for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+        uint32_t value = sw_arg_touches(arg) && arg != output ? problem->value_of[arg->index] : SW_NONE;
+        if (value == problem->value_of[output->index] ||
+            (value == problem->value_of[input->index] &&
+             (arg->kind != SW_ARG_IN || arg->index != input->index || !covers_buffer(graph, arg)))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool find_overwrites(sw_problem *problem) {
+    for (uint32_t t = 0; problem->options->alias == SW_ALIAS_INPLACE && t < problem->dag.count; t++) {
+        const sw_task *task = &problem->graph->tasks[t];
+        for (const sw_arg *output = task->args; output < task->args + SW_MIN(task->arg_count, SHARING_ARGS); output++) {
+            uint64_t sources = output->sharing == SW_SHARING_OVERWRITE ? output->value.sources : 0;
+            for (; sources != 0; sources &= sources - 1) {
+                const sw_arg *input = &task->args[__builtin_ctzll(sources)];
+                sw_overwrite permission = {t, problem->value_of[output->index], problem->value_of[input->index],
+                                           input->index};
+                if (may_overwrite(problem, task, output, input) &&
+                    !SW_PUSH(problem->pool, &problem->overwrites, permission)) {
+                    return false;
+                }
+            }
+        }
+    }
+    return true;
+}
+
+bool sw_problem_analyse(sw_problem *problem) {
+    uint32_t buffer_count = problem->graph->info.buffer_count;
+    uint32_t *roots;
+    return SW_NEW(problem->pool, roots, buffer_count) && SW_NEW(problem->pool, problem->viewed, buffer_count) &&
+           SW_NEW(problem->pool, problem->value_of, buffer_count) &&
+           SW_NEW(problem->pool, problem->values, buffer_count) &&
+           sw_dag_make(problem->pool, &problem->graph->predecessors, &problem->dag) && find_views(problem, roots) &&
+           find_values(problem, roots) && find_ends(problem, false, &problem->firsts) &&
+           find_ends(problem, true, &problem->lasts) && find_overwrites(problem);
+}

@@ -1,0 +1,46 @@
+/* What the planner knows of a graph before it picks an order.
+ *
+ * A *value* is a temp together with its views. A *storage* (lifetimes.h) is a run of values that overwrite one another
+ * in place, and is what gets an offset. */
+#ifndef SW_SIZING_PLANNER_PROBLEM_H
+#define SW_SIZING_PLANNER_PROBLEM_H
+
+#include "graph/graph.h"
+#include "sizing/planner/dag.h"
+#include "slotwise/plan.h"
+
+typedef struct sw_value {
+    uint32_t buffer;
+    bool pinned;
+    uint64_t bytes; /* rounded up */
+    uint64_t alignment;
+} sw_value;
+
+/* A kernel's permission, to be taken if the task turns out to be the input's last user. */
+typedef struct sw_overwrite {
+    uint32_t task;
+    uint32_t output; /* values */
+    uint32_t input;
+    uint32_t input_buffer;
+} sw_overwrite;
+
+typedef struct sw_problem {
+    const sw_graph *graph;
+    const sw_plan_options *options;
+    sw_pool *pool;
+    sw_error *error;
+    sw_dag dag;
+    uint32_t *viewed;   /* for each buffer, the one that it is a view of, or SW_NONE */
+    uint32_t *value_of; /* for each buffer; SW_NONE if it takes no heap */
+    sw_value *values;
+    uint32_t value_count;
+    sw_lists users;  /* of each value */
+    sw_lists firsts; /* those users that may run first; each of the others follows one of them */
+    sw_lists lasts;
+    SW_VECTOR(sw_overwrite) overwrites;
+} sw_problem;
+
+/* Fills in everything after `error`. False when memory runs out. */
+SW_MUST_USE bool sw_problem_analyse(sw_problem *problem);
+
+#endif

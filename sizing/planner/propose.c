@@ -1,0 +1,148 @@
+/* Runs the planner's steps for the chosen mode. */
+#include "base/checked.h"
+#include "base/error.h"
+#include "base/sort.h"
+#include "sizing/plan.h"
+#include "sizing/planner/planner.h"
+
+enum { WIDE_END = 8 };
+
+static bool start_draft(const sw_problem *problem, const uint32_t *times, sw_draft *draft) {
+    uint32_t count = problem->dag.count;
+    sw_keyed *sorted;
+    if (!sw_lifetimes_init(problem, &draft->lifetimes) || !SW_NEW(problem->pool, draft->order, count) ||
+        !SW_NEW(problem->pool, draft->offsets, problem->value_count) || !SW_NEW(problem->pool, sorted, count)) {
+        return false;
+    }
+    for (uint32_t task = 0; task < count; task++) {
+        sorted[task] = (sw_keyed){times[task], task};
+    }
+    if (!sw_sort(problem->pool, sorted, count)) {
+        return false;
+    }
+    for (uint32_t position = 0; position < count; position++) {
+        draft->order[position] = (uint32_t)sorted[position].value;
+    }
+    sw_pool_free(problem->pool, sorted);
+    sw_lifetimes_measure(problem, times, &draft->lifetimes);
+    draft->lower_bound = draft->lifetimes.peak;
+    return true;
+}
+
+/* With `padded`, a storage that many tasks start or end together stays one time longer there, which leaves a task
+ * between them and their neighbours for all edges to pass through. */
+static sw_status pack_draft(const sw_problem *problem, bool padded, sw_draft *draft) {
+    const sw_lifetimes *lifetimes = &draft->lifetimes;
+    sw_item *items;
+    if (!SW_NEW(problem->pool, items, lifetimes->storage_count)) {
+        return sw_fail_memory(problem->error);
+    }
+    for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
+        const sw_storage *storage = &lifetimes->storages[s];
+        items[s] = sw_storage_item(problem, storage, storage->lower, storage->upper);
+        items[s].lower -= padded && sw_row(&problem->firsts, storage->first).count > WIDE_END;
+        items[s].upper += padded && sw_row(&problem->lasts, storage->last).count > WIDE_END;
+    }
+    sw_status status = sw_pack_items(problem, items, lifetimes->storage_count, draft->offsets, &draft->heap_bytes);
+    sw_pool_free(problem->pool, items);
+    return status;
+}
+
+static sw_status plan_tight(const sw_problem *problem, sw_draft *draft) {
+    SW_TRY(pack_draft(problem, false, draft));
+    if ((problem->options->flags & SW_PLAN_REORDER) != 0) {
+        sw_draft other = {0};
+        sw_lifetimes trial;
+        uint32_t *positions;
+        if (!SW_NEW(problem->pool, positions, problem->dag.count) || !sw_lifetimes_init(problem, &trial) ||
+            !sw_choose_positions(problem, &trial, positions) || !start_draft(problem, positions, &other)) {
+            return sw_fail_memory(problem->error);
+        }
+        if (other.lower_bound < draft->lower_bound) {
+            SW_TRY(pack_draft(problem, false, &other));
+            *draft = other.heap_bytes < draft->heap_bytes ? other : *draft;
+        }
+    }
+    return sw_order_reuse(problem, draft);
+}
+
+static sw_status plan_balanced(const sw_problem *problem, sw_draft *draft) {
+    SW_TRY(pack_draft(problem, false, draft));
+    sw_status status = sw_order_reuse(problem, draft);
+    if (status != SW_LIMIT_EXCEEDED) {
+        return status;
+    }
+    SW_TRY(pack_draft(problem, true, draft));
+    return sw_order_reuse(problem, draft);
+}
+
+static sw_status plan_draft(sw_problem *problem, sw_draft *draft) {
+    sw_mode mode = problem->options->mode;
+    sw_lifetimes trial;
+    uint32_t *times;
+    if (!sw_problem_analyse(problem) || !SW_NEW(problem->pool, times, problem->dag.count)) {
+        return sw_fail_memory(problem->error);
+    }
+    for (uint32_t task = 0; task < problem->dag.count; task++) {
+        times[task] = task;
+    }
+    if ((mode == SW_MODE_BALANCED &&
+         (!sw_lifetimes_init(problem, &trial) || !sw_choose_levels(problem, &trial, times))) ||
+        (mode == SW_MODE_PARALLEL && !sw_keep_ordered_overwrites(problem)) || !start_draft(problem, times, draft)) {
+        return sw_fail_memory(problem->error);
+    }
+    if (mode == SW_MODE_PARALLEL) {
+        return sw_place_in_parallel(problem, draft);
+    }
+    return mode == SW_MODE_TIGHT ? plan_tight(problem, draft) : plan_balanced(problem, draft);
+}
+
+static sw_status place_buffers(const sw_problem *problem, sw_draft *draft, sw_placement *placements) {
+    const sw_graph *graph = problem->graph;
+    const sw_lifetimes *lifetimes = &draft->lifetimes;
+    for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
+        for (uint32_t value = lifetimes->storages[s].first; value != SW_NONE; value = lifetimes->lives[value].heir) {
+            placements[problem->values[value].buffer].offset = draft->offsets[s];
+        }
+    }
+    for (uint32_t b = 0; b < graph->info.buffer_count; b++) {
+        const sw_buffer *buffer = &graph->buffers[b];
+        uint32_t value = problem->value_of[b];
+        placements[b].shares = problem->viewed[b];
+        if (value != SW_NONE && problem->viewed[b] != SW_NONE) {
+            placements[b].offset = placements[problem->values[value].buffer].offset;
+        } else if (value != SW_NONE && lifetimes->lives[value].overwrite != SW_NONE) {
+            placements[b].shares = problem->overwrites.items[lifetimes->lives[value].overwrite].input_buffer;
+        } else if ((buffer->flags & SW_BUFFER_PINNED) != 0) {
+            uint64_t end;
+            if (!sw_checked_align(buffer->offset + buffer->bytes, problem->options->alignment, &end)) {
+                return sw_fail(problem->error, SW_CAPACITY_EXCEEDED,
+                               "buffer \"%s\": its end, rounded up, overflows 64 bits", buffer->name);
+            }
+            placements[b].offset = buffer->offset;
+            draft->heap_bytes = buffer->bytes > 0 ? SW_MAX(draft->heap_bytes, end) : draft->heap_bytes;
+        }
+    }
+    return SW_OK;
+}
+
+sw_status sw_propose(const sw_graph *graph, const sw_plan_options *options, sw_pool *pool, sw_proposal *out_proposal,
+                     sw_error *error) {
+    sw_problem problem = {graph, options, pool, error};
+    sw_draft draft = {0};
+    sw_placement *placements;
+    SW_TRY(plan_draft(&problem, &draft));
+    if (!SW_NEW(pool, placements, graph->info.buffer_count)) {
+        return sw_fail_memory(error);
+    }
+    SW_TRY(place_buffers(&problem, &draft, placements));
+    *out_proposal = (sw_proposal){.struct_size = sizeof *out_proposal,
+                                  .added_edge_count = (uint32_t)draft.added_edges.count,
+                                  .added_edges = draft.added_edges.items,
+                                  .order = draft.order,
+                                  .placements = placements,
+                                  .heap_bytes = draft.heap_bytes,
+                                  /* Pins may share bytes in ways that the planner would not. */
+                                  .heap_lower_bound = SW_MIN(draft.lower_bound, draft.heap_bytes)};
+    return SW_OK;
+}

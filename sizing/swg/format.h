@@ -1,0 +1,22 @@
+/* The .swg file: this header, then a flat run of msgpack values in the order that save.c writes them.
+ * docs/swg.md describes it. A released version's layout never changes. */
+#ifndef SW_SIZING_SWG_FORMAT_H
+#define SW_SIZING_SWG_FORMAT_H
+
+#include "slotwise/api.h"
+
+/* As in PNG, these bytes show a transfer that changed line ends or dropped the top bit. */
+#define SW_SWG_MAGIC "\x89SWG\r\n\x1a\n"
+#define SW_SWG_VERSION 1U
+
+typedef struct sw_swg_header {
+    char magic[8];
+    uint32_t version;
+    uint32_t reserved;
+    uint64_t payload_bytes;
+    uint64_t checksum; /* XXH3 of the payload */
+} sw_swg_header;
+
+SW_STATIC_ASSERT(sizeof(sw_swg_header) == 32);
+
+#endif

@@ -1,0 +1,189 @@
+#include <msgpack.h>
+#include <xxhash.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "sizing/plan.h"
+#include "sizing/swg/format.h"
+
+/* Running out of memory is noted, and reported once at the end. */
+typedef struct encoder {
+    sw_pool pool;
+    SW_VECTOR(char) payload;
+    bool failed;
+    msgpack_packer packer;
+} encoder;
+
+static int append(void *context, const char *data, size_t bytes) {
+    encoder *out = context;
+    out->failed = out->failed || !SW_RESERVE(&out->pool, &out->payload, out->payload.count + bytes);
+    if (!out->failed && bytes > 0) {
+        memcpy(out->payload.items + out->payload.count, data, bytes);
+        out->payload.count += bytes;
+    }
+    return 0;
+}
+
+static void put_number(encoder *out, uint64_t number) {
+    msgpack_pack_uint64(&out->packer, number);
+}
+
+static void put_text(encoder *out, const char *text) {
+    if (text == NULL) {
+        msgpack_pack_nil(&out->packer);
+    } else {
+        msgpack_pack_str_with_body(&out->packer, text, strlen(text));
+    }
+}
+
+static void put_texts(encoder *out, const char *const *texts, uint32_t count) {
+    put_number(out, count);
+    for (uint32_t i = 0; i < count; i++) {
+        put_text(out, texts[i]);
+    }
+}
+
+static void put_properties(encoder *out, const sw_graph_properties *properties) {
+    put_text(out, properties->name);
+    put_text(out, properties->target_arch);
+    put_number(out, properties->explicit_edges);
+    put_number(out, properties->alignment);
+    put_number(out, properties->capabilities);
+    put_number(out, properties->memory_bytes);
+    put_number(out, properties->threads);
+    put_texts(out, properties->archs, properties->arch_count);
+    put_texts(out, properties->runtimes, properties->runtime_count);
+    put_number(out, properties->dim_count);
+    for (uint32_t i = 0; i < properties->dim_count; i++) {
+        put_text(out, properties->dims[i].name);
+        put_number(out, properties->dims[i].value);
+    }
+}
+
+static void put_buffer(encoder *out, const sw_buffer *buffer) {
+    put_text(out, buffer->name);
+    put_number(out, buffer->kind);
+    put_number(out, buffer->bytes);
+    put_number(out, buffer->alignment);
+    put_number(out, buffer->flags);
+    put_number(out, buffer->offset);
+    put_text(out, buffer->dtype);
+    put_number(out, buffer->rank);
+    for (uint32_t axis = 0; axis < buffer->rank; axis++) {
+        put_number(out, buffer->shape[axis]);
+    }
+}
+
+static void put_arg(encoder *out, const sw_arg *arg) {
+    put_number(out, arg->kind);
+    if (arg->kind == SW_ARG_BLOB) {
+        msgpack_pack_bin_with_body(&out->packer, arg->value.blob, arg->bytes);
+        return;
+    }
+    put_number(out, arg->index);
+    put_number(out, arg->offset);
+    put_number(out, arg->bytes);
+    put_number(out, arg->sharing);
+    put_number(out, arg->value.u64);
+}
+
+static void put_task(encoder *out, const sw_task *task) {
+    put_text(out, task->name);
+    put_text(out, task->kernel);
+    put_text(out, task->call);
+    put_texts(out, task->after, task->after_count);
+    put_number(out, task->geometry != NULL);
+    if (task->geometry != NULL) {
+        for (int axis = 0; axis < 3; axis++) {
+            put_number(out, task->geometry->grid[axis]);
+            put_number(out, task->geometry->block[axis]);
+        }
+        put_number(out, task->geometry->shared_bytes);
+    }
+    put_number(out, task->arg_count);
+    for (uint32_t i = 0; i < task->arg_count; i++) {
+        put_arg(out, &task->args[i]);
+    }
+}
+
+static void put_body(encoder *out, const sw_body *body) {
+    /* Scratch buffers come last, and the builder makes them again. */
+    uint32_t declared = body->buffer_count;
+    while (declared > 0 && (sw_body_buffer(body, declared - 1)->flags & SW_BUFFER_SCRATCH) != 0) {
+        declared--;
+    }
+    put_number(out, declared);
+    for (uint32_t b = 0; b < declared; b++) {
+        put_buffer(out, sw_body_buffer(body, b));
+    }
+    put_number(out, body->task_count);
+    for (uint32_t t = 0; t < body->task_count; t++) {
+        put_task(out, sw_body_task(body, t));
+    }
+}
+
+static void put_graph(encoder *out, const sw_graph *graph) {
+    put_properties(out, &graph->info.properties);
+    put_number(out, graph->info.scalar_count);
+    for (uint32_t i = 0; i < graph->info.scalar_count; i++) {
+        put_text(out, graph->info.scalars[i].name);
+        put_number(out, graph->info.scalars[i].type);
+    }
+    put_body(out, sw_graph_body(graph, 0));
+    put_number(out, graph->info.body_count - 1);
+    for (uint32_t body = 1; body < graph->info.body_count; body++) {
+        put_text(out, sw_graph_body(graph, body)->name);
+        put_body(out, sw_graph_body(graph, body));
+    }
+}
+
+static void put_plan(encoder *out, const sw_plan *plan) {
+    const sw_plan_info *info = &plan->info;
+    const uint64_t figures[] = {info->mode,
+                                info->alias,
+                                info->effort,
+                                info->flags,
+                                info->alignment,
+                                plan->sizes.heap_bytes,
+                                info->heap_lower_bound};
+    for (size_t i = 0; i < SW_COUNT_OF(figures); i++) {
+        put_number(out, figures[i]);
+    }
+    for (uint32_t position = 0; position < plan->graph->info.task_count; position++) {
+        put_number(out, info->order[position]);
+    }
+    for (uint32_t b = 0; b < plan->graph->info.buffer_count; b++) {
+        put_number(out, info->placements[b].offset);
+        put_number(out, info->placements[b].shares + 1U);
+    }
+    put_number(out, info->added_edge_count);
+    for (uint32_t i = 0; i < info->added_edge_count; i++) {
+        put_number(out, info->added_edges[i].from);
+        put_number(out, info->added_edges[i].to);
+    }
+}
+
+static sw_status write_file(void *context, FILE *stream, sw_error *error) {
+    (void)error;
+    const encoder *out = context;
+    sw_swg_header header = {.version = SW_SWG_VERSION,
+                            .payload_bytes = out->payload.count,
+                            .checksum = XXH3_64bits(out->payload.items, out->payload.count)};
+    memcpy(header.magic, SW_SWG_MAGIC, sizeof header.magic);
+    (void)fwrite(&header, sizeof header, 1, stream);
+    (void)fwrite(out->payload.items, 1, out->payload.count, stream);
+    return SW_OK;
+}
+
+sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error) {
+    if (plan == NULL || (plan->info.flags & SW_PLAN_UNVERIFIED) != 0) {
+        return sw_fail(error, SW_INVALID_STATE, "%s: only a verified plan can be stored", path);
+    }
+    encoder out = {.pool = sw_pool_make(&plan->pool.allocator)};
+    msgpack_packer_init(&out.packer, &out, append);
+    put_graph(&out, plan->graph);
+    put_plan(&out, plan);
+    sw_status status = out.failed ? sw_fail_memory(error) : sw_file_replace(path, write_file, &out, error);
+    sw_pool_release(&out.pool);
+    return status;
+}
