@@ -1,0 +1,31 @@
+/* Brute force, for graphs of a few hundred tasks. */
+#ifndef SW_TESTS_SIZING_ORACLE_H
+#define SW_TESTS_SIZING_ORACLE_H
+
+#include "slotwise/plan.h"
+
+enum { ORACLE_TASKS = 512 };
+
+/* Row B has bit A if task A happens before task B. */
+typedef struct oracle_order {
+    uint64_t rows[ORACLE_TASKS][ORACLE_TASKS / 64];
+} oracle_order;
+
+/* From the graph's edges and the plan's added ones, less the one at `skipped_edge` (SW_NONE: all). */
+void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_order);
+
+static inline bool oracle_before(const oracle_order *order, uint32_t a, uint32_t b) {
+    return (order->rows[b][a / 64] >> a % 64 & 1) != 0;
+}
+
+/* Whether every use of one buffer happens before every use of the other, either way round. */
+bool oracle_buffers_ordered(const sw_graph *graph, const oracle_order *order, uint32_t a, uint32_t b);
+
+/* Whether all temps that overlap in the heap are ordered, or else, with `trust_sharing`, have the same storage. */
+bool oracle_is_safe(const sw_plan *plan, bool trust_sharing);
+
+/* Runs the plan's regions byte by byte in a random valid order, and checks that each task is given what it is given
+ * when the graph runs in its declared order with every buffer apart. */
+void oracle_check_run(const sw_plan *plan, uint64_t seed);
+
+#endif
