@@ -3,6 +3,8 @@
 #include <sched.h>
 
 #include "base/checked.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
 
 /* Each thread holds one unpacked image, so more would trade memory for little time. */
 enum { MOST_DEFAULT_THREADS = 4 };
@@ -21,4 +23,28 @@ sw_code_options cli_read_code_options(const cli_call *call) {
     return (sw_code_options){.struct_size = sizeof(sw_code_options),
                              .flags = cli_given(call, "search") ? SW_CODE_SEARCH_DATA : 0,
                              .threads = (uint32_t)SW_MIN(threads, UINT32_MAX)};
+}
+
+static const char *coverage_of(uint32_t gap_count) {
+    return gap_count == 0 ? "complete" : "partial";
+}
+
+void cli_write_coverage(cli_json *json, uint32_t gap_count, const char *const *reasons, uint32_t reason_count) {
+    cli_json_text(json, "coverage", coverage_of(gap_count));
+    cli_json_u64(json, "skipped", gap_count);
+    cli_json_array(json, "reasons");
+    for (uint32_t i = 0; i < reason_count; i++) {
+        cli_json_text(json, NULL, reasons[i]);
+    }
+    cli_json_end(json);
+}
+
+void cli_print_coverage(uint32_t gap_count, const char *const *reasons, uint32_t reason_count) {
+    cli_line("coverage: %s", coverage_of(gap_count));
+    for (uint32_t i = 0; i < reason_count; i++) {
+        cli_line("  %s", reasons[i]);
+    }
+    if (gap_count > reason_count) {
+        cli_line("  and %s more", cli_grouped(gap_count - reason_count).text);
+    }
 }

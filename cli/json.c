@@ -16,7 +16,10 @@ static FILE *stream_of(const cli_json *json) {
 
 static void write_string(FILE *stream, const char *text) {
     (void)putc_unlocked('"', stream);
-    for (size_t left = strlen(text); left > 0;) {
+    size_t left = strlen(text);
+    size_t plain = cli_plain_bytes(text, left);
+    (void)fwrite_unlocked(text, 1, plain, stream);
+    for (text += plain, left -= plain; left > 0;) {
         cli_character character = cli_next_character(text, left);
         if (character.printable) {
             if (character.code == '"' || character.code == '\\') {

@@ -58,9 +58,20 @@ static size_t width_of(uint32_t code) {
     return in_ranges(code, DOUBLE_WIDTH, SW_COUNT_OF(DOUBLE_WIDTH)) ? 2 : 1;
 }
 
+size_t cli_plain_bytes(const char *text, size_t bytes) {
+    size_t plain = 0;
+    while (plain < bytes && text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\') {
+        plain++;
+    }
+    return plain;
+}
+
 size_t cli_write_safely(FILE *stream, const char *text, size_t bytes) {
-    size_t columns = 0;
-    for (size_t at = 0; at < bytes;) {
+    size_t columns = cli_plain_bytes(text, bytes);
+    if (stream != NULL) {
+        (void)fwrite_unlocked(text, 1, columns, stream);
+    }
+    for (size_t at = columns; at < bytes;) {
         cli_character character = cli_next_character(text + at, bytes - at);
         char escape[16];
         const char *shown = text + at;

@@ -18,6 +18,9 @@ typedef struct cli_character {
 /* The UTF-8 character that starts `bytes` bytes of text, of which there is at least one. */
 cli_character cli_next_character(const char *text, size_t bytes);
 
+/* How many of the first bytes are printable ASCII other than a quote or a backslash, and so need no second look. */
+size_t cli_plain_bytes(const char *text, size_t bytes);
+
 /* Writes the text, unless `stream` is NULL, and answers how many columns it takes. */
 size_t cli_write_safely(FILE *stream, const char *text, size_t bytes);
 

@@ -92,12 +92,12 @@ static uint64_t arch_order(const char *arch) {
     return (uint64_t)(uint8_t)arch[0] << 56 | number << 8 | sw_span_u8(rest, digits);
 }
 
-bool sw_binary_archs(sw_binary *binary, bool with_kernels, const char *const **out_archs, uint32_t *out_count) {
+bool sw_binary_archs(sw_binary *binary, bool as_offered, const char *const **out_archs, uint32_t *out_count) {
     sw_pool *pool = &binary->pool;
     arch_set set = {0};
     for (size_t i = 0; i < binary->images.count; i++) {
         const sw_image *image = &binary->images.items[i];
-        if (with_kernels && image->leftover) {
+        if (as_offered && image->leftover) {
             continue;
         }
         if (image->object_count == 0 && image->arch[0] != '\0' && !add_arch(pool, &set, image->arch)) {
@@ -105,7 +105,10 @@ bool sw_binary_archs(sw_binary *binary, bool with_kernels, const char *const **o
         }
         for (uint32_t j = 0; j < image->object_count; j++) {
             const sw_code_object *object = &image->objects[j];
-            if ((!with_kernels || object->kernel_count > 0) && !add_arch(pool, &set, object->arch)) {
+            const char *arch = as_offered && object->features[0] != '\0'
+                                   ? sw_pool_format(pool, "%s:%s", object->arch, object->features)
+                                   : object->arch;
+            if (arch == NULL || ((!as_offered || object->kernel_count > 0) && !add_arch(pool, &set, arch))) {
                 return false;
             }
         }

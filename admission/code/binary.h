@@ -81,9 +81,9 @@ SW_MUST_USE bool sw_binary_add_gap(sw_binary *binary, sw_gaps *gaps, const char 
 /* The same for an image, if reading it failed. */
 SW_MUST_USE bool sw_binary_add_image_gap(sw_binary *binary, sw_gaps *gaps, const sw_image *image);
 
-/* Each distinct architecture, in natural order and in the binary's pool. With `with_kernels`, those known to have none
- * are left out. False when memory runs out. */
-SW_MUST_USE bool sw_binary_archs(sw_binary *binary, bool with_kernels, const char *const **out_archs,
+/* Each distinct architecture, in natural order and in the binary's pool. `as_offered` adds features, and leaves out
+ * what is known to have no kernel to load. False when memory runs out. */
+SW_MUST_USE bool sw_binary_archs(sw_binary *binary, bool as_offered, const char *const **out_archs,
                                  uint32_t *out_count);
 
 /* Mapped pages count as resident until they are dropped. Each thread reports what it has touched through a counter of

@@ -61,7 +61,9 @@ sw_status sw_walk_bundle(sw_walk *walk, sw_span run, size_t *out_bytes) {
 /* Version 1 does not record its size. */
 static size_t measure_packed(sw_span data, sw_packing packing) {
     if (packing == SW_PACKING_ZLIB) {
-        return sw_span_find(data, SW_SPAN_OF(SW_PACKED_BUNDLE_MAGIC "\1\0"));
+        /* A zlib stream's end shows only by unpacking it, so it is taken to reach the next bundle. */
+        data.bytes = sw_span_find(data, SW_SPAN_OF(SW_PACKED_BUNDLE_MAGIC));
+        return sw_span_find(data, SW_SPAN_OF(SW_BUNDLE_MAGIC));
     }
     size_t bytes = ZSTD_findFrameCompressedSize(data.data, data.bytes);
     return ZSTD_isError(bytes) ? data.bytes : bytes;

@@ -52,13 +52,7 @@ static void write_json(const sw_code *code) {
     const sw_code_info *info = sw_code_get_info(code);
     cli_json json = {0};
     cli_json_object(&json, NULL);
-    cli_json_text(&json, "coverage", info->gap_count == 0 ? "complete" : "partial");
-    cli_json_u64(&json, "skipped", info->gap_count);
-    cli_json_array(&json, "reasons");
-    for (uint32_t i = 0; i < info->reason_count; i++) {
-        cli_json_text(&json, NULL, info->reasons[i]);
-    }
-    cli_json_end(&json);
+    cli_write_coverage(&json, info->gap_count, info->reasons, info->reason_count);
     cli_json_array(&json, "code_objects");
     for (uint32_t i = 0; i < info->object_count; i++) {
         write_object(&json, sw_code_get_object(code, i));
@@ -75,8 +69,8 @@ static cli_figure figure_text(uint32_t figure) {
 static void print_object(const sw_code_object *object, bool with_params) {
     cli_line("%s %s%s%s at byte %s%s%s%s%s", sw_code_kind_name(object->kind), object->arch,
              object->features[0] != '\0' ? ":" : "", object->features, cli_grouped(object->offset).text,
-             object->member[0] != '\0' ? " in " : "", object->member, object->leftover ? " (left over from linking)" : "",
-             object->kernel_count == 0 ? ": no kernels" : "");
+             object->member[0] != '\0' ? " in " : "", object->member,
+             object->leftover ? " (left over from linking)" : "", object->kernel_count == 0 ? ": no kernels" : "");
     if (object->kernel_count > 0) {
         cli_line("  param bytes  registers  shared bytes  kernel");
     }
@@ -121,13 +115,7 @@ static sw_status print_listing(cli_call *call, const sw_code *code, sw_error *er
     } else {
         cli_line("no GPU code objects%s", info->arch_count > 0 && info->gap_count == 0 ? " match" : "");
     }
-    cli_line("coverage: %s", info->gap_count == 0 ? "complete" : "partial");
-    for (uint32_t i = 0; i < info->reason_count; i++) {
-        cli_line("  %s", info->reasons[i]);
-    }
-    if (info->gap_count > info->reason_count) {
-        cli_line("  and %s more", cli_grouped(info->gap_count - info->reason_count).text);
-    }
+    cli_print_coverage(info->gap_count, info->reasons, info->reason_count);
     return SW_OK;
 }
 

@@ -42,7 +42,7 @@
 #define SW_MAX_CODE_NESTING 8U             /* archives within archives */
 #define SW_MAX_CODE_NAME_BYTES (1U << 20)
 /* All images together, unpacked: a base, and so much more for each byte of the file. CUDA's libraries need up to 9. */
-#define SW_CODE_UNPACK_BASE_BYTES (1U << 28)
+#define SW_CODE_UNPACK_BASE_BYTES (1U << 26)
 #define SW_CODE_UNPACK_RATIO 64U
 /* The listing itself: a base, and so much more for each byte of the file. */
 #define SW_CODE_LISTING_BASE_BYTES (1U << 26)

@@ -2,6 +2,7 @@
 #ifndef SLOTWISE_SLOTWISE_H
 #define SLOTWISE_SLOTWISE_H
 
+#include "slotwise/admission.h"
 #include "slotwise/allocator.h"
 #include "slotwise/api.h"
 #include "slotwise/argument.h"
@@ -19,6 +20,7 @@
 #include "slotwise/onnx.h"
 #include "slotwise/pack.h"
 #include "slotwise/plan.h"
+#include "slotwise/profile.h"
 #include "slotwise/regions.h"
 #include "slotwise/sim.h"
 #include "slotwise/slot.h"

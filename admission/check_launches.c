@@ -1,0 +1,157 @@
+/* Whether each task's launch suits its kernel: shared memory and parameters. */
+#include "admission/arch.h"
+#include "admission/judge.h"
+
+enum { FIRST_SM_WITH_RESERVE = 90, RESERVED_SHARED_BYTES = 1024, POINTER_BYTES = 8 };
+
+/* Of the image that the device would load, or SW_UNKNOWN. A device's limit leaves out what the driver reserves. */
+static uint64_t static_shared_bytes(const sw_candidate *candidate) {
+    if (candidate == NULL || candidate->standing < SW_STANDING_OLD_DRIVER ||
+        candidate->kernel->shared_bytes == SW_NONE) {
+        return SW_UNKNOWN;
+    }
+    uint32_t bytes = candidate->kernel->shared_bytes;
+    bool includes_reserve =
+        sw_arch_sm(candidate->object->arch) >= FIRST_SM_WITH_RESERVE && bytes >= RESERVED_SHARED_BYTES;
+    return includes_reserve ? bytes - RESERVED_SHARED_BYTES : bytes;
+}
+
+static void block_if_too_large(sw_judge *judge, sw_candidate *candidate, uint64_t bytes) {
+    if (candidate != NULL && bytes > judge->device->shared_bytes && !sw_judge_is_blocked(judge, candidate)) {
+        sw_judge_block(judge, candidate, sw_judge_text(judge, "needs %" PRIu64 " bytes of shared memory", bytes));
+    }
+}
+
+static void note_unknown_static(sw_judge *judge, const sw_candidate *candidate) {
+    const char *detail = candidate == NULL                              ? "no binary was given"
+                         : candidate->standing < SW_STANDING_OLD_DRIVER ? "a kernel has no image for the device"
+                                                                        : "PTX does not state its static shared memory";
+    sw_judge_note(judge, SW_VERDICT_UNCHECKED, SW_NO_AMOUNT, sw_number(judge->device->shared_bytes), detail);
+}
+
+static void check_shared_of_tasks(sw_judge *judge) {
+    const sw_task *largest = NULL;
+    uint64_t most = 0, most_dynamic = 0;
+    for (sw_task_cursor at = {0}; sw_judge_next_task(judge, &at);) {
+        sw_candidate *candidate = judge->survey != NULL ? sw_survey_candidate(judge->survey, at.task->kernel) : NULL;
+        uint64_t fixed = static_shared_bytes(candidate);
+        if (fixed == SW_UNKNOWN) {
+            note_unknown_static(judge, candidate);
+            fixed = 0;
+        }
+        uint64_t dynamic = at.task->geometry != NULL ? at.task->geometry->shared_bytes : 0;
+        block_if_too_large(judge, candidate, fixed + dynamic);
+        if (fixed + dynamic > most) {
+            largest = at.task;
+            most = fixed + dynamic;
+            most_dynamic = dynamic;
+        }
+    }
+    const char *detail = largest == NULL
+                             ? ""
+                             : sw_judge_text(judge, "task \"%s\": %" PRIu64 " static and %" PRIu64 " dynamic",
+                                             largest->name, most - most_dynamic, most_dynamic);
+    sw_judge_compare(judge, most, judge->device->shared_bytes, detail, "the shared memory of a block");
+}
+
+/* Without a graph, one kernel that fits is enough. */
+static void check_shared_of_kernels(sw_judge *judge) {
+    sw_survey *survey = judge->survey;
+    uint64_t offered = judge->device->shared_bytes;
+    uint64_t least = SW_UNKNOWN, most_that_fits = 0;
+    const sw_candidate *unknown = NULL;
+    for (size_t i = 0; i < survey->wanted_count; i++) {
+        sw_candidate *candidate = &survey->candidates.items[i];
+        uint64_t bytes = static_shared_bytes(candidate);
+        if (bytes == SW_UNKNOWN) {
+            unknown = candidate->standing >= SW_STANDING_OLD_DRIVER ? candidate : unknown;
+            continue;
+        }
+        block_if_too_large(judge, candidate, bytes);
+        least = SW_MIN(least, bytes);
+        most_that_fits = bytes <= offered ? SW_MAX(most_that_fits, bytes) : most_that_fits;
+    }
+    if (unknown != NULL) {
+        note_unknown_static(judge, unknown);
+    } else if (least == SW_UNKNOWN) {
+        sw_judge_note(judge, SW_VERDICT_UNCHECKED, SW_NO_AMOUNT, sw_number(offered), "no kernel suits the device");
+    } else {
+        sw_judge_compare(judge, SW_MAX(least, most_that_fits), offered, "static only", "the shared memory of a block");
+    }
+}
+
+void sw_check_shared_memory(sw_judge *judge) {
+    (judge->request->plan_count > 0 ? check_shared_of_tasks : check_shared_of_kernels)(judge);
+}
+
+static uint64_t argument_bytes(const sw_graph *graph, const sw_arg *arg) {
+    if (sw_arg_is_buffer(arg->kind)) {
+        return POINTER_BYTES;
+    }
+    if (arg->kind == SW_ARG_BLOB) {
+        return arg->bytes;
+    }
+    return sw_arg_literal_bytes(arg->kind == SW_ARG_SCALAR ? sw_graph_get_info(graph)->scalars[arg->index].type
+                                                           : arg->kind);
+}
+
+/* The first argument that is missing, spare or of the wrong size; SW_NONE if all agree. A blob does not state its
+ * alignment, so sizes are compared one by one, as registration does, rather than in sum. */
+static uint32_t first_mismatch(const sw_task_cursor *at, const sw_code_kernel *kernel) {
+    uint32_t common = SW_MIN(at->task->arg_count, kernel->param_count);
+    for (uint32_t i = 0; i < common; i++) {
+        if (argument_bytes(at->graph, &at->task->args[i]) != kernel->params[i].bytes) {
+            return i;
+        }
+    }
+    return at->task->arg_count == kernel->param_count ? SW_NONE : common;
+}
+
+static uint64_t end_of_params(const sw_code_kernel *kernel, uint32_t count) {
+    return count > 0 ? (uint64_t)kernel->params[count - 1].offset + kernel->params[count - 1].bytes : 0;
+}
+
+/* The arguments lie where the kernel has them up to the mismatch, and after it as C would place them. */
+static uint64_t end_of_arguments(const sw_task_cursor *at, const sw_code_kernel *kernel, uint32_t mismatch) {
+    uint64_t end = end_of_params(kernel, mismatch);
+    for (uint32_t i = mismatch; i < at->task->arg_count; i++) {
+        uint64_t bytes = argument_bytes(at->graph, &at->task->args[i]);
+        uint64_t alignment = (bytes | POINTER_BYTES) & ~((bytes | POINTER_BYTES) - 1);
+        end = (end + alignment - 1) / alignment * alignment + bytes;
+    }
+    return end;
+}
+
+static void note_mismatch(sw_judge *judge, const sw_task_cursor *at, sw_candidate *candidate, uint32_t index) {
+    const sw_code_kernel *kernel = candidate->kernel;
+    const sw_task *task = at->task;
+    const char *cause =
+        task->arg_count != kernel->param_count
+            ? sw_judge_text(judge, "task \"%s\" passes %" PRIu32 " argument%s, and the kernel takes %" PRIu32,
+                            task->name, task->arg_count, task->arg_count == 1 ? "" : "s", kernel->param_count)
+            : sw_judge_text(
+                  judge, "argument %" PRIu32 " of task \"%s\" has %" PRIu64 " bytes, and the kernel takes %" PRIu32,
+                  index, task->name, argument_bytes(at->graph, &task->args[index]), kernel->params[index].bytes);
+    sw_judge_block(judge, candidate, cause);
+    if (sw_judge_would_note(judge, SW_VERDICT_UNMET)) {
+        sw_judge_note(judge, SW_VERDICT_UNMET, sw_number(end_of_arguments(at, kernel, index)),
+                      sw_number(end_of_params(kernel, kernel->param_count)),
+                      sw_judge_text(judge, "%s: %s", candidate->name, cause));
+    }
+}
+
+void sw_check_parameters(sw_judge *judge) {
+    for (sw_task_cursor at = {0}; sw_judge_next_task(judge, &at);) {
+        /* Any image tells a kernel's signature, even one for another device. */
+        sw_candidate *candidate = sw_survey_candidate(judge->survey, at.task->kernel);
+        if (candidate->kernel == NULL) {
+            sw_judge_note(judge, SW_VERDICT_UNCHECKED, SW_NO_AMOUNT, SW_NO_AMOUNT, "a kernel was not found");
+            continue;
+        }
+        uint32_t mismatch = first_mismatch(&at, candidate->kernel);
+        if (mismatch != SW_NONE && !sw_judge_is_blocked(judge, candidate)) {
+            note_mismatch(judge, &at, candidate, mismatch);
+        }
+    }
+    sw_judge_note(judge, SW_VERDICT_MET, SW_NO_AMOUNT, SW_NO_AMOUNT, "every task's arguments match its kernel");
+}

@@ -1,0 +1,103 @@
+/* The axes that a graph states: threads, architecture and runtime. */
+#include <strings.h>
+
+#include "admission/arch.h"
+#include "admission/judge.h"
+
+static const sw_graph_properties *properties_of(const sw_judge *judge, size_t plan) {
+    return &sw_graph_get_info(sw_plan_graph(judge->request->plans[plan]))->properties;
+}
+
+static uint64_t block_threads(const sw_geometry *geometry) {
+    uint64_t threads = 0;
+    if (geometry != NULL &&
+        !sw_checked_mul((uint64_t)geometry->block[0] * geometry->block[1], geometry->block[2], &threads)) {
+        return SW_UNKNOWN - 1;
+    }
+    return threads;
+}
+
+void sw_check_threads(sw_judge *judge) {
+    const sw_task *widest = NULL;
+    uint64_t most = 0;
+    for (sw_task_cursor at = {0}; sw_judge_next_task(judge, &at);) {
+        uint64_t threads = block_threads(at.task->geometry);
+        if (threads > most) {
+            most = threads;
+            widest = at.task;
+        }
+    }
+    if (widest != NULL) {
+        sw_judge_compare(judge, most, judge->device->block_threads,
+                         sw_judge_text(judge, "in a block of task \"%s\"", widest->name), "the threads of a block");
+    }
+    uint64_t declared = 0;
+    for (size_t i = 0; i < judge->request->plan_count; i++) {
+        declared = SW_MAX(declared, properties_of(judge, i)->threads);
+    }
+    sw_judge_compare(judge, declared, judge->device->host_threads, "on the host", "the host's threads");
+}
+
+/* Notes a list of which the device needs any one. */
+static void note_choice(sw_judge *judge, size_t plan, sw_fit fit, const char *const *choices, size_t count,
+                        const char *offered) {
+    static const sw_verdict verdicts[] = {
+        [SW_FIT_NO] = SW_VERDICT_UNMET, [SW_FIT_MAYBE] = SW_VERDICT_UNCHECKED, [SW_FIT_YES] = SW_VERDICT_MET};
+    const char *detail = fit != SW_FIT_MAYBE  ? sw_judge_text(judge, "graph \"%s\"", properties_of(judge, plan)->name)
+                         : offered[0] == '\0' ? "the profile does not give it"
+                                              : "the vendor does not promise that these agree";
+    sw_judge_note(judge, verdicts[fit], sw_words(sw_judge_join(judge, choices, count)), sw_words(offered), detail);
+}
+
+static void note_nothing_required(sw_judge *judge, const char *offered) {
+    if (judge->request->plan_count > 0) {
+        sw_judge_note(judge, SW_VERDICT_MET, sw_words("any"), sw_words(offered), "");
+    }
+}
+
+void sw_check_arch(sw_judge *judge) {
+    const char *offered = judge->device->arch;
+    for (size_t i = 0; i < judge->request->plan_count; i++) {
+        const sw_graph_properties *graph = properties_of(judge, i);
+        sw_fit best = SW_FIT_NO;
+        for (uint32_t j = 0; j < graph->arch_count; j++) {
+            sw_fit fit = sw_arch_names(graph->archs[j], offered);
+            best = SW_MAX(best, fit);
+        }
+        if (graph->arch_count > 0) {
+            note_choice(judge, i, best, graph->archs, graph->arch_count, offered);
+        } else if (graph->target_arch[0] != '\0') {
+            note_choice(judge, i, sw_arch_targets(graph->target_arch, offered), &graph->target_arch, 1, offered);
+        }
+    }
+    note_nothing_required(judge, offered);
+}
+
+static bool offers_runtime(const char *list, const char *runtime) {
+    for (list += strspn(list, ", "); *list != '\0'; list += strspn(list, ", ")) {
+        size_t length = strcspn(list, ", ");
+        if (length == strlen(runtime) && strncasecmp(list, runtime, length) == 0) {
+            return true;
+        }
+        list += length;
+    }
+    return false;
+}
+
+void sw_check_runtime(sw_judge *judge) {
+    const char *offered = judge->device->runtimes;
+    for (size_t i = 0; i < judge->request->plan_count; i++) {
+        const sw_graph_properties *graph = properties_of(judge, i);
+        sw_fit best = offered[0] == '\0' ? SW_FIT_MAYBE : SW_FIT_NO;
+        for (uint32_t j = 0; j < graph->runtime_count; j++) {
+            best = offers_runtime(offered, graph->runtimes[j]) ? SW_FIT_YES : best;
+        }
+        if (graph->runtime_count > 0) {
+            note_choice(judge, i, best, graph->runtimes, graph->runtime_count, offered);
+        }
+    }
+    if (judge->survey != NULL) {
+        sw_check_driver(judge);
+    }
+    note_nothing_required(judge, offered);
+}

@@ -1,0 +1,131 @@
+"""Times `slotwise kernels` and `slotwise admit --code` beside `cuobjdump -res-usage`, and compares their figures."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+KERNELS_SPEED, KERNELS_MEMORY, ADMIT_SPEED = 2, 10, 5
+# Only a kernel has constant bank 0; the peer also lists device functions.
+PEER_LINE = re.compile(r"arch = (\S+)| Function (\S+):\n\s+REG:(\d+) STACK:\S+ SHARED:(\d+) .*CONSTANT\[0\]")
+
+Kernels = Counter[tuple[str, str, int, int]]
+
+
+@dataclass
+class Cost:
+    wall: float
+    cpu: float
+    mebibytes: float
+
+
+@dataclass
+class Case:
+    label: str
+    command: list[str]
+    speed_target: float = 0
+    memory_target: float = 0
+
+
+def run_once(command: list[str]) -> Cost:
+    start = time.perf_counter()
+    discard = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ, file_actions=discard), 0)
+    if status != 0:
+        sys.exit(f"{' '.join(command)} ended with {os.waitstatus_to_exitcode(status)}")
+    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+
+
+def measure(cases: list[Case], runs: int) -> list[Cost]:
+    """Takes turns, so that other load on the machine falls on every case alike."""
+    rounds = [[run_once(case.command) for case in cases] for _ in range(runs)]
+    return [
+        Cost(min(c.wall for c in costs), min(c.cpu for c in costs), max(c.mebibytes for c in costs))
+        for costs in zip(*rounds, strict=True)
+    ]
+
+
+def report(cases: list[Case], costs: list[Cost]) -> bool:
+    print("| command | wall s | CPU s | peak MiB | times as fast | by CPU time | times less memory | target |")
+    print("|---|--:|--:|--:|--:|--:|--:|---|")
+    peer, all_met = costs[0], True
+    for case, cost in zip(cases, costs, strict=True):
+        speed, memory = peer.wall / cost.wall, peer.mebibytes / cost.mebibytes
+        met = speed >= case.speed_target and memory >= case.memory_target
+        all_met &= met
+        verdict = "" if not case.speed_target else "met" if met else "MISSED"
+        print(
+            f"| `{case.label}` | {cost.wall:.2f} | {cost.cpu:.2f} | {cost.mebibytes:,.0f} "
+            f"| {speed:.1f} | {peer.cpu / cost.cpu:.1f} | {memory:.0f} | {verdict} |"
+        )
+    return all_met
+
+
+def output_of(*command: str) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def our_kernels(slotwise: str, library: str) -> Kernels:
+    return Counter(
+        (code["arch"], kernel["name"], kernel["registers"], kernel["shared_bytes"])
+        for code in json.loads(output_of(slotwise, "kernels", library, "--json"))["code_objects"]
+        if code["kind"] == "cubin" and not code["leftover"]
+        for kernel in code["kernels"]
+    )
+
+
+def peer_kernels(cuobjdump: str, library: str) -> Kernels:
+    kernels: Kernels = Counter()
+    arch = ""
+    for match in PEER_LINE.finditer(output_of(cuobjdump, "-res-usage", library)):
+        if match[1]:
+            arch = match[1]
+        else:
+            kernels[arch, match[2], int(match[3]), int(match[4])] += 1
+    return kernels
+
+
+def compare(slotwise: str, cuobjdump: str, libraries: list[str]) -> bool:
+    print("| library | cubin kernels | only in Slotwise | only in cuobjdump |\n|---|--:|--:|--:|")
+    agree = True
+    for library in libraries:
+        ours, theirs = our_kernels(slotwise, library), peer_kernels(cuobjdump, library)
+        agree &= ours == theirs
+        print(f"| {Path(library).name} | {theirs.total():,} | {(ours - theirs).total()} | {(theirs - ours).total()} |")
+    return agree
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("libraries", nargs="+", metavar="LIBRARY", help="the first is timed; all are compared")
+    parser.add_argument("--cuobjdump", default="cuobjdump", help="the peer's path")
+    parser.add_argument("--slotwise", default=str(ROOT / "build/slotwise"))
+    parser.add_argument("--devices", default="t4,a10,l4,h100,b200,rtx5090")
+    parser.add_argument("--runs", type=int, default=3)
+    args = parser.parse_args()
+
+    def ours(label: str, speed_target: float = 0, memory_target: float = 0) -> Case:
+        return Case(label, [args.slotwise, *label.split(), args.libraries[0]], speed_target, memory_target)
+
+    cases = [
+        Case("cuobjdump -res-usage", [args.cuobjdump, "-res-usage", args.libraries[0]]),
+        ours("kernels", KERNELS_SPEED, KERNELS_MEMORY),
+        ours("kernels --json", KERNELS_SPEED, KERNELS_MEMORY),
+        ours("kernels --threads 1"),
+        *(ours(f"admit --device {device} --code", ADMIT_SPEED) for device in args.devices.split(",")),
+    ]
+    # Timing comes first: a child's peak memory is never below this process's, which comparing raises.
+    met = report(cases, measure(cases, args.runs))
+    print()
+    return 0 if compare(args.slotwise, args.cuobjdump, args.libraries) and met else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
