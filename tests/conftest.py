@@ -53,3 +53,17 @@ def corpus():
     if not (CORPUS / "onnx").is_dir():
         pytest.skip("the corpus is missing; set SLOTWISE_CORPUS")
     return CORPUS
+
+
+@pytest.fixture
+def write(tmp_path):
+    """Saves bytes, text or a JSON value in the test's folder, and gives the path."""
+
+    def save(content, name="input"):
+        if not isinstance(content, str | bytes):
+            content = json.dumps(content)
+        path = tmp_path / name
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return path
+
+    return save

@@ -68,9 +68,8 @@ typedef struct sw_text_sink {
 } sw_text_sink;
 
 /* Writes the graph as declared, as a JSON graph that reads back to the same graph. Fails with SW_UNSUPPORTED, before
- * writing anything, if JSON cannot hold it: a name that is not UTF-8. Any thread; frees what it allocates. */
-SW_API SW_MUST_USE sw_status sw_graph_write_json(const sw_graph *graph, const sw_allocator *allocator,
-                                                 const sw_text_sink *sink, sw_error *error);
+ * writing anything, if JSON cannot hold it, as with a name that is not UTF-8. Any thread; allocates nothing. */
+SW_API SW_MUST_USE sw_status sw_graph_write_json(const sw_graph *graph, const sw_text_sink *sink, sw_error *error);
 
 /* Writes `count` rows of a lifetime CSV: id,lower,upper,size, then alignment if an item has one, then offset unless
  * `offsets` is NULL. No id is a spreadsheet formula, and each reads back as it was. Any thread; allocates nothing. */

@@ -22,7 +22,12 @@
 /* A pipe cannot be mapped, so it is held in memory. */
 #define SW_MAX_STREAM_BYTES (1U << 29)
 
-/* Text formats. */
+/* Text formats. Positions in a text fit 31 bits, and what gzip gives is held in memory. */
+#define SW_MAX_TEXT_BYTES ((1U << 31) - 1)
+#define SW_MAX_DECOMPRESSED_BYTES (1U << 29)
+#define SW_MAX_JSON_DEPTH 64U
+#define SW_MAX_CSV_COLUMNS 256U
+#define SW_MAX_CSV_TITLE_LINES 100U
 
 /* ONNX. Nodes are counted with every call and unrolled loop expanded. The structure is all but the weights. */
 #define SW_MAX_ONNX_NODES (1U << 21)

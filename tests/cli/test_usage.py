@@ -1,5 +1,8 @@
 import re
+import shlex
 import subprocess
+
+import pytest
 
 
 def command_names(cli):
@@ -36,3 +39,46 @@ def test_a_failed_write_is_an_error(cli):
         done = subprocess.run([cli.path, "--help"], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
     assert done.returncode == 2
     assert "cannot write to standard output" in done.stderr
+
+
+def test_every_example_parses(cli, tmp_path):
+    for name in command_names(cli):
+        for example in re.findall(r"^  slotwise (.*)", cli("help", name).stdout.split("Examples:")[1], re.MULTILINE):
+            assert 'See "slotwise help' not in cli(*shlex.split(example), expect=None, cwd=tmp_path).stderr, example
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("size", "size needs FILE..."),
+        ("tensors a b", '"b" is one too many'),
+        ("build a", "build needs --output"),
+        ("size a --aling 4", "did you mean --align?"),
+        ("size a -json", "did you mean --json?"),
+        ("size a --json=1", "takes no value"),
+        ("size a --mode", "needs a value"),
+        ("size a --mode --json", "needs a value"),
+        ("size a --mode=tigth", 'did you mean "tight"?'),
+        ("size a --mode tight --mode parallel", "given twice"),
+        ("plan a --capacity 8G", "ambiguous"),
+        ("plan a --capacity 1.5", "not a size"),
+        ("plan a --capacity -1", "not a size"),
+        ("plan a --capacity 16EiB", "overflows"),
+        ("--json size a", "before the command"),
+    ],
+)
+def test_bad_usage(cli, words, message):
+    assert message in cli.refusal(*words.split())
+
+
+@pytest.mark.parametrize(
+    ("size", "exactly"), [("4096", 4096), ("64KiB", 65536), ("1.5GB", 1500000000), ("0.1 kib", 102), ("2B", 2)]
+)
+def test_sizes(cli, write, size, exactly):
+    for asked, status in [(exactly, 0), (exactly + 1, 1)]:
+        cli("plan", write(f"id,lower,upper,size\na,0,1,{asked}\n"), f"--capacity={size}", expect=status)
+
+
+def test_two_dashes_end_the_options(cli, write):
+    path = write("id,lower,upper,size\n", "--help")
+    assert cli("plan", "--", "--help", cwd=path.parent).stdout == "id,lower,upper,size,offset\n"

@@ -1,0 +1,39 @@
+#include <string.h>
+
+#include "cli/output.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+static sw_status run(cli_call *call, sw_error *error) {
+    const char *output = cli_text(call, "output", NULL);
+    if (strcmp(output, "-") == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "a .swg file is binary, so -o needs a file's name");
+    }
+    cli_input input;
+    cli_plan plan;
+    SW_TRY(cli_open_input(call, &input, error));
+    if (sw_source_format(input.source) != SW_FORMAT_SWG) {
+        SW_TRY(cli_protect_input(&input, output, error));
+    }
+    SW_TRY(cli_keep_plan(call, &input, 0, &plan, error));
+    SW_TRY(sw_plan_save(plan.plan, output, error));
+    cli_message("wrote %s: %s, with a heap of %s", output, plan.label, cli_bytes(plan.sizes.heap_bytes).text);
+    return SW_OK;
+}
+
+static const cli_option options[] = {
+    {"output", CLI_PATH, "OUT.swg", "the file to write", .letter = 'o', .required = true}, {0}};
+
+const cli_command cli_build_command = {
+    .name = "build",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "store a graph and its verified plan in a .swg file",
+    .description = "A loader reads the file with sw_plan_load, and needs neither the model nor the planner's time.",
+    .options = options,
+    .groups = {&cli_model_options, &cli_planning_options},
+    .examples = {{"build model.onnx --dim batch=8 -o model.swg", "one binding of a model"},
+                 {"build model.swg --effort max -o smaller.swg", "plan a stored graph again"}},
+    .run = run,
+};

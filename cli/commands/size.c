@@ -1,0 +1,247 @@
+#include "base/sort.h"
+#include "cli/json.h"
+#include "cli/rows.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+enum { PEAK_ROWS = 5 };
+
+static bool has_upper_bounds(const cli_plan *plan) {
+    bool found = false;
+    for (uint32_t i = 0; i < sw_graph_get_info(plan->graph)->buffer_count && !found; i++) {
+        found = (sw_graph_buffer(plan->graph, i)->flags & SW_BUFFER_UPPER_BOUND) != 0;
+    }
+    return found;
+}
+
+static void write_graph(cli_json *json, const cli_plan *plan) {
+    const sw_graph_info *graph = sw_graph_get_info(plan->graph);
+    const sw_plan_info *info = sw_plan_get_info(plan->plan);
+    cli_json_object(json, NULL);
+    cli_json_text(json, "name", graph->properties.name);
+    cli_json_object(json, "dims");
+    for (uint32_t i = 0; i < graph->properties.dim_count; i++) {
+        cli_json_u64(json, graph->properties.dims[i].name, graph->properties.dims[i].value);
+    }
+    cli_json_end(json);
+    cli_json_u64(json, "tasks", graph->task_count);
+    cli_json_u64(json, "buffers", graph->buffer_count);
+    cli_json_u64(json, "depth", graph->depth);
+    cli_json_u64(json, "planned_depth", info->planned_depth);
+    cli_json_u64(json, "heap_bytes", plan->sizes.heap_bytes);
+    cli_json_u64(json, "image_bytes", plan->sizes.image_bytes);
+    cli_json_u64(json, "definition_bytes", plan->sizes.definition_bytes);
+    cli_json_u64(json, "scheduler_bytes", plan->sizes.scheduler_bytes);
+    cli_json_u64(json, "heap_lower_bound", info->heap_lower_bound);
+    cli_json_u64(json, "heap_no_reuse", info->heap_no_reuse);
+    cli_json_u64(json, "weight_bytes", graph->weight_bytes);
+    cli_json_u64(json, "folded_bytes", graph->folded_bytes);
+    cli_json_u64(json, "state_bytes", graph->state_bytes);
+    cli_json_u64(json, "input_bytes", graph->input_bytes);
+    cli_json_u64(json, "output_bytes", graph->output_bytes);
+    cli_json_u64(json, "sealed_bytes", info->sealed_bytes);
+    if (has_upper_bounds(plan)) {
+        cli_json_bool(json, "upper_bound", true);
+    }
+    cli_json_end(json);
+}
+
+static void write_json(const cli_plans *plans, const sw_layout *layout) {
+    cli_json json = {0};
+    cli_json_object(&json, NULL);
+    cli_json_array(&json, "graphs");
+    for (size_t i = 0; i < plans->count; i++) {
+        write_graph(&json, &plans->items[i]);
+    }
+    cli_json_end(&json);
+    cli_json_object(&json, "slot");
+    cli_json_u64(&json, "heap_bytes", layout->heap_bytes);
+    cli_json_u64(&json, "arena_bytes", layout->arena_bytes);
+    cli_json_u64(&json, "total_bytes", layout->total_bytes);
+    cli_json_u64(&json, "alignment", layout->alignment);
+    cli_json_array(&json, "regions");
+    for (sw_region_kind kind = 0; kind < SW_REGION_COUNT; kind++) {
+        if (layout->regions[kind].bytes > 0) {
+            cli_json_object(&json, NULL);
+            cli_json_text(&json, "name", sw_region_name(kind));
+            cli_json_u64(&json, "offset", layout->regions[kind].offset);
+            cli_json_u64(&json, "bytes", layout->regions[kind].bytes);
+            cli_json_end(&json);
+        }
+    }
+    cli_json_end(&json);
+    cli_json_end(&json);
+    cli_json_end(&json);
+}
+
+static void add_sizes(cli_table *table, const cli_plan *plan) {
+    cli_table_cell(table, "%s%s", cli_grouped(plan->sizes.heap_bytes).text, has_upper_bounds(plan) ? "*" : "");
+    cli_table_number(table, plan->sizes.image_bytes);
+    cli_table_number(table, plan->sizes.definition_bytes);
+    cli_table_number(table, plan->sizes.scheduler_bytes);
+}
+
+static void add_quality(cli_table *table, const cli_plan *plan) {
+    const sw_graph_info *graph = sw_graph_get_info(plan->graph);
+    const sw_plan_info *info = sw_plan_get_info(plan->plan);
+    cli_table_number(table, graph->task_count);
+    cli_table_number(table, graph->depth);
+    cli_table_number(table, info->planned_depth);
+    cli_table_cell(table, "%s", cli_rounded(info->heap_no_reuse).text);
+    cli_table_cell(table, "%s", cli_describe_gap(plan->sizes.heap_bytes, info->heap_lower_bound).text);
+}
+
+static void add_outside(cli_table *table, const cli_plan *plan) {
+    const sw_graph_info *graph = sw_graph_get_info(plan->graph);
+    const uint64_t amounts[] = {graph->weight_bytes, graph->folded_bytes, graph->state_bytes,
+                                graph->input_bytes,  graph->output_bytes, sw_plan_get_info(plan->plan)->sealed_bytes};
+    for (size_t i = 0; i < SW_COUNT_OF(amounts); i++) {
+        cli_table_cell(table, "%s", cli_rounded(amounts[i]).text);
+    }
+}
+
+static sw_status print_each(cli_call *call, const cli_plans *plans, const char *columns, const char *header,
+                            void (*add)(cli_table *table, const cli_plan *plan), sw_error *error) {
+    cli_table table = {.pool = &call->pool, .columns = columns};
+    cli_table_row(&table, header);
+    for (size_t i = 0; i < plans->count; i++) {
+        cli_table_cell(&table, "  %s", plans->items[i].label);
+        add(&table, &plans->items[i]);
+    }
+    SW_TRY(cli_table_print(&table, error));
+    cli_blank_line();
+    return SW_OK;
+}
+
+static void add_part(cli_table *table, const char *indent, const char *name, uint64_t bytes, const char *offset) {
+    cli_table_cell(table, "%s%s", indent, name);
+    cli_table_number(table, bytes);
+    cli_table_cell(table, "%s", cli_rounded(bytes).text);
+    cli_table_cell(table, "%s", offset);
+}
+
+static sw_status print_slot(cli_call *call, const sw_layout *layout, sw_error *error) {
+    cli_table table = {.pool = &call->pool, .columns = "lrrr"};
+    cli_table_cell(&table, "Slot, aligned to %" PRIu64, layout->alignment);
+    cli_table_row(&table, "bytes\t\toffset");
+    add_part(&table, "  ", "heap", layout->heap_bytes, "");
+    add_part(&table, "  ", "arena", layout->arena_bytes, "");
+    for (sw_region_kind kind = 0; kind < SW_REGION_COUNT; kind++) {
+        const sw_region *region = &layout->regions[kind];
+        if (region->bytes > 0) {
+            add_part(&table, "    ", sw_region_name(kind), region->bytes, cli_grouped(region->offset).text);
+        }
+    }
+    add_part(&table, "  ", "total", layout->total_bytes, "");
+    SW_TRY(cli_table_print(&table, error));
+    cli_blank_line();
+    return SW_OK;
+}
+
+/* The first position at which most bytes are live. `changes` is zeroed, and has one more item than there are tasks. */
+static uint32_t find_peak(const cli_rows *rows, uint64_t *changes, uint32_t task_count, uint64_t *out_bytes) {
+    for (size_t i = 0; i < rows->count; i++) {
+        changes[rows->items[i].lower] += rows->items[i].bytes;
+        changes[rows->items[i].upper] -= rows->items[i].bytes;
+    }
+    uint32_t peak = 0;
+    uint64_t live = 0;
+    *out_bytes = 0;
+    for (uint32_t position = 0; position < task_count; position++) {
+        live += changes[position];
+        if (live > *out_bytes) {
+            *out_bytes = live;
+            peak = position;
+        }
+    }
+    return peak;
+}
+
+static sw_status print_peak(cli_call *call, const cli_plan *plan, sw_error *error) {
+    uint32_t task_count = sw_graph_get_info(plan->graph)->task_count;
+    cli_rows rows;
+    uint64_t *changes;
+    sw_keyed *live;
+    SW_TRY(cli_rows_of_plan(call, plan, &rows, error));
+    if (!SW_NEW(&call->pool, changes, (size_t)task_count + 1) || !SW_NEW(&call->pool, live, rows.count)) {
+        return sw_fail_memory(error);
+    }
+    uint64_t left;
+    uint32_t peak = find_peak(&rows, changes, task_count, &left);
+    if (left == 0) {
+        return SW_OK;
+    }
+    size_t count = 0;
+    for (size_t i = 0; i < rows.count; i++) {
+        if (rows.items[i].lower <= peak && peak < rows.items[i].upper) {
+            live[count++] = (sw_keyed){~rows.items[i].bytes, i};
+        }
+    }
+    if (!sw_sort(&call->pool, live, count)) {
+        return sw_fail_memory(error);
+    }
+    cli_line("Peak of %s: %s live at task %s", plan->label, cli_rounded(left).text,
+             sw_graph_task(plan->graph, sw_plan_get_info(plan->plan)->order[peak])->name);
+    cli_table table = {.pool = &call->pool, .columns = "rl", .indent = 2};
+    for (size_t i = 0; i < count && i < PEAK_ROWS; i++) {
+        cli_table_cell(&table, "%s", cli_rounded(rows.items[live[i].value].bytes).text);
+        cli_table_cell(&table, "%s", rows.ids[live[i].value]);
+        left -= rows.items[live[i].value].bytes;
+    }
+    if (count > PEAK_ROWS) {
+        cli_table_cell(&table, "%s", cli_rounded(left).text);
+        cli_table_cell(&table, "in %s more", cli_grouped(count - PEAK_ROWS).text);
+    }
+    SW_TRY(cli_table_print(&table, error));
+    cli_blank_line();
+    return SW_OK;
+}
+
+static sw_status print_tables(cli_call *call, const cli_plans *plans, const sw_layout *layout, sw_error *error) {
+    const cli_plan *largest = &plans->items[0];
+    bool bounded = false;
+    for (size_t i = 0; i < plans->count; i++) {
+        largest = plans->items[i].sizes.heap_bytes > largest->sizes.heap_bytes ? &plans->items[i] : largest;
+        bounded |= has_upper_bounds(&plans->items[i]);
+    }
+    SW_TRY(print_each(call, plans, "lrrrr", "Bytes\theap\timage\tdefinition\tscheduler", add_sizes, error));
+    SW_TRY(print_slot(call, layout, error));
+    SW_TRY(print_each(call, plans, "lrrrrl", "Plan\ttasks\tdepth\tplanned depth\twithout reuse\theap", add_quality,
+                      error));
+    SW_TRY(print_peak(call, largest, error));
+    SW_TRY(print_each(call, plans, "lrrrrrr",
+                      "Outside the slot\tweights\tfolded\tstate\tinputs\toutputs\tsealed (host)", add_outside, error));
+    if (bounded) {
+        cli_line("* Some sizes depend on data, and count at their upper bound; \"slotwise tensors\" marks them.");
+    }
+    cli_line("Not counted: driver memory, and the scratch of kernels that declare none (so all of an ONNX model's).");
+    return SW_OK;
+}
+
+static sw_status run(cli_call *call, sw_error *error) {
+    cli_plans plans;
+    sw_layout layout;
+    SW_TRY(cli_load_plans(call, 0, &plans, error));
+    SW_TRY(cli_slot_layout(call, &plans, &layout, error));
+    if (!cli_given(call, "json")) {
+        return print_tables(call, &plans, &layout, error);
+    }
+    write_json(&plans, &layout);
+    return SW_OK;
+}
+
+const cli_command cli_size_command = {
+    .name = "size",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "print the four sizes of each graph, and the one slot that serves them all",
+    .description = "A slot runs one graph at a time, so each of its regions is as large as any one graph needs. A .swg "
+                   "file keeps its stored plan unless a planning option is given.",
+    .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},
+    .examples = {{"size model.onnx --dim batch=1,4,8", "three graphs in one slot"},
+                 {"size llama.onnx --bucket seq=512,past=0 --bucket seq=1,past=511", "prefill and decode"},
+                 {"size deps.json.gz --mode balanced --json", "reuse that lengthens no chain of tasks, for a program"}},
+    .run = run,
+};

@@ -1,0 +1,136 @@
+#include <string.h>
+
+#include "cli/json.h"
+#include "cli/rows.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+#include "slotwise/limits.h"
+
+enum { SHAPE_TEXT_BYTES = SW_MAX_RANK * 22 };
+
+static const char *shared_name(const cli_plan *plan, const sw_placement *placement) {
+    return placement->shares != SW_NONE ? sw_graph_buffer(plan->graph, placement->shares)->name : NULL;
+}
+
+static void write_tensor(cli_json *json, const cli_plan *plan, uint32_t index) {
+    const sw_buffer *buffer = sw_graph_buffer(plan->graph, index);
+    const sw_placement *placement = &sw_plan_get_info(plan->plan)->placements[index];
+    cli_json_object(json, NULL);
+    cli_json_text(json, "name", buffer->name);
+    cli_json_text(json, "kind", sw_buffer_kind_name(buffer->kind));
+    cli_json_u64(json, "bytes", buffer->bytes);
+    if (cli_is_in_heap(plan, index)) {
+        cli_json_u64(json, "offset", placement->offset);
+    } else {
+        cli_json_null(json, "offset");
+    }
+    cli_json_text(json, "shares", shared_name(plan, placement));
+    cli_json_text(json, "dtype", buffer->dtype);
+    if (buffer->dtype != NULL) {
+        cli_json_array(json, "shape");
+        for (uint32_t i = 0; i < buffer->rank; i++) {
+            cli_json_u64(json, NULL, buffer->shape[i]);
+        }
+        cli_json_end(json);
+    } else {
+        cli_json_null(json, "shape");
+    }
+    if ((buffer->flags & SW_BUFFER_UPPER_BOUND) != 0) {
+        cli_json_bool(json, "upper_bound", true);
+    }
+    cli_json_end(json);
+}
+
+static void write_json(const cli_plan *plan) {
+    const sw_graph_info *graph = sw_graph_get_info(plan->graph);
+    const sw_plan_info *info = sw_plan_get_info(plan->plan);
+    cli_json json = {0};
+    cli_json_object(&json, NULL);
+    cli_json_array(&json, "tensors");
+    for (uint32_t i = 0; i < graph->buffer_count; i++) {
+        write_tensor(&json, plan, i);
+    }
+    cli_json_end(&json);
+    cli_json_array(&json, "order");
+    for (uint32_t i = 0; i < graph->task_count; i++) {
+        cli_json_text(&json, NULL, sw_graph_task(plan->graph, info->order[i])->name);
+    }
+    cli_json_end(&json);
+    cli_json_array(&json, "added_edges");
+    for (uint32_t i = 0; i < info->added_edge_count; i++) {
+        cli_json_array(&json, NULL);
+        cli_json_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].from)->name);
+        cli_json_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].to)->name);
+        cli_json_end(&json);
+    }
+    cli_json_end(&json);
+    cli_json_end(&json);
+}
+
+static void add_type(cli_table *table, const sw_buffer *buffer) {
+    if (buffer->dtype == NULL) {
+        cli_table_cell(table, "-");
+        return;
+    }
+    char shape[SHAPE_TEXT_BYTES] = "";
+    for (uint32_t i = 0; i < buffer->rank; i++) {
+        size_t length = strlen(shape);
+        (void)snprintf(shape + length, sizeof shape - length, "%s%" PRIu64, i > 0 ? "," : "", buffer->shape[i]);
+    }
+    cli_table_cell(table, "%s[%s]", buffer->dtype, shape);
+}
+
+static void add_row(cli_table *table, const cli_plan *plan, uint32_t index) {
+    const sw_buffer *buffer = sw_graph_buffer(plan->graph, index);
+    const sw_placement *placement = &sw_plan_get_info(plan->plan)->placements[index];
+    const char *shares = shared_name(plan, placement);
+    cli_table_cell(table, "%s", buffer->name);
+    cli_table_cell(table, "%s", sw_buffer_kind_name(buffer->kind));
+    cli_table_cell(table, "%s%s", (buffer->flags & SW_BUFFER_UPPER_BOUND) != 0 ? "<= " : "",
+                   cli_grouped(buffer->bytes).text);
+    cli_table_cell(table, "%s", cli_is_in_heap(plan, index) ? cli_grouped(placement->offset).text : "-");
+    if (placement->lower < placement->upper) {
+        cli_table_cell(table, "%u..%u", placement->lower, placement->upper - 1);
+    } else {
+        cli_table_cell(table, "-");
+    }
+    add_type(table, buffer);
+    cli_table_cell(table, "%s", shares != NULL ? shares : "-");
+}
+
+static sw_status run(cli_call *call, sw_error *error) {
+    cli_plan plan;
+    SW_TRY(cli_load_plan(call, 0, &plan, error));
+    if (cli_given(call, "json")) {
+        write_json(&plan);
+        return SW_OK;
+    }
+    cli_table table = {.pool = &call->pool, .columns = "llrrrll"};
+    cli_table_row(&table, "name\tkind\tbytes\toffset\ttasks\ttype\tshares");
+    for (uint32_t i = 0; i < sw_graph_get_info(plan.graph)->buffer_count; i++) {
+        add_row(&table, &plan, i);
+    }
+    SW_TRY(cli_table_print(&table, error));
+    const sw_plan_info *info = sw_plan_get_info(plan.plan);
+    cli_blank_line();
+    cli_line("The heap takes %s, %s.", cli_bytes(plan.sizes.heap_bytes).text,
+             cli_describe_gap(plan.sizes.heap_bytes, info->heap_lower_bound).text);
+    cli_line("Tasks count from 0 in the plan's order; --json lists it, and the edges added for reuse (%s).",
+             cli_grouped(info->added_edge_count).text);
+    return SW_OK;
+}
+
+const cli_command cli_tensors_command = {
+    .name = "tensors",
+    .operands = "FILE",
+    .min_operands = 1,
+    .max_operands = 1,
+    .summary = "list every buffer, and where it lies in the heap",
+    .description = "A buffer has an offset if its bytes are the heap's. \"shares\" names the buffer that it views or "
+                   "overwrites, and <= marks a size that depends on data and is the most it can be.",
+    .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},
+    .examples = {{"tensors model.onnx --dim batch=1", "every tensor's shape, bytes and offset"},
+                 {"tensors graph.json --json", "with the task order and the added edges"}},
+    .run = run,
+};

@@ -1,0 +1,56 @@
+#include "cli/output.h"
+
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/terminal.h"
+
+typedef struct text_job {
+    cli_text_writer *write;
+    const void *subject;
+} text_job;
+
+sw_status cli_protect_input(const cli_input *input, const char *output, sw_error *error) {
+    struct stat from;
+    struct stat to;
+    if (output != NULL && stat(input->path, &from) == 0 && stat(output, &to) == 0 && S_ISREG(from.st_mode) &&
+        from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the output would replace the input", output);
+    }
+    return SW_OK;
+}
+
+/* Whoever closes the stream reports a failed write, with its cause. */
+static bool write_exactly(void *stream, const char *text, size_t bytes) {
+    (void)fwrite(text, 1, bytes, stream);
+    return true;
+}
+
+static bool write_escaped(void *stream, const char *text, size_t bytes) {
+    for (size_t at = 0; at < bytes;) {
+        cli_character character = cli_next_character(text + at, bytes - at);
+        if (character.printable || text[at] == '\n') {
+            (void)fwrite(text + at, 1, character.bytes, stream);
+        } else {
+            (void)fprintf(stream, "\\u%04x", character.code);
+        }
+        at += character.bytes;
+    }
+    return true;
+}
+
+static sw_status write_stream(void *context, FILE *stream, sw_error *error) {
+    const text_job *job = context;
+    return job->write(job->subject, &(sw_text_sink){isatty(fileno(stream)) ? write_escaped : write_exactly, stream},
+                      error);
+}
+
+sw_status cli_write_text(const char *path, cli_text_writer *write, const void *subject, sw_error *error) {
+    text_job job = {write, subject};
+    if (path == NULL || strcmp(path, "-") == 0) {
+        return write_stream(&job, stdout, error);
+    }
+    return sw_file_replace(path, write_stream, &job, error);
+}

@@ -1,0 +1,112 @@
+/* Declares a deps.json as an explicit graph. Tasks and buffers are named by their ids. */
+#include <stdio.h>
+
+#include "formats/deps.h"
+
+enum { NAME_BYTES = 64 };
+
+typedef struct task_maker {
+    const sw_deps *deps;
+    sw_builder *builder;
+    const char **names;
+    uint32_t *waiter; /* for each task, 1 plus the latest task that waits for it */
+    SW_VECTOR(sw_arg) args;
+    SW_VECTOR(const char *) after;
+    size_t calls;
+} task_maker;
+
+static sw_status add_buffers(const sw_deps *deps, sw_builder *builder) {
+    for (size_t i = 0; i < deps->buffers.count; i++) {
+        const sw_deps_buffer *found = &deps->buffers.items[i];
+        char name[NAME_BYTES];
+        int length = snprintf(name, sizeof name, "%" PRIu64, deps->tensors.items[found->tensor].id);
+        if (found->ordinal > 1) {
+            (void)snprintf(name + length, sizeof name - (size_t)length, "#%u", found->ordinal);
+        }
+        sw_buffer buffer = {sizeof buffer, found->kind, name, found->bytes};
+        SW_TRY(sw_builder_add_buffer(builder, SW_TOP_LEVEL, &buffer, NULL, deps->reading->error));
+    }
+    return SW_OK;
+}
+
+static bool gather_args(task_maker *maker, const sw_deps_task *task) {
+    const sw_deps *deps = maker->deps;
+    sw_pool *pool = deps->reading->pool;
+    bool fits = true;
+    maker->args.count = 0;
+    for (uint32_t i = 0; fits && i < task->view_count; i++) {
+        const sw_deps_view *view = &deps->views.items[task->first_view + i];
+        fits = SW_PUSH(pool, &maker->args, sw_arg_range(view->kind, view->buffer, view->offset, view->bytes));
+    }
+    for (uint32_t i = task->first_created; fits && i != SW_NONE; i = deps->buffers.items[i].next_created) {
+        fits = SW_PUSH(pool, &maker->args, sw_arg_whole(SW_ARG_OUT, i));
+    }
+    return fits;
+}
+
+/* An unlisted predecessor only allocates, and waits for nothing. */
+static bool gather_after(task_maker *maker, uint32_t task) {
+    const sw_deps *deps = maker->deps;
+    bool fits = true;
+    maker->after.count = 0;
+    for (uint32_t i = deps->tasks.items[task].first_edge; fits && i != SW_NONE; i = deps->edges.items[i].next) {
+        uint32_t from = deps->edges.items[i].from;
+        if (from < deps->tasks.count && maker->waiter[from] != task + 1) {
+            maker->waiter[from] = task + 1;
+            fits = SW_PUSH(deps->reading->pool, &maker->after, maker->names[from]);
+        }
+    }
+    return fits;
+}
+
+static sw_status add_task(task_maker *maker, uint32_t index) {
+    const sw_reading *reading = maker->deps->reading;
+    const sw_deps_task *listed = &maker->deps->tasks.items[index];
+    maker->names[index] = sw_pool_format(reading->pool, "%" PRIu64, listed->id);
+    if (maker->names[index] == NULL || !gather_args(maker, listed) || !gather_after(maker, index)) {
+        return sw_fail_memory(reading->error);
+    }
+    const int64_t *ids = listed->kernels;
+    char kernel[NAME_BYTES];
+    (void)snprintf(kernel, sizeof kernel, "kernel(%d,%d,%d)", (int)ids[0], (int)ids[1], (int)ids[2]);
+    bool has_kernel = ids[0] != -1 || ids[1] != -1 || ids[2] != -1;
+    bool is_call = !has_kernel && listed->view_count + listed->outputs > 0;
+    maker->calls += is_call;
+    sw_task task = {.struct_size = sizeof task,
+                    .name = maker->names[index],
+                    .kernel = has_kernel ? kernel
+                              : is_call  ? "call"
+                                         : "barrier",
+                    .args = maker->args.items,
+                    .arg_count = (uint32_t)maker->args.count,
+                    .after = maker->after.items,
+                    .after_count = (uint32_t)maker->after.count};
+    return sw_builder_add_task(maker->builder, SW_TOP_LEVEL, &task, reading->error);
+}
+
+sw_status sw_read_deps_json(const sw_reading *reading, const sw_json *json, sw_builder *builder) {
+    sw_deps deps = {.reading = reading};
+    SW_TRY(sw_deps_read_lists(&deps, json));
+    SW_TRY(sw_deps_find_buffers(&deps));
+    sw_graph_properties properties = {.struct_size = sizeof properties,
+                                      .explicit_edges = true,
+                                      .name = reading->graph_name,
+                                      .alignment = SW_DEPS_ALIGNMENT};
+    SW_TRY(sw_builder_set_properties(builder, &properties, reading->error));
+    SW_TRY(add_buffers(&deps, builder));
+    task_maker maker = {.deps = &deps, .builder = builder};
+    if (!SW_NEW(reading->pool, maker.names, deps.tasks.count) ||
+        !SW_NEW(reading->pool, maker.waiter, deps.tasks.count)) {
+        return sw_fail_memory(reading->error);
+    }
+    for (uint32_t i = 0; i < deps.tasks.count; i++) {
+        SW_TRY(add_task(&maker, i));
+    }
+    if (maker.calls > 0) {
+        sw_warn(reading->warnings,
+                "tasks with arguments and no kernel (%zu) may be Definition calls, whose inner tasks and heap are not "
+                "in the file; the sizes are then too low",
+                maker.calls);
+    }
+    return SW_OK;
+}

@@ -1,0 +1,156 @@
+/* Builds the index from yajl's events. */
+#include <setjmp.h>
+#include <yajl/yajl_parse.h>
+
+#include "base/checked.h"
+#include "formats/json.h"
+#include "slotwise/limits.h"
+
+typedef struct json_parser {
+    sw_json *json;
+    yajl_handle handle;
+    sw_pool pool; /* yajl's blocks */
+    jmp_buf out_of_memory;
+    size_t consumed;
+    uint32_t depth;
+    sw_json_node open[SW_MAX_JSON_DEPTH];
+} json_parser;
+
+/* yajl does not check its allocations, so a failed one must not return to it. The pool frees what it leaves. */
+static void *reallocate(void *context, void *block, size_t bytes) {
+    json_parser *parser = context;
+    size_t capacity = 0;
+    void *grown = sw_pool_grow(&parser->pool, block, &capacity, bytes, 1);
+    if (capacity == 0) {
+        longjmp(parser->out_of_memory, 1);
+    }
+    return grown;
+}
+
+static void *allocate(void *context, size_t bytes) {
+    return reallocate(context, NULL, bytes);
+}
+
+static void release(void *context, void *block) {
+    sw_pool_free(&((json_parser *)context)->pool, block);
+}
+
+/* yajl tells only where a token ends, but nothing else than this lies between two. */
+static size_t next_token_start(const json_parser *parser) {
+    sw_text text = parser->json->text;
+    size_t at = parser->consumed;
+    while (at < text.bytes && (text.data[at] == ',' || text.data[at] == ':' || (uint8_t)text.data[at] <= ' ')) {
+        at++;
+    }
+    return at;
+}
+
+static int add_token(json_parser *parser, size_t extent) {
+    sw_json *json = parser->json;
+    if (!SW_PUSH(&json->pool, &json->tokens, (sw_json_token){(uint32_t)next_token_start(parser), (uint32_t)extent})) {
+        longjmp(parser->out_of_memory, 1);
+    }
+    parser->consumed = yajl_get_bytes_consumed(parser->handle);
+    return true;
+}
+
+static int on_null(void *parser) {
+    return add_token(parser, 0);
+}
+
+static int on_boolean(void *parser, int value) {
+    return add_token(parser, value != 0);
+}
+
+static int on_number(void *parser, const char *text, size_t bytes) {
+    (void)text;
+    return add_token(parser, bytes);
+}
+
+static int on_string(void *context, const unsigned char *text, size_t bytes) {
+    json_parser *parser = context;
+    sw_json *json = parser->json;
+    if ((uintptr_t)text - (uintptr_t)json->text.data < json->text.bytes) {
+        return add_token(parser, bytes);
+    }
+    sw_text copy = {sw_pool_text(&json->pool, (const char *)text, bytes), bytes};
+    if (copy.data == NULL || !SW_PUSH(&json->pool, &json->escaped, copy)) {
+        longjmp(parser->out_of_memory, 1);
+    }
+    return add_token(parser, (json->escaped.count - 1) | SW_JSON_ESCAPED);
+}
+
+static int on_open(void *context) {
+    json_parser *parser = context;
+    if (parser->depth == SW_MAX_JSON_DEPTH) {
+        return false;
+    }
+    parser->open[parser->depth++] = (sw_json_node)parser->json->tokens.count;
+    return add_token(parser, 0);
+}
+
+static int on_close(void *context) {
+    json_parser *parser = context;
+    parser->json->tokens.items[parser->open[--parser->depth]].extent = (uint32_t)parser->json->tokens.count;
+    parser->consumed = yajl_get_bytes_consumed(parser->handle);
+    return true;
+}
+
+/* The usual slips, which yajl's own words do not name. */
+static const char *name_slip(const json_parser *parser, sw_text token) {
+    sw_text between = {parser->json->text.data + parser->consumed, next_token_start(parser) - parser->consumed};
+    if ((sw_text_starts_with(token, "]") || sw_text_starts_with(token, "}")) &&
+        sw_text_is(sw_text_trim(between), ",")) {
+        return "JSON allows no comma before a closing bracket";
+    }
+    if (sw_text_starts_with(token, "/") || sw_text_starts_with(token, "#")) {
+        return "JSON has no comments";
+    }
+    if (sw_text_starts_with(token, "'") || sw_text_starts_with(token, "\xe2\x80\x9c")) {
+        return "JSON takes only straight double quotes";
+    }
+    return NULL;
+}
+
+static sw_status explain(json_parser *parser, yajl_status result, bool at_end) {
+    const sw_json *json = parser->json;
+    size_t position = next_token_start(parser);
+    const char *slip = name_slip(parser, sw_text_after(json->text, position));
+    sw_status status = result == yajl_status_client_canceled ? SW_LIMIT_EXCEEDED : SW_INVALID_ARGUMENT;
+    if (status == SW_LIMIT_EXCEEDED) {
+        sw_error_set(json->error, status, "JSON may nest at most %u deep (SW_MAX_JSON_DEPTH)", SW_MAX_JSON_DEPTH);
+    } else if (at_end && parser->depth > 0) {
+        sw_error_set(json->error, status, "the JSON ends too early: the file is truncated, or lacks a bracket");
+    } else if (slip != NULL) {
+        sw_error_set(json->error, status, "%s", slip);
+    } else {
+        const char *message = (const char *)yajl_get_error(parser->handle, false, NULL, 0);
+        sw_error_set(json->error, status, "JSON %.*s", (int)strcspn(message, "\n"), message);
+    }
+    sw_text_place place = sw_text_locate(json->text, position);
+    sw_error_prefix(json->error, "line %zu, column %zu", place.line, place.column);
+    return status;
+}
+
+static sw_status parse(json_parser *parser) {
+    static const yajl_callbacks callbacks = {on_null, on_boolean, NULL,     NULL,    on_number, on_string,
+                                             on_open, on_string,  on_close, on_open, on_close};
+    if (setjmp(parser->out_of_memory) != 0) {
+        return sw_fail_memory(parser->json->error);
+    }
+    parser->handle = yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, reallocate, release, parser}, parser);
+    sw_text text = parser->json->text;
+    yajl_status result = yajl_parse(parser->handle, (const unsigned char *)text.data, text.bytes);
+    if (result != yajl_status_ok) {
+        return explain(parser, result, false);
+    }
+    result = yajl_complete_parse(parser->handle);
+    return result == yajl_status_ok ? SW_OK : explain(parser, result, true);
+}
+
+sw_status sw_json_parse(sw_json *json) {
+    json_parser parser = {.json = json, .pool = sw_pool_make(&json->pool.allocator)};
+    sw_status status = parse(&parser);
+    sw_pool_release(&parser.pool);
+    return status;
+}

@@ -1,0 +1,46 @@
+/* From a file's bytes to text that a reader can take. */
+#ifndef SW_FORMATS_TEXT_H
+#define SW_FORMATS_TEXT_H
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/pool.h"
+
+/* Not terminated. */
+typedef struct sw_text {
+    const char *data;
+    size_t bytes;
+} sw_text;
+
+/* For "%.*s" in a message, which should not be filled by one value. */
+#define SW_SHOWN(text) (int)((text).bytes < 80 ? (text).bytes : 80), (text).data
+
+static inline bool sw_text_starts_with(sw_text text, const char *start) {
+    return text.bytes >= strlen(start) && memcmp(text.data, start, strlen(start)) == 0;
+}
+
+static inline bool sw_text_is(sw_text text, const char *word) {
+    return text.bytes == strlen(word) && memcmp(text.data, word, text.bytes) == 0;
+}
+
+static inline sw_text sw_text_after(sw_text text, size_t bytes) {
+    return (sw_text){text.data + bytes, text.bytes - bytes};
+}
+
+/* Without the spaces, no-break spaces, tabs and line ends at either end. */
+sw_text sw_text_trim(sw_text text);
+
+typedef struct sw_text_place {
+    size_t line;
+    size_t column; /* in characters; both count from 1 */
+} sw_text_place;
+
+sw_text_place sw_text_locate(sw_text text, size_t position);
+
+/* Whether the content starts as text does, in any encoding that sw_decode_text takes. */
+bool sw_is_text(sw_text content);
+/* Drops byte-order marks, and turns UTF-16 and UTF-32 into UTF-8, which then lies in the pool. */
+SW_MUST_USE sw_status sw_decode_text(sw_pool *pool, sw_text *content, sw_error *error);
+
+#endif

@@ -1,0 +1,191 @@
+"""size, tensors, plan, build, dump and verify, on JSON graphs and CSVs."""
+
+import json
+import os
+import pty
+import resource
+import subprocess
+
+import pytest
+
+GRAPH_KEYS = """name dims tasks buffers depth planned_depth heap_bytes image_bytes definition_bytes scheduler_bytes
+heap_lower_bound heap_no_reuse weight_bytes folded_bytes state_bytes input_bytes output_bytes sealed_bytes""".split()
+
+
+def task(name, *args):
+    return {"name": name, "kernel": "k", "args": list(args)}
+
+
+def branches(pins=(), **top):
+    """Two branches that can run at once, each through a temp of its own."""
+    temps = [{"name": name, "bytes": 1000} for name in ("left", "right")]
+    for temp, offset in zip(temps, pins, strict=False):
+        temp["offset"] = offset
+    return {
+        "slotwise": 1,
+        "buffers": [*temps, *({"name": name, "bytes": 8, "kind": "output"} for name in "yz")],
+        "tasks": [
+            task("a", {"out": "left"}),
+            task("b", {"in": "left"}, {"out": "y"}),
+            task("c", {"out": "right"}),
+            task("d", {"in": "right"}, {"out": "z"}),
+        ],
+        **top,
+    }
+
+
+ALIASED = {
+    "slotwise": 1,
+    "buffers": [
+        {"name": "x", "bytes": 512, "kind": "input", "dtype": "float", "shape": [2, 64]},
+        {"name": "flat", "bytes": 512},
+        {"name": "t", "bytes": 512, "upper_bound": True},
+        {"name": "u", "bytes": 512},
+        {"name": "y", "bytes": 512, "kind": "output"},
+    ],
+    "tasks": [
+        task("reshape", {"in": "x"}, {"out": "flat", "view_of": "x"}),
+        task("first", {"in": "flat"}, {"out": "t"}),
+        task("second", {"in": "t"}, {"out": "u", "may_overwrite": "t"}),
+        task("last", {"in": "u"}, {"out": "y"}),
+    ],
+}
+
+
+def heap(cli, *args):
+    return cli.json("size", *args)["slot"]["heap_bytes"]
+
+
+def test_size_has_the_contracts_keys(cli, write):
+    result = cli.json("size", write(branches(), "two.json"))
+    (graph,) = result["graphs"]
+    assert list(graph) == GRAPH_KEYS
+    assert [graph[key] for key in GRAPH_KEYS[:7]] == ["two", {}, 4, 4, 2, 4, 1024]
+    slot = result["slot"]
+    assert list(slot) == ["heap_bytes", "arena_bytes", "total_bytes", "alignment", "regions"]
+    assert [region["name"] for region in slot["regions"]] == ["image", "scheduler", "registry"]
+    assert slot["arena_bytes"] == slot["regions"][-1]["offset"] + slot["regions"][-1]["bytes"]
+
+
+def test_size_for_people(cli, write):
+    text = cli("size", write(ALIASED)).stdout
+    for part in ["512*", "registry", "at its lower bound", "planned depth", "512 B  t\n", "upper bound", "Not counted"]:
+        assert part in text
+
+
+def test_planning_options(cli, write):
+    path = write(branches())
+    assert [heap(cli, path, "--mode", mode) for mode in ("tight", "balanced", "parallel")] == [1024, 2048, 2048]
+    assert heap(cli, path, "--align", 1) == 1000
+    assert "power of two" in cli.refusal("size", path, "--align", 0)
+    path = write(ALIASED)
+    assert [heap(cli, path, "--alias", alias) for alias in ("none", "views", "inplace")] == [1024, 1024, 512]
+
+
+def test_graphs_for_different_devices_are_refused_by_name(cli, write):
+    hopper, ampere = (write(branches(target={"arch": a}), f"{a}.json") for a in ("sm_90", "sm_80"))
+    neutral = write(branches())
+    cli("size", neutral, hopper, hopper)
+    message = cli.refusal("size", neutral, hopper, ampere)
+    assert all(str(part) in message for part in (hopper, ampere, "arch"))
+
+
+def test_tensors(cli, write):
+    result = cli.json("tensors", write(ALIASED))
+    assert [(t["name"], t["offset"], t["shares"]) for t in result["tensors"]] == [
+        ("x", None, None),
+        ("flat", None, "x"),
+        ("t", 0, None),
+        ("u", 0, "t"),
+        ("y", None, None),
+    ]
+    assert [(t["dtype"], t["shape"]) for t in result["tensors"][:2]] == [("float", [2, 64]), (None, None)]
+    assert "float[2,64]" in cli("tensors", write(ALIASED)).stdout
+    result = cli.json("tensors", write(branches()))
+    assert (result["order"], result["added_edges"]) == (list("abcd"), [["b", "c"]])
+
+
+def test_plan_writes_a_row_for_each_storage(cli, write):
+    text = cli("plan", write(ALIASED)).stdout
+    assert text == "id,lower,upper,size,offset\nt,1,4,512,0\n"
+    assert cli.json("verify", write(text)) == {"safe": True}
+
+
+def test_a_plan_that_does_not_fit_leaves_the_earlier_file(cli, write):
+    output = write("earlier", "out.csv")
+    for path in (write(branches()), write("id,lower,upper,size\na,0,1,1024\n", "rows.csv")):
+        output.write_text("earlier")
+        cli.refusal("plan", path, "--capacity", 1023, "-o", output, expect=1)
+        assert output.read_text() == "earlier"
+        cli("plan", path, "--capacity", 1024, "-o", output)
+        assert output.read_text().startswith("id,")
+
+
+@pytest.mark.parametrize("command", ["plan", "build", "dump"])
+def test_a_failed_write_leaves_the_earlier_file(cli, write, command):
+    path, output = write(branches()), write("earlier", "out")
+    cli(command, path, "-o", output, expect=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9)))
+    assert output.read_text() == "earlier"
+    assert sorted(path.parent.iterdir()) == [path, output]
+    assert "would replace the input" in cli.refusal(command, path, "-o", path)
+
+
+def test_a_stored_plan_is_kept_unless_options_change_it(cli, write, tmp_path):
+    path, stored = write(branches()), tmp_path / "stored.swg"
+    cli("build", path, "--mode", "parallel", "--align", 8, "-o", stored)
+    assert cli.json("size", stored) == cli.json("size", path, "--mode", "parallel", "--align", 8)
+    assert heap(cli, stored, "--mode", "tight") == 1000
+    assert cli.json("verify", stored) == {"safe": True}
+    assert str(stored) in cli.refusal("verify", write(stored.read_bytes()[:-1], stored.name))
+
+
+@pytest.mark.parametrize(
+    ("safe", "unsafe", "names"),
+    [
+        (branches(pins=(0, 1024)), branches(pins=(0, 768)), ["left", "right"]),
+        (
+            "id,lower,upper,size,offset\nfirst,0,2,8,0\nsecond,1,3,8,8\nthird,2,4,8,0\n",
+            "id,lower,upper,size,offset\nfirst,0,2,8,0\nsecond,1,3,8,8\nthird,2,4,9,0\n",
+            ['"second" and "third"', "[2, 3)", "[8, 9)"],
+        ),
+        (
+            "id,lower,upper,size,alignment,offset\nodd,0,1,8,3,6\n",
+            "id,lower,upper,size,alignment,offset\nodd,0,1,8,4,6\n",
+            ["odd", "alignment"],
+        ),
+    ],
+    ids=["pins", "rows", "alignment"],
+)
+def test_verify(cli, write, safe, unsafe, names):
+    assert cli("verify", write(safe)).stdout.startswith("safe")
+    done = cli("verify", write(unsafe), "--json", expect=1)
+    assert json.loads(done.stdout) == {"safe": False}
+    assert all(name in done.stderr for name in names)
+
+
+def on_terminal(cli, *args):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([cli.path, *args], stdout=theirs, stderr=theirs):
+        os.close(theirs)
+        output = b""
+        try:
+            while chunk := os.read(ours, 65536):
+                output += chunk
+        except OSError:  # how Linux ends a terminal's output
+            pass
+    os.close(ours)
+    return output
+
+
+@pytest.mark.parametrize("command", ["size", "tensors", "plan", "dump", "verify"])
+def test_a_files_escapes_never_reach_a_terminal(cli, write, command):
+    graph = branches(pins=(0, 0) if command == "verify" else ())
+    path = write(json.dumps(graph).replace("left", r"le\u001b]0;x\u0007\u009b\u202eft"))
+    shown = on_terminal(cli, command, path).decode()
+    assert "]0;x" in shown
+    assert not set(shown) & set("\x1b\x07\u009b\u202e")
+
+
+def test_json_is_utf8_whatever_a_name_holds(cli, write):
+    result = cli.json("tensors", write(b'id,lower,upper,size\n"caf\xe9\x01\\""",0,1,18446744073709551614\n'))
+    assert (result["tensors"][0]["name"], result["tensors"][0]["bytes"]) == ('caf\ufffd\x01\\"', 2**64 - 2)

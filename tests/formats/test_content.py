@@ -1,0 +1,67 @@
+import gzip
+import zlib
+from pathlib import Path
+
+import pytest
+
+SAMPLES = {
+    "graph": Path(__file__).with_name("everything.json").read_text(),
+    "deps": Path(__file__).with_name("ring.json").read_text(),
+    "csv": "id,lower,upper,size\nπ😀,0,2,8\nb,1,3,8\n",
+}
+SAVINGS = {
+    "bom": lambda text: text.encode("utf-8-sig"),
+    "crlf": lambda text: text.replace("\n", "\r\n").encode(),
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-32": lambda text: text.encode("utf-32"),
+    "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "gzip-members": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()) + bytes(9),
+}
+
+
+@pytest.mark.parametrize("saving", SAVINGS)
+@pytest.mark.parametrize("sample", SAMPLES)
+def test_any_saving_gives_the_same_graph(cli, write, sample, saving):
+    clean = cli("dump", write(SAMPLES[sample])).stdout
+    assert cli("dump", write(SAVINGS[saving](SAMPLES[sample]))).stdout == clean
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"", "empty"),
+        (b"\xef\xbb\xbf \r\n", "empty"),
+        (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS pointer"),
+        (b"\n<!DOCTYPE html>\n<html>id,size</html>", "HTML page"),
+        (b"PK\x03\x04\x14\x00", "zip archive"),
+        (b'\x08\x01\0\0\0\0\0\0{"__metadata__": {}}', "safetensors"),
+        (b"[1, 2]", "JSON array"),
+        (b"hello\n", "neither JSON nor a CSV"),
+        (b"\x01\x02\x03", "not an ONNX model"),
+        (gzip.compress(SAMPLES["deps"].encode(), mtime=0)[:-20], "gzip data is damaged"),
+        (SAMPLES["csv"].encode("utf-16")[:-1], "UTF-16"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_stranger_is_named(cli, write, content, message):
+    path = write(content, "model.onnx")
+    assert message in cli.refusal("size", path).split(f"{path}: ")[1]
+
+
+def test_a_folder_and_a_missing_file_are_named(cli, tmp_path):
+    assert "this is a folder" in cli.refusal("size", tmp_path)
+    assert "No such file" in cli.refusal("size", tmp_path / "absent")
+
+
+def test_decompression_has_a_limit(cli, write):
+    packer = zlib.compressobj(wbits=31)
+    member = packer.compress(b" " * 2**24) + packer.flush()
+    graph = gzip.compress(SAMPLES["graph"].encode())
+    cli("size", write(graph + member))
+    assert "SW_MAX_DECOMPRESSED_BYTES" in cli.refusal("size", write(graph + member * 33))
+
+
+def test_standard_input(cli):
+    assert cli("dump", "-", input=SAMPLES["graph"]).stdout == SAMPLES["graph"]

@@ -1,0 +1,103 @@
+import csv
+import io
+import random
+
+import pytest
+
+HEADER = "id,lower,upper,size"
+CLEAN = f"{HEADER}\na,0,2,1024\nb,1,3,1048576\nc,2,4,7\n"
+
+
+def rows(text):
+    return list(csv.DictReader(io.StringIO(text, newline="")))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN.replace(",", ";"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", ",,\n"),
+        CLEAN.replace("\n", "\n\n,,,\n"),
+        CLEAN.rstrip(),
+        CLEAN.replace(HEADER, "ID,Lower,UPPER,Size"),
+        CLEAN.replace(HEADER, "# Buffer ID,begin,upper,size"),
+        'Buffers of the 12" run\nby id, size\n\n' + CLEAN + "# end\n",
+        "sep=;\n" + CLEAN.replace(",", ";").replace("1024", "1024,00"),
+        CLEAN.replace("1024", "1024.0").replace("1048576", "1.048576E+06"),
+        CLEAN.replace("1024", "1\u202f024").replace("1048576", '"1,048,576.00"'),
+        '"size","upper","id","lower"\n"1024","2","a","0"\n1048576,3,b,1\n7,4,c,2\n',
+        "id,start,end,size\na,0,1,1024\nb,1,2,1048576\nc,2,3,7\n",
+        ",id,lower,upper,size,hint,gaps,alignment\n0,a,0,2,1024,-1,,1\n1,b,1,3,1048576,-1,,1\n2,c,2,4,7\n",
+    ],
+)
+def test_other_ways_to_save_the_same_rows(cli, write, text):
+    assert cli("plan", write(text)).stdout == cli("plan", write(CLEAN)).stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("1024", '"1,024"'), 'line 2: column "size": "1,024" is ambiguous'),
+        (CLEAN.replace("1024", "1,024"), "ambiguous"),
+        (CLEAN.replace("1024", "1.000"), "ambiguous"),
+        (CLEAN.replace("1024", "1.05E+06"), "rounded"),
+        (CLEAN.replace("1024", "1.024.0"), "not a whole number"),
+        (CLEAN.replace("1024", "10.5"), "not a whole number"),
+        (CLEAN.replace("1024", "-1"), "negative"),
+        (CLEAN.replace("1024", str(2**64)), "overflows"),
+        (CLEAN.replace(",7", ""), 'line 4: column "size": the value is missing'),
+        (CLEAN.replace("c,", "a,"), 'line 4: duplicate id "a"'),
+        (CLEAN.replace("a,0", "a,5"), "upper 2 is before lower 5"),
+        (CLEAN.replace("b,", '"b,'), "line 3: a quote is never closed"),
+        (CLEAN.replace(",size", ""), 'no column "size"'),
+        (f"{HEADER},end\n", '"upper" and "end" are the same column'),
+        (f"{HEADER},alignmnet\n", 'did you mean "alignment"'),
+        (f"{HEADER},alignment\na,0,1,1,0\n", "at least 1"),
+        (f"{HEADER},hint\na,0,1,1,0\n", 'column "hint"'),
+        (f"{HEADER},gaps\na,0,9,1,2-3\n", 'column "gaps"'),
+        (f"id,start,end,size\na,0,{2**63 - 1},1\n", 'column "end"'),
+    ],
+)
+def test_refusals(cli, write, text, message):
+    assert message in cli.refusal("plan", write(text))
+
+
+def test_a_column_of_notes_is_named_and_passed_over(cli, write):
+    done = cli("plan", write(f"{HEADER},note\na,0,1,8,first\n"))
+    assert done.stdout == f"{HEADER},offset\na,0,1,8,0\n"
+    assert 'column "note"' in done.stderr
+
+
+def test_alignments_and_pins_are_honoured(cli, write):
+    planned = rows(cli("plan", write(f"{HEADER},alignment,offset\na,0,2,10,1,5\nb,0,2,10,7,\n")).stdout)
+    assert [(row["offset"], row["alignment"]) for row in planned] == [("5", "1"), ("21", "7")]
+
+
+def test_ids_stay_text_and_read_back(cli, write, tmp_path):
+    ids = ["=1+1", "+a", "-b", "@c", "\t=d", " =e", "'g", 'h"i', "j,k", "l\nm", " n ", "007", "#o", "é"]
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_ALL).writerows([HEADER.split(","), *([name, 0, 1, 1] for name in ids)])
+    output = tmp_path / "out.csv"
+    cli("plan", write(text.getvalue()), "-o", output)
+    assert not [row for row in rows(output.read_text()) if row["id"].lstrip(" ")[0] in "=+-@\t"]
+    assert [tensor["name"] for tensor in cli.json("tensors", output)["tensors"]] == ids
+    guarded = f"{HEADER},offset\n''=f,0,1,1,0\n"
+    assert cli.json("tensors", write(guarded))["tensors"][0]["name"] == "'=f"
+    assert cli("plan", write(guarded)).stdout == guarded
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_chain_of_tasks_has_exactly_the_rows_conflicts(cli, write, seed):
+    generator = random.Random(seed)
+    lives = [(start, start + generator.randrange(6)) for start in (generator.randrange(-9, 30) for _ in range(40))]
+    path = write(HEADER + "\n" + "".join(f"{i},{lower},{upper},1\n" for i, (lower, upper) in enumerate(lives)))
+    stored = path.with_suffix(".swg")
+    cli("build", path, "-o", stored)
+    chained = [(int(row["lower"]), int(row["upper"])) for row in rows(cli("plan", stored).stdout)]
+
+    def conflicts(spans):
+        return [[max(a[0], b[0]) < min(a[1], b[1]) for a in spans] for b in spans]
+
+    assert conflicts(chained) == conflicts(lives)
