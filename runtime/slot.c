@@ -1,0 +1,311 @@
+/* A slot's resources: prepare, bind and close. */
+#include "runtime/slot.h"
+
+#include "base/checked.h"
+#include "base/options.h"
+
+SW_STATIC_ASSERT(sizeof(sw_registry) == SW_REGISTRY_BYTES);
+SW_STATIC_ASSERT(SW_REGISTRY_ENTRIES == SW_REGISTRY_CALLABLES);
+
+static bool overlap(const void *a, uint64_t a_bytes, const void *b, uint64_t b_bytes) {
+    uintptr_t a_at = (uintptr_t)a;
+    uintptr_t b_at = (uintptr_t)b;
+    return a_bytes > 0 && b_bytes > 0 && (a_at < b_at ? b_at - a_at < a_bytes : a_at - b_at < b_bytes);
+}
+
+static bool is_block(const void *address, uint64_t bytes) {
+    return (address != NULL || bytes == 0) && bytes <= UINTPTR_MAX - (uintptr_t)address;
+}
+
+static sw_status check_lent(const char *name, const void *address, uint64_t bytes, uint64_t needed, uint64_t alignment,
+                            sw_error *error) {
+    if (bytes < needed) {
+        return sw_fail(error, SW_CAPACITY_EXCEEDED, "the %s block has %" PRIu64 " bytes, but the layout needs %" PRIu64,
+                       name, bytes, needed);
+    }
+    if (!is_block(address, needed) || (uintptr_t)address % alignment != 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the %s block at %p is not memory at a multiple of %" PRIu64, name,
+                       address, alignment);
+    }
+    return SW_OK;
+}
+
+static sw_status check_blocks(const sw_slot_blocks *blocks, const sw_layout *layout, sw_error *error) {
+    SW_TRY(check_lent("heap", blocks->heap, blocks->heap_bytes, layout->heap_bytes, layout->alignment, error));
+    SW_TRY(check_lent("arena", blocks->arena, blocks->arena_bytes, layout->arena_bytes, layout->alignment, error));
+    if (overlap(blocks->heap, layout->heap_bytes, blocks->arena, layout->arena_bytes)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the heap and arena blocks overlap");
+    }
+    return SW_OK;
+}
+
+static sw_status allocate(sw_slot *slot, const char *name, uint64_t bytes, void **out_address, sw_error *error) {
+    sw_status status = sw_device_allocate(slot->memory.device, bytes, slot->layout.alignment, 0, out_address, error);
+    if (status != SW_OK) {
+        sw_error_prefix(error, "the slot's %s", name);
+    }
+    return status;
+}
+
+static sw_status place_regions(sw_slot *slot, sw_error *error) {
+    const sw_region *regions = slot->layout.regions;
+    uint8_t *arena = slot->arena;
+    slot->memory.image = arena + regions[SW_REGION_IMAGE].offset;
+    slot->memory.definitions = arena + regions[SW_REGION_DEFINITION].offset;
+    slot->memory.scheduler = arena + regions[SW_REGION_SCHEDULER].offset;
+    slot->memory.registry = arena + regions[SW_REGION_REGISTRY].offset;
+
+    sw_registry_identity *identity = &slot->registry.identity;
+    identity->fields.magic = SW_REGISTRY_MAGIC;
+    identity->fields.slot_generation = sw_device_next_generation(slot->memory.device);
+    identity->fields.mode = slot->mode;
+    identity->fields.capacity = (sw_extents){slot->layout.heap_bytes, regions[SW_REGION_IMAGE].bytes,
+                                             regions[SW_REGION_DEFINITION].bytes, regions[SW_REGION_SCHEDULER].bytes};
+    identity->fields.seal = sw_checksum(identity->words, SW_SEALED_WORDS);
+    return sw_slot_copy_registry(slot, SW_COPY_TO_DEVICE, 0, &slot->registry, sizeof slot->registry, error);
+}
+
+static sw_status acquire(sw_slot *slot, sw_error *error) {
+    sw_device *device = slot->memory.device;
+    if (slot->owns_streams) {
+        SW_TRY(sw_stream_create(device, SW_STREAM_CONTROL, &slot->control, error));
+        SW_TRY(sw_stream_create(device, SW_STREAM_COMPUTE, &slot->compute, error));
+    }
+    for (int i = 0; i < SW_CHAIN_EVENTS; i++) {
+        SW_TRY(sw_event_create(device, &slot->events[i], error));
+    }
+    if (slot->owns_memory) {
+        SW_TRY(allocate(slot, "heap", slot->layout.heap_bytes, &slot->memory.heap, error));
+        SW_TRY(allocate(slot, "arena", slot->layout.arena_bytes, &slot->arena, error));
+    }
+    SW_TRY(place_regions(slot, error));
+    if (device->ops.open_slot != NULL) {
+        SW_TRY(SW_DEVICE_CALL(device, open_slot, error, &slot->memory, &slot->memory.state));
+    }
+    slot->opened = true;
+    return SW_OK;
+}
+
+static sw_status free_block(sw_slot *slot, void **address, sw_error *error) {
+    SW_TRY(slot->owns_memory ? sw_device_free(slot->memory.device, *address, error) : SW_OK);
+    *address = NULL;
+    return SW_OK;
+}
+
+/* Everything that cannot fail, but for what the device keeps. */
+static void destroy(sw_slot *slot) {
+    sw_device *device = slot->memory.device;
+    for (int i = 0; i < SW_CHAIN_EVENTS; i++) {
+        sw_event_destroy(slot->events[i]);
+    }
+    if (slot->owns_streams) {
+        sw_stream_destroy(slot->control);
+        sw_stream_destroy(slot->compute);
+    }
+    pthread_mutex_destroy(&slot->lock);
+    sw_pool_release(&slot->pool);
+    sw_device_release(device);
+}
+
+sw_status sw_slot_create(sw_device *device, const sw_layout *layout, const sw_streams *streams,
+                         const sw_slot_blocks *blocks, sw_run_mode mode, sw_slot **out_slot, sw_error *error) {
+    if (device == NULL || layout == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "a slot needs a device and a layout");
+    }
+    SW_TRY(sw_layout_validate(layout, error));
+    if (streams != NULL) {
+        sw_stream_role first = streams->caller.handle != NULL ? SW_STREAM_CALLER : SW_STREAM_CONTROL;
+        SW_TRY(sw_roles_check(device, streams, first, error));
+    }
+    SW_TRY(blocks != NULL ? check_blocks(blocks, layout, error) : SW_OK);
+
+    sw_pool pool = sw_pool_make(&device->allocator);
+    sw_slot *slot;
+    if (!SW_NEW(&pool, slot, 1)) {
+        return sw_fail_memory(error);
+    }
+    sw_device_retain(device);
+    *slot = (sw_slot){.memory = {.device = device, .heap = blocks != NULL ? blocks->heap : NULL},
+                      .layout = *layout,
+                      .mode = mode,
+                      .arena = blocks != NULL ? blocks->arena : NULL,
+                      .owns_memory = blocks == NULL,
+                      .owns_streams = streams == NULL,
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .pool = pool};
+    if (streams != NULL) {
+        slot->control = streams->control;
+        slot->compute = streams->compute;
+    }
+    sw_status status = acquire(slot, error);
+    if (status != SW_OK) {
+        /* A block that the device will not take back now goes when the device does. */
+        (void)free_block(slot, &slot->arena, NULL);
+        (void)free_block(slot, &slot->memory.heap, NULL);
+        destroy(slot);
+        return status;
+    }
+    *out_slot = slot;
+    return SW_OK;
+}
+
+sw_status sw_slot_prepare(sw_device *device, const sw_layout *layout, const sw_streams *streams, sw_slot **out_slot,
+                          sw_error *error) {
+    return sw_slot_create(device, layout, streams, NULL, SW_RUN_KERNEL, out_slot, error);
+}
+
+sw_status sw_slot_prepare_in(sw_device *device, const sw_layout *layout, const sw_streams *streams,
+                             const sw_slot_blocks *blocks, sw_slot **out_slot, sw_error *error) {
+    sw_slot_blocks read;
+    SW_TRY(SW_READ_STRUCT(sw_slot_blocks, blocks, &read, error));
+    return sw_slot_create(device, layout, streams, &read, SW_RUN_KERNEL, out_slot, error);
+}
+
+sw_status sw_slot_lock(sw_slot *slot, sw_error *error) {
+    if (slot == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the slot is NULL");
+    }
+    pthread_mutex_lock(&slot->lock);
+    if (!slot->closing && slot->poison.status == SW_OK) {
+        return SW_OK;
+    }
+    sw_error_set(error, SW_INVALID_STATE, "the slot is %s%s",
+                 slot->closing ? "partly closed; close it again" : "poisoned, so close it; a launch failed: ",
+                 slot->closing ? "" : slot->poison.message);
+    pthread_mutex_unlock(&slot->lock);
+    return SW_INVALID_STATE;
+}
+
+sw_status sw_slot_check_block(const sw_slot *slot, const char *name, const void *address, uint64_t bytes,
+                              sw_error *error) {
+    if (!is_block(address, bytes)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "buffer \"%s\": %" PRIu64 " bytes cannot lie at %p", name, bytes,
+                       address);
+    }
+    bool in_heap = overlap(address, bytes, slot->memory.heap, slot->layout.heap_bytes);
+    if (in_heap || overlap(address, bytes, slot->arena, slot->layout.arena_bytes)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "buffer \"%s\" overlaps the slot's %s", name,
+                       in_heap ? "heap" : "arena");
+    }
+    return SW_OK;
+}
+
+static sw_status bind(sw_slot *slot, const char *name, sw_binding binding, sw_error *error) {
+    if (name == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the buffer's name is NULL");
+    }
+    SW_TRY(sw_slot_check_block(slot, name, binding.address, binding.bytes, error));
+    uint32_t index = sw_table_find_name(&slot->binding_names, name);
+    if (index != SW_NONE) {
+        const sw_binding *bound = &slot->bindings.items[index];
+        bool same = bound->address == binding.address && bound->bytes == binding.bytes;
+        return same ? SW_OK : sw_fail(error, SW_INVALID_STATE, "buffer \"%s\" is already bound to another block", name);
+    }
+    index = (uint32_t)slot->bindings.count;
+    const char *key = sw_pool_text(&slot->pool, name, strlen(name));
+    if (key == NULL || !SW_RESERVE(&slot->pool, &slot->bindings, (size_t)index + 1) ||
+        sw_table_add_name(&slot->pool, &slot->binding_names, key, index) == SW_NONE) {
+        return sw_fail_memory(error);
+    }
+    slot->bindings.items[slot->bindings.count++] = binding;
+    return SW_OK;
+}
+
+sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes, sw_error *error) {
+    SW_TRY(sw_slot_lock(slot, error));
+    sw_status status = bind(slot, name, (sw_binding){address, bytes}, error);
+    pthread_mutex_unlock(&slot->lock);
+    return status;
+}
+
+static sw_capture_mode exchange_mode(const sw_slot *slot, sw_capture_mode mode) {
+    return slot->memory.device->ops.exchange_capture_mode(slot->memory.device->self, mode);
+}
+
+sw_status sw_slot_copy_registry(sw_slot *slot, sw_copy_direction direction, size_t offset, void *host, size_t bytes,
+                                sw_error *error) {
+    void *there = (uint8_t *)slot->memory.registry + offset;
+    bool out = direction == SW_COPY_TO_DEVICE;
+    sw_capture_mode former = exchange_mode(slot, SW_CAPTURE_RELAXED);
+    sw_status status =
+        sw_device_copy(slot->memory.device, direction, out ? there : host, out ? host : there, bytes, error);
+    exchange_mode(slot, former);
+    return status;
+}
+
+static sw_status drain_stream(sw_stream stream, sw_error *error) {
+    uint64_t capture = 0;
+    sw_status status = SW_DEVICE_CALL(stream.device, capture_id, error, stream.handle, &capture);
+    if (status == SW_INVALID_STATE || capture != 0) {
+        return sw_fail(error, SW_BUSY, "the slot's streams are in a capture; end it first");
+    }
+    return status == SW_OK ? sw_stream_synchronize(stream, error) : status;
+}
+
+sw_status sw_slot_drain(sw_slot *slot, sw_error *error) {
+    sw_capture_mode former = exchange_mode(slot, SW_CAPTURE_RELAXED);
+    sw_status status = drain_stream(slot->control, error);
+    if (status == SW_OK) {
+        /* Control has waited for compute, unless a launch failed between them. */
+        status = drain_stream(slot->compute, error);
+    }
+    exchange_mode(slot, former);
+    return status;
+}
+
+static const sw_record *find_held(const sw_slot *slot) {
+    for (int id = 0; id < SW_REGISTRY_ENTRIES; id++) {
+        if (slot->records[id] != NULL && slot->records[id]->holders > 0) {
+            return slot->records[id];
+        }
+    }
+    const sw_record *record = slot->retired;
+    while (record != NULL && record->holders == 0) {
+        record = record->next_retired;
+    }
+    return record;
+}
+
+static sw_status close_on_device(sw_slot *slot, sw_error *error) {
+    sw_device *device = slot->memory.device;
+    const sw_record *held = find_held(slot);
+    if (held != NULL) {
+        return sw_fail(error, SW_BUSY,
+                       "a capture of graph \"%s\" refers to the slot; destroy it, and let its replays finish",
+                       held->info->properties.name);
+    }
+    if (slot->opened) {
+        SW_TRY(sw_slot_drain(slot, error));
+        for (int id = 0; id < SW_REGISTRY_ENTRIES; id++) {
+            sw_record_destroy(slot->records[id]);
+            slot->records[id] = NULL;
+        }
+        while (slot->retired != NULL) {
+            sw_record *record = slot->retired;
+            slot->retired = record->next_retired;
+            sw_record_destroy(record);
+        }
+        if (device->ops.close_slot != NULL) {
+            device->ops.close_slot(device->self, &slot->memory);
+        }
+        slot->opened = false;
+    }
+    SW_TRY(free_block(slot, &slot->arena, error));
+    return free_block(slot, &slot->memory.heap, error);
+}
+
+sw_status sw_slot_close(sw_slot *slot, sw_error *error) {
+    if (slot == NULL) {
+        return SW_OK;
+    }
+    pthread_mutex_lock(&slot->lock);
+    sw_capture_mode former = exchange_mode(slot, SW_CAPTURE_RELAXED);
+    sw_status status = close_on_device(slot, error);
+    exchange_mode(slot, former);
+    slot->closing = slot->closing || status != SW_BUSY;
+    pthread_mutex_unlock(&slot->lock);
+    if (status == SW_OK) {
+        destroy(slot);
+    }
+    return status;
+}

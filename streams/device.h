@@ -1,0 +1,50 @@
+/* What the core keeps for every device. */
+#ifndef SW_STREAMS_DEVICE_H
+#define SW_STREAMS_DEVICE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+
+#include "base/error.h"
+#include "base/table.h"
+#include "slotwise/backend.h"
+
+struct sw_device {
+    sw_device_ops ops;
+    const sw_device_ops *table; /* only its address is used, to tell kinds of device apart */
+    void *self;
+    sw_device_info info;
+    sw_allocator allocator;
+    atomic_uint references;
+    atomic_uint_fast64_t generations;
+
+    atomic_uint_fast64_t allocations, allocated_bytes, live_allocations, live_streams, live_events, injected_faults;
+    atomic_uint_fast64_t calls_until_fault;
+    atomic_bool keep_failing;
+
+    pthread_mutex_t lock; /* guards what follows */
+    sw_pool pool;
+    SW_VECTOR(const sw_kernel *) kernels;
+    sw_table kernel_names;
+    const sw_kernel *fallback;
+};
+
+/* Counts one call towards the injected fault, and fails if it is that call. */
+sw_status sw_device_count_down(sw_device *device, const char *call, sw_error *error);
+
+static inline sw_status sw_device_fault(sw_device *device, const char *call, sw_error *error) {
+    bool armed = atomic_load_explicit(&device->calls_until_fault, memory_order_relaxed) != 0;
+    return armed ? sw_device_count_down(device, call, error) : SW_OK;
+}
+
+/* Every call into a device that can fail goes through here. */
+#define SW_DEVICE_CALL(device, op, error, ...)                                                                         \
+    (sw_device_fault(device, #op, error) != SW_OK ? SW_DEVICE_ERROR                                                    \
+                                                  : (device)->ops.op((device)->self, __VA_ARGS__, error))
+
+/* Never 0, and never the same twice on one device. */
+static inline uint64_t sw_device_next_generation(sw_device *device) {
+    return atomic_fetch_add(&device->generations, 1) + 1;
+}
+
+#endif
