@@ -1,0 +1,138 @@
+/* What the simulator's files share. Functions named after an entry of sw_device_ops implement it. */
+#ifndef SW_SIM_SIM_H
+#define SW_SIM_SIM_H
+
+#include <pthread.h>
+
+#include "base/error.h"
+#include "base/pool.h"
+#include "slotwise/backend.h"
+#include "slotwise/sim.h"
+
+enum { SW_SIM_CAPTURE_STREAMS = 64 };
+
+typedef struct sw_sim_block {
+    uint8_t *mapping;
+    size_t mapping_bytes;
+    uint8_t *address;
+    uint64_t bytes;
+    bool committed;
+} sw_sim_block;
+
+/* A piece of work, followed in memory by the data that its functions are given. */
+typedef struct sw_sim_op {
+    void (*run)(void *data);
+    void (*discard)(void *data); /* when a capture that has it is freed; may be NULL */
+    size_t words;                /* its length, data included */
+} sw_sim_op;
+
+typedef struct sw_sim_capture sw_sim_capture;
+
+typedef struct sw_sim_stream {
+    struct sw_sim *sim;
+    struct sw_sim_stream *next;
+    pthread_t thread;
+    pthread_cond_t has_work;
+    pthread_cond_t progress;
+    uint64_t *queue; /* a ring of ops; NULL in the stream that runs each op at once */
+    uint64_t head;   /* these two count words, and never wrap, so a tail also names a point in time */
+    uint64_t tail;
+    bool destroyed; /* events may still refer to it, so it is kept and used again */
+    sw_sim_capture *_Atomic capture;
+    uint32_t member; /* its index in that capture */
+} sw_sim_stream;
+
+/* For each stream of a capture, how many of its steps are known to come first. */
+typedef struct sw_sim_clock {
+    uint64_t steps[SW_SIM_CAPTURE_STREAMS];
+} sw_sim_clock;
+
+typedef struct sw_sim_event {
+    sw_sim_stream *stream; /* of the latest record; NULL if there is none, or it was captured */
+    uint64_t tail;
+    uint64_t capture_id; /* of the latest record, if it was captured */
+    sw_sim_clock clock;
+} sw_sim_event;
+
+typedef struct sw_sim {
+    sw_sim_options options; /* with defaults filled in */
+    sw_allocator allocator;
+    size_t page_bytes;
+    sw_sim_stream at_once;     /* what a callback is given: its task is already running */
+    pthread_mutex_t copy_lock; /* makes the host's copies and the device's use of a registry atomic */
+
+    pthread_mutex_t lock; /* guards what follows, and all streams, events and open captures */
+    sw_pool pool;
+    SW_VECTOR(sw_sim_block) blocks;
+    uint64_t committed_bytes;
+    SW_VECTOR(void *) libraries;
+    sw_sim_stream *streams;
+    sw_sim_capture *open_captures;
+    uint64_t captures_begun;
+    bool stopping;
+} sw_sim;
+
+/* Fails unless the device is a simulator. */
+SW_MUST_USE sw_status sw_sim_of(const sw_device *device, sw_sim **out_sim, sw_error *error);
+
+static inline sw_status sw_sim_unlock(sw_sim *sim, sw_status status) {
+    pthread_mutex_unlock(&sim->lock);
+    return status;
+}
+
+/* memory.c */
+uint64_t sw_sim_host_memory(void);
+sw_status sw_sim_allocate(void *self, uint64_t bytes, uint64_t alignment, uint32_t flags, void **out, sw_error *error);
+sw_status sw_sim_free(void *self, void *address, sw_error *error);
+sw_status sw_sim_copy(void *self, sw_copy_direction direction, void *to, const void *from, uint64_t bytes,
+                      sw_error *error);
+void sw_sim_free_all(sw_sim *sim);
+
+/* stream.c */
+/* Queues, captures or runs `op` with a copy of `data`. Takes the lock. `op.words` is filled in. */
+SW_MUST_USE sw_status sw_sim_submit(sw_sim_stream *stream, sw_sim_op op, const void *data, size_t bytes,
+                                    sw_error *error);
+sw_status sw_sim_stream_create(void *self, void **out_stream, sw_error *error);
+void sw_sim_stream_destroy(void *self, void *handle);
+sw_status sw_sim_stream_synchronize(void *self, void *handle, sw_error *error);
+sw_status sw_sim_stream_copy(void *self, void *handle, void *to, const void *from, uint64_t bytes, sw_error *error);
+sw_status sw_sim_stream_wait(void *self, void *handle, void *event_handle, sw_error *error);
+sw_status sw_sim_event_create(void *self, void **out_event, sw_error *error);
+void sw_sim_event_destroy(void *self, void *event);
+sw_status sw_sim_event_record(void *self, void *event_handle, void *handle, sw_error *error);
+sw_status sw_sim_event_query(void *self, void *event_handle, bool *out_complete, sw_error *error);
+void sw_sim_stop_streams(sw_sim *sim);
+
+/* capture.c */
+sw_status sw_sim_capture_begin(void *self, void *handle, sw_capture_mode mode, sw_error *error);
+sw_status sw_sim_capture_end(void *self, void *handle, void **out_capture, sw_error *error);
+sw_status sw_sim_capture_replay(void *self, void *capture, void *handle, sw_error *error);
+void sw_sim_capture_destroy(void *self, void *capture);
+sw_status sw_sim_capture_id(void *self, void *handle, uint64_t *out_id, sw_error *error);
+sw_capture_mode sw_sim_exchange_capture_mode(void *self, sw_capture_mode mode);
+/* These need the lock. Breaking a rule invalidates the capture; `what` says what was tried, as "allocate". */
+SW_MUST_USE sw_status sw_sim_capture_forbid(sw_sim_capture *capture, const char *what, sw_error *error);
+SW_MUST_USE sw_status sw_sim_check_unsafe(sw_sim *sim, const char *what, sw_error *error);
+SW_MUST_USE sw_status sw_sim_capture_add(sw_sim_stream *stream, const sw_sim_op *op, const void *data, size_t bytes,
+                                         sw_error *error);
+SW_MUST_USE sw_status sw_sim_capture_record(sw_sim_stream *stream, sw_sim_event *event, sw_error *error);
+SW_MUST_USE sw_status sw_sim_capture_wait(sw_sim_stream *stream, const sw_sim_event *event, sw_error *error);
+SW_MUST_USE sw_status sw_sim_capture_query(sw_sim *sim, const sw_sim_event *event, sw_error *error);
+void sw_sim_capture_leave(sw_sim_stream *stream);
+
+/* slot.c */
+sw_status sw_sim_open_slot(void *self, const sw_slot_memory *memory, void **out_state, sw_error *error);
+void sw_sim_close_slot(void *self, const sw_slot_memory *memory);
+sw_status sw_sim_load(void *self, const sw_executable *executable, void **out_state, sw_error *error);
+void sw_sim_unload(void *self, const sw_executable *executable);
+sw_status sw_sim_admit(void *self, const sw_launch *launch, sw_error *error);
+sw_status sw_sim_execute(void *self, const sw_launch *launch, sw_error *error);
+void sw_sim_cancel(void *self, const sw_launch *launch);
+
+/* kernel.c */
+/* Whether it is a callback, or was made by sw_sim_add_kernel. */
+bool sw_sim_can_call(const sw_kernel *kernel);
+/* `values` has room for a pointer to each argument. */
+sw_status sw_sim_call(const sw_kernel *kernel, const sw_kernel_call *call, void **values, sw_error *error);
+
+#endif

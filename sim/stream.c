@@ -1,0 +1,236 @@
+/* A stream is a thread and a ring of ops. An event is a position in a stream's ring. */
+#include <string.h>
+
+#include "sim/sim.h"
+
+/* 1 MiB holds some thousands of launches. As on a GPU, a full queue makes the host wait. */
+enum { QUEUE_WORDS = 1 << 17, OP_WORDS = sizeof(sw_sim_op) / sizeof(uint64_t) };
+/* An op that starts near the ring's end runs on into these words, so none has to wrap. */
+enum { LONGEST_OP_WORDS = 512 };
+
+typedef struct position {
+    sw_sim_stream *stream;
+    uint64_t tail;
+} position;
+
+typedef struct copy_op {
+    void *to;
+    const void *from;
+    uint64_t bytes;
+} copy_op;
+
+typedef struct host_op {
+    void (*function)(void *context);
+    void *context;
+} host_op;
+
+/* Needs the lock. */
+static void reach(position at) {
+    while (at.stream->head < at.tail) {
+        pthread_cond_wait(&at.stream->progress, &at.stream->sim->lock);
+    }
+}
+
+/* An op with no function is a wait, which keeps the lock. */
+static void *serve(void *argument) {
+    sw_sim_stream *stream = argument;
+    sw_sim *sim = stream->sim;
+    pthread_mutex_lock(&sim->lock);
+    while (stream->head != stream->tail || !sim->stopping) {
+        if (stream->head == stream->tail) {
+            pthread_cond_wait(&stream->has_work, &sim->lock);
+            continue;
+        }
+        sw_sim_op *op = (sw_sim_op *)&stream->queue[stream->head % QUEUE_WORDS];
+        if (op->run == NULL) {
+            reach(*(position *)(op + 1));
+        } else {
+            pthread_mutex_unlock(&sim->lock);
+            op->run(op + 1);
+            pthread_mutex_lock(&sim->lock);
+        }
+        stream->head += op->words;
+        pthread_cond_broadcast(&stream->progress);
+    }
+    pthread_mutex_unlock(&sim->lock);
+    return NULL;
+}
+
+/* Needs the lock. */
+static void push(sw_sim_stream *stream, const sw_sim_op *op, const void *data, size_t bytes) {
+    while (stream->tail - stream->head + op->words > QUEUE_WORDS) {
+        reach((position){stream, stream->tail - QUEUE_WORDS / 2});
+    }
+    sw_sim_op *queued = (sw_sim_op *)&stream->queue[stream->tail % QUEUE_WORDS];
+    *queued = *op;
+    memcpy(queued + 1, data, bytes);
+    if (stream->head == stream->tail) {
+        pthread_cond_signal(&stream->has_work);
+    }
+    stream->tail += op->words;
+}
+
+sw_status sw_sim_submit(sw_sim_stream *stream, sw_sim_op op, const void *data, size_t bytes, sw_error *error) {
+    op.words = OP_WORDS + (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+    if (stream->queue == NULL) {
+        op.run((void *)data);
+        return SW_OK;
+    }
+    pthread_mutex_lock(&stream->sim->lock);
+    if (stream->capture != NULL) {
+        return sw_sim_unlock(stream->sim, sw_sim_capture_add(stream, &op, data, bytes, error));
+    }
+    push(stream, &op, data, bytes);
+    return sw_sim_unlock(stream->sim, SW_OK);
+}
+
+static sw_status start_stream(sw_sim *sim, void **out_stream, sw_error *error) {
+    for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
+        if (stream->destroyed && stream->head == stream->tail && stream->capture == NULL) {
+            stream->destroyed = false;
+            *out_stream = stream;
+            return SW_OK;
+        }
+    }
+    sw_sim_stream *stream =
+        sw_pool_array(&sim->pool, 1, sizeof *stream + (QUEUE_WORDS + LONGEST_OP_WORDS) * sizeof(uint64_t));
+    if (stream == NULL) {
+        return sw_fail_memory(error);
+    }
+    *stream = (sw_sim_stream){.sim = sim,
+                              .next = sim->streams,
+                              .has_work = PTHREAD_COND_INITIALIZER,
+                              .progress = PTHREAD_COND_INITIALIZER,
+                              .queue = (uint64_t *)(stream + 1)};
+    if (pthread_create(&stream->thread, NULL, serve, stream) != 0) {
+        sw_pool_free(&sim->pool, stream);
+        return sw_fail(error, SW_OUT_OF_MEMORY, "the host cannot start a thread for a stream");
+    }
+    sim->streams = stream;
+    *out_stream = stream;
+    return SW_OK;
+}
+
+sw_status sw_sim_stream_create(void *self, void **out_stream, sw_error *error) {
+    sw_sim *sim = self;
+    pthread_mutex_lock(&sim->lock);
+    return sw_sim_unlock(sim, start_stream(sim, out_stream, error));
+}
+
+void sw_sim_stream_destroy(void *self, void *handle) {
+    sw_sim *sim = self;
+    sw_sim_stream *stream = handle;
+    pthread_mutex_lock(&sim->lock);
+    if (stream->capture != NULL) {
+        sw_sim_capture_leave(stream);
+    }
+    stream->destroyed = true;
+    pthread_mutex_unlock(&sim->lock);
+}
+
+void sw_sim_stop_streams(sw_sim *sim) {
+    pthread_mutex_lock(&sim->lock);
+    sim->stopping = true;
+    for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
+        pthread_cond_signal(&stream->has_work);
+    }
+    pthread_mutex_unlock(&sim->lock);
+    for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
+        pthread_join(stream->thread, NULL);
+    }
+}
+
+sw_status sw_sim_stream_synchronize(void *self, void *handle, sw_error *error) {
+    sw_sim *sim = self;
+    sw_sim_stream *stream = handle;
+    pthread_mutex_lock(&sim->lock);
+    sw_status status = stream->capture != NULL ? sw_sim_capture_forbid(stream->capture, "synchronise", error)
+                                               : sw_sim_check_unsafe(sim, "synchronise", error);
+    if (status == SW_OK) {
+        reach((position){stream, stream->tail});
+    }
+    return sw_sim_unlock(sim, status);
+}
+
+static void run_copy(void *data) {
+    const copy_op *copy = data;
+    memmove(copy->to, copy->from, copy->bytes);
+}
+
+sw_status sw_sim_stream_copy(void *self, void *handle, void *to, const void *from, uint64_t bytes, sw_error *error) {
+    (void)self;
+    return sw_sim_submit(handle, (sw_sim_op){run_copy}, &(copy_op){to, from, bytes}, sizeof(copy_op), error);
+}
+
+static void run_host_function(void *data) {
+    const host_op *op = data;
+    op->function(op->context);
+}
+
+sw_status sw_sim_enqueue(sw_stream stream, void (*function)(void *context), void *context, sw_error *error) {
+    sw_sim *sim;
+    SW_TRY(sw_sim_of(stream.device, &sim, error));
+    if (stream.handle == NULL || function == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the stream or the function is NULL");
+    }
+    host_op op = {function, context};
+    return sw_sim_submit(stream.handle, (sw_sim_op){run_host_function}, &op, sizeof op, error);
+}
+
+sw_status sw_sim_event_create(void *self, void **out_event, sw_error *error) {
+    sw_sim *sim = self;
+    pthread_mutex_lock(&sim->lock);
+    *out_event = sw_pool_array(&sim->pool, 1, sizeof(sw_sim_event));
+    return sw_sim_unlock(sim, *out_event != NULL ? SW_OK : sw_fail_memory(error));
+}
+
+void sw_sim_event_destroy(void *self, void *event) {
+    sw_sim *sim = self;
+    pthread_mutex_lock(&sim->lock);
+    sw_pool_free(&sim->pool, event);
+    pthread_mutex_unlock(&sim->lock);
+}
+
+sw_status sw_sim_event_record(void *self, void *event_handle, void *handle, sw_error *error) {
+    sw_sim *sim = self;
+    sw_sim_event *event = event_handle;
+    sw_sim_stream *stream = handle;
+    pthread_mutex_lock(&sim->lock);
+    if (stream->capture != NULL) {
+        return sw_sim_unlock(sim, sw_sim_capture_record(stream, event, error));
+    }
+    event->stream = stream;
+    event->tail = stream->tail;
+    event->capture_id = 0;
+    return sw_sim_unlock(sim, SW_OK);
+}
+
+sw_status sw_sim_stream_wait(void *self, void *handle, void *event_handle, sw_error *error) {
+    sw_sim *sim = self;
+    sw_sim_stream *stream = handle;
+    const sw_sim_event *event = event_handle;
+    pthread_mutex_lock(&sim->lock);
+    if (stream->capture != NULL || event->capture_id != 0) {
+        return sw_sim_unlock(sim, sw_sim_capture_wait(stream, event, error));
+    }
+    position at = {event->stream, event->tail};
+    if (at.stream != NULL && at.stream->head < at.tail) {
+        if (stream->queue == NULL) {
+            reach(at);
+        } else {
+            push(stream, &(sw_sim_op){.words = OP_WORDS + sizeof at / sizeof(uint64_t)}, &at, sizeof at);
+        }
+    }
+    return sw_sim_unlock(sim, SW_OK);
+}
+
+sw_status sw_sim_event_query(void *self, void *event_handle, bool *out_complete, sw_error *error) {
+    sw_sim *sim = self;
+    const sw_sim_event *event = event_handle;
+    pthread_mutex_lock(&sim->lock);
+    sw_status status = sw_sim_capture_query(sim, event, error);
+    if (status == SW_OK) {
+        *out_complete = event->stream == NULL || event->stream->head >= event->tail;
+    }
+    return sw_sim_unlock(sim, status);
+}
