@@ -1,0 +1,133 @@
+#include "cli/json.h"
+#include "cli/plans.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+#include "slotwise/sim.h"
+#include "slotwise/witness.h"
+
+enum { DEFAULT_SEED = 1 };
+
+typedef struct outcome {
+    sw_witness_result *results;
+    sw_witness_report report;
+    const char *failure; /* NULL if every check held */
+} outcome;
+
+static void release_device(void *device) {
+    sw_device_release(device);
+}
+
+static sw_status open_sim(cli_call *call, sw_device **out_device, sw_witness_options *witness, sw_error *error) {
+    (void)witness;
+    sw_sim_options options = {.struct_size = sizeof options, .seed = cli_number(call, "seed", DEFAULT_SEED)};
+    return sw_sim_create(&options, out_device, error);
+}
+
+static sw_status open_cuda(cli_call *call, sw_device **out_device, sw_witness_options *witness, sw_error *error) {
+    (void)call, (void)out_device, (void)witness;
+    return sw_fail(error, SW_UNAVAILABLE, "this build has no CUDA device; use --device sim");
+}
+
+/* In the order of --device's choices. Each makes its device, and sets the witness's launcher if it needs one. */
+static sw_status (*const openers[])(cli_call *, sw_device **, sw_witness_options *, sw_error *) = {open_sim, open_cuda};
+
+static cli_figure checksum_text(const sw_witness_result *result) {
+    cli_figure figure;
+    (void)snprintf(figure.text, sizeof figure.text, "%016" PRIx64, result->checksum);
+    return figure;
+}
+
+static void print_json(const cli_plans *plans, const outcome *ran) {
+    cli_json json = {0};
+    cli_json_object(&json, NULL);
+    cli_json_bool(&json, "ok", ran->failure == NULL);
+    if (ran->failure != NULL) {
+        cli_json_text(&json, "error", ran->failure);
+    }
+    cli_json_u64(&json, "device_allocations", ran->report.device_allocations);
+    cli_json_u64(&json, "allocated_bytes", ran->report.allocated_bytes);
+    cli_json_u64(&json, "launch_allocations", ran->report.launch_allocations);
+    cli_json_array(&json, "graphs");
+    for (size_t i = 0; i < plans->count; i++) {
+        const sw_witness_result *result = &ran->results[i];
+        cli_json_object(&json, NULL);
+        cli_json_text(&json, "name", sw_graph_get_info(plans->items[i].graph)->properties.name);
+        cli_json_text(&json, "checksum", result->launches > 0 ? checksum_text(result).text : NULL);
+        cli_json_u64(&json, "launches", result->launches);
+        cli_json_end(&json);
+    }
+    cli_json_end(&json);
+    cli_json_end(&json);
+}
+
+static sw_status print_table(cli_call *call, const cli_plans *plans, const outcome *ran, sw_error *error) {
+    cli_table table = {.pool = &call->pool, .columns = "lrrl"};
+    cli_table_row(&table, "graph\ttasks\tlaunches\tchecksum");
+    for (size_t i = 0; i < plans->count; i++) {
+        cli_table_cell(&table, "%s", plans->items[i].label);
+        cli_table_number(&table, sw_graph_get_info(plans->items[i].graph)->task_count);
+        cli_table_number(&table, ran->results[i].launches);
+        cli_table_cell(&table, "%s", checksum_text(&ran->results[i]).text);
+    }
+    SW_TRY(cli_table_print(&table, error));
+    cli_blank_line();
+    cli_line("ok: one slot of %s in %" PRIu64 " device allocations, and %" PRIu64 " at launch",
+             cli_bytes(ran->report.allocated_bytes).text, ran->report.device_allocations,
+             ran->report.launch_allocations);
+    return SW_OK;
+}
+
+static sw_status run(cli_call *call, sw_error *error) {
+    uint64_t replays = cli_number(call, "replays", 0);
+    if (replays > UINT32_MAX) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "--replays is %" PRIu64 ", above %u", replays, UINT32_MAX);
+    }
+    sw_witness_options witness = {.struct_size = sizeof witness, .replays = (uint32_t)replays};
+    sw_device *device = NULL;
+    SW_TRY(openers[cli_number(call, "device", 0)](call, &device, &witness, error));
+    SW_TRY(cli_defer(call, release_device, device, error));
+
+    cli_plans plans;
+    sw_layout layout;
+    SW_TRY(cli_load_plans(call, cli_given(call, "unverified") ? SW_PLAN_UNVERIFIED : 0, &plans, error));
+    SW_TRY(cli_slot_layout(call, &plans, &layout, error));
+    sw_plan **list;
+    outcome ran = {0};
+    if (!SW_NEW(&call->pool, list, plans.count) || !SW_NEW(&call->pool, ran.results, plans.count)) {
+        return sw_fail_memory(error);
+    }
+    for (size_t i = 0; i < plans.count; i++) {
+        list[i] = plans.items[i].plan;
+    }
+
+    sw_status status = sw_witness_run(device, list, plans.count, &witness, ran.results, &ran.report, error);
+    ran.failure = status != SW_OK ? error->message : NULL;
+    if (cli_given(call, "json") && (status == SW_OK || status == SW_UNSAFE_PLAN)) {
+        print_json(&plans, &ran);
+        return status;
+    }
+    return status == SW_OK ? print_table(call, &plans, &ran, error) : status;
+}
+
+static const cli_option options[] = {
+    {"seed", CLI_COUNT, "S", "shuffles the simulator's ready tasks; 0 does not (default 1)"},
+    {"replays", CLI_COUNT, "N", "capture each graph and replay them in turn N times (default: one plain launch)"},
+    {"device", CLI_CHOICE, "sim|cuda", "where to run (default sim)"},
+    {"unverified", CLI_FLAG, NULL, "run even a plan that the verifier refuses, to show what goes wrong"},
+    {0}};
+
+const cli_command cli_run_command = {
+    .name = "run",
+    .operands = "FILE...",
+    .min_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "run graphs through one slot, with witness kernels",
+    .description = "Allocates exactly the slot that `size` reports and runs every graph in it. Each task checks that "
+                   "its inputs still hold their producers' pattern, then writes its own. A graph's checksum is the "
+                   "same for every safe plan, seed and device. Exits with 1 if a task finds its bytes overwritten.",
+    .options = options,
+    .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},
+    .examples = {{"run examples/model.onnx --dim batch=1,8 --replays 100", "two batch sizes take turns in one slot"},
+                 {"run pinned.json --unverified", "see which task an unsafe plan harms"}},
+    .run = run};
