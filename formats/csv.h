@@ -37,6 +37,7 @@ typedef enum sw_csv_column {
 
 typedef struct sw_csv_header {
     size_t count;
+    size_t named_count;                /* less the cells without a name at its end */
     uint32_t cells[SW_CSV_COLUMNS];    /* where each column is, or SW_NONE */
     const char *names[SW_CSV_COLUMNS]; /* which of its names the file uses */
     bool upper_is_inclusive;

@@ -127,6 +127,7 @@ sw_status sw_csv_read_header(const sw_csv *csv, const sw_reading *reading, sw_cs
     }
     for (size_t i = 0; i < csv->count; i++) {
         plain_name(&csv->cells[i], name);
+        header.named_count = name[0] != '\0' ? i + 1 : header.named_count;
         if (name[0] != '\0' && find_name(name) == SW_COUNT_OF(NAMES)) {
             SW_TRY(judge_unknown(&csv->cells[i], name, &header, reading));
         }

@@ -1,4 +1,6 @@
 /* Reads the rows of a lifetime CSV. */
+#include <strings.h>
+
 #include "base/table.h"
 #include "formats/csv.h"
 #include "formats/number.h"
@@ -152,6 +154,22 @@ static size_t filled_cells(const sw_csv *csv) {
     return count;
 }
 
+/* Whether a number's comma may have pushed its last three digits into an optional column that was meant to be empty. */
+static bool may_be_shifted(const row_reader *reader) {
+    const sw_csv *csv = &reader->csv;
+    if (csv->delimiter != ',' || csv->count <= reader->header.count || reader->header.named_count <= SW_CSV_ALIGNMENT) {
+        return false;
+    }
+    for (sw_csv_column column = SW_CSV_LOWER; column <= SW_CSV_OFFSET; column++) {
+        uint32_t at = reader->header.cells[column];
+        if (at != SW_NONE && at + 1 < reader->header.named_count && csv->cells[at].text.bytes <= 3 &&
+            csv->cells[at + 1].text.bytes == 3) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static sw_status read_row(row_reader *reader) {
     sw_csv *csv = &reader->csv;
     const sw_reading *reading = reader->reading;
@@ -160,10 +178,11 @@ static sw_status read_row(row_reader *reader) {
     if (filled == 0 || (filled == 1 && sw_text_starts_with(csv->cells[0].text, "#"))) {
         return SW_OK;
     }
-    if (filled > reader->header.count) {
-        return sw_fail(
-            reading->error, SW_INVALID_ARGUMENT, "%zu cells under a header of %zu%s", filled, reader->header.count,
-            csv->delimiter == ',' ? "; a comma in a number (1,024) or in an id without quotes is ambiguous" : "");
+    if (filled > reader->header.named_count || may_be_shifted(reader)) {
+        return sw_fail(reading->error, SW_INVALID_ARGUMENT, "the row has more cells than the header's %zu%s",
+                       reader->header.named_count,
+                       csv->delimiter == ',' ? "; a comma in a number (1,024) or in an id without quotes is ambiguous"
+                                             : "");
     }
     if (reader->items.count == SW_MAX_BUFFERS) {
         return sw_fail(reading->error, SW_LIMIT_EXCEEDED, "more than %u rows (SW_MAX_BUFFERS)", SW_MAX_BUFFERS);
@@ -180,6 +199,23 @@ static sw_status read_row(row_reader *reader) {
     return check_latest_id(reader);
 }
 
+/* It stays a buffer, as a concatenation could be just that. */
+static void warn_of_total(const row_reader *reader) {
+    size_t count = reader->items.count;
+    const char *id = count > 1 ? reader->ids.items[count - 1] : "";
+    if (strcasestr(id, "total") == NULL && strcasecmp(id, "sum") != 0) {
+        return;
+    }
+    uint64_t sum = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        sum += reader->items.items[i].bytes;
+    }
+    if (sum == reader->items.items[count - 1].bytes) {
+        sw_warn(reader->reading->warnings, "the last row, \"%s\", looks like a row of totals, but counts as a buffer",
+                id);
+    }
+}
+
 sw_status sw_read_lifetime_csv(const sw_reading *reading, sw_text text, sw_lifetimes *out_lifetimes) {
     row_reader reader = {.reading = reading, .csv.rest = text, .seen_pool = sw_pool_make(&reading->pool->allocator)};
     if (!sw_csv_find_header(&reader.csv)) {
@@ -194,6 +230,7 @@ sw_status sw_read_lifetime_csv(const sw_reading *reading, sw_text text, sw_lifet
         sw_error_prefix(reading->error, "line %zu", reader.csv.line);
         return status;
     }
+    warn_of_total(&reader);
     *out_lifetimes = (sw_lifetimes){reader.items.count, reader.items.items, reader.ids.items};
     return SW_OK;
 }

@@ -7,7 +7,7 @@
 #include "slotwise/limits.h"
 
 /* Small enough that the checksum reads what was just written from the cache. */
-enum { OUTPUT_STEP = 1 << 17, GZIP_ONLY = 16 };
+enum { OUTPUT_STEP = 1 << 17, GZIP_ONLY = 16, SMALL_OUTPUT = 1 << 25 };
 
 bool sw_is_gzip(sw_text content) {
     return sw_text_starts_with(content, "\x1f\x8b");
@@ -26,6 +26,31 @@ static bool is_padding(sw_text rest) {
     return rest.bytes == 0 || (rest.data[0] == 0 && memcmp(rest.data, rest.data + 1, rest.bytes - 1) == 0);
 }
 
+/* The last four bytes of a whole file give the size of its last member. */
+static uint32_t stated_bytes(sw_text content) {
+    uint32_t bytes = 0;
+    for (size_t i = 1; i <= sizeof bytes; i++) {
+        bytes = bytes << 8 | (uint8_t)content.data[content.bytes - i];
+    }
+    return bytes;
+}
+
+/* Reaching the limit takes seconds, so refuse as soon as it is plain that the file will. */
+static sw_status check_limits(sw_text content, size_t consumed, size_t produced, sw_error *error) {
+    bool passed = produced > SW_MAX_DECOMPRESSED_BYTES;
+    if (passed || (produced > SMALL_OUTPUT && stated_bytes(content) > SW_MAX_DECOMPRESSED_BYTES)) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "it %sdecompresses to more than %u bytes (SW_MAX_DECOMPRESSED_BYTES); unpack it first",
+                       passed ? "" : "is truncated, or ", SW_MAX_DECOMPRESSED_BYTES);
+    }
+    if (produced > SW_MAX_ANY_RATIO_BYTES && produced / SW_MAX_COMPRESSION_RATIO > consumed) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "it decompresses to over %u times its size (SW_MAX_COMPRESSION_RATIO); unpack it first",
+                       SW_MAX_COMPRESSION_RATIO);
+    }
+    return SW_OK;
+}
+
 static sw_status inflate_members(sw_pool *pool, z_stream *stream, sw_text *content, sw_error *error) {
     SW_VECTOR(uint8_t) output = {0};
     sw_text rest = *content;
@@ -40,11 +65,7 @@ static sw_status inflate_members(sw_pool *pool, z_stream *stream, sw_text *conte
         int result = inflate(stream, Z_NO_FLUSH);
         rest = sw_text_after(rest, (size_t)((const char *)stream->next_in - rest.data));
         output.count += OUTPUT_STEP - stream->avail_out;
-        if (output.count > SW_MAX_DECOMPRESSED_BYTES) {
-            return sw_fail(error, SW_LIMIT_EXCEEDED,
-                           "it decompresses to more than %u bytes (SW_MAX_DECOMPRESSED_BYTES); unpack it first",
-                           SW_MAX_DECOMPRESSED_BYTES);
-        }
+        SW_TRY(check_limits(*content, content->bytes - rest.bytes, output.count, error));
         if (result == Z_STREAM_END && is_padding(rest)) {
             *content = (sw_text){(const char *)output.items, output.count};
             return SW_OK;

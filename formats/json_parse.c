@@ -106,6 +106,10 @@ static const char *name_slip(const json_parser *parser, sw_text token) {
     if (sw_text_starts_with(token, "/") || sw_text_starts_with(token, "#")) {
         return "JSON has no comments";
     }
+    if (sw_text_starts_with(token, "NaN") || sw_text_starts_with(token, "Infinity") ||
+        sw_text_starts_with(token, "-Infinity")) {
+        return "JSON has no NaN or Infinity; an f32 or f64 may be \"nan\", \"inf\" or \"-inf\", in quotes";
+    }
     if (sw_text_starts_with(token, "'") || sw_text_starts_with(token, "\xe2\x80\x9c")) {
         return "JSON takes only straight double quotes";
     }

@@ -115,7 +115,7 @@ static sw_status open_text(sw_source *source, sw_text text, sw_error *error) {
     if (sw_text_starts_with(trimmed, "//") || sw_text_starts_with(trimmed, "/*")) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the file starts with a comment, and JSON has no comments");
     }
-    if (sw_text_starts_with(trimmed, "<") || !sw_is_lifetime_csv(text)) {
+    if (sw_text_starts_with(trimmed, "<") || sw_text_starts_with(trimmed, "```") || !sw_is_lifetime_csv(text)) {
         return refuse_content(text, "text, but neither JSON nor a CSV with the header id,lower,upper,size", error);
     }
     source->format = SW_FORMAT_LIFETIME_CSV;

@@ -21,6 +21,7 @@ static const stranger STRANGERS[] = {
     {0, "<head", WEB_PAGE},
     {0, "<body", WEB_PAGE},
     {0, "<!--", WEB_PAGE},
+    {0, "```", "in a Markdown code fence; remove the lines of backquotes"},
     {0, "<?xml", "an XML document, perhaps the error page of a failed download"},
     {0, "PK\x03\x04", "a zip archive; unpack it, save a workbook as CSV, or export a PyTorch model to ONNX"},
     {0, "\xd0\xcf\x11\xe0", "an Office document; save the sheet as CSV"},

@@ -25,6 +25,8 @@
 /* Text formats. Positions in a text fit 31 bits, and what gzip gives is held in memory. */
 #define SW_MAX_TEXT_BYTES ((1U << 31) - 1)
 #define SW_MAX_DECOMPRESSED_BYTES (1U << 29)
+#define SW_MAX_COMPRESSION_RATIO 500U /* once gzip has given SW_MAX_ANY_RATIO_BYTES */
+#define SW_MAX_ANY_RATIO_BYTES (1U << 27)
 #define SW_MAX_JSON_DEPTH 64U
 #define SW_MAX_CSV_COLUMNS 256U
 #define SW_MAX_CSV_TITLE_LINES 100U

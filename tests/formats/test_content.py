@@ -1,5 +1,4 @@
 import gzip
-import zlib
 from pathlib import Path
 
 import pytest
@@ -37,6 +36,7 @@ def test_any_saving_gives_the_same_graph(cli, write, sample, saving):
         (b"\n<!DOCTYPE html>\n<html>id,size</html>", "HTML page"),
         (b"PK\x03\x04\x14\x00", "zip archive"),
         (b'\x08\x01\0\0\0\0\0\0{"__metadata__": {}}', "safetensors"),
+        (b"```csv\nid,lower,upper,size\n```\n", "code fence"),
         (b"[1, 2]", "JSON array"),
         (b"hello\n", "neither JSON nor a CSV"),
         (b"\x01\x02\x03", "not an ONNX model"),
@@ -55,12 +55,14 @@ def test_a_folder_and_a_missing_file_are_named(cli, tmp_path):
     assert "No such file" in cli.refusal("size", tmp_path / "absent")
 
 
-def test_decompression_has_a_limit(cli, write):
-    packer = zlib.compressobj(wbits=31)
-    member = packer.compress(b" " * 2**24) + packer.flush()
+def test_decompression_has_limits(cli, write):
     graph = gzip.compress(SAMPLES["graph"].encode())
-    cli("size", write(graph + member))
-    assert "SW_MAX_DECOMPRESSED_BYTES" in cli.refusal("size", write(graph + member * 33))
+    dense, loose = (gzip.compress(b" " * 2**24, level) for level in (6, 1))
+    cli("size", write(graph + dense * 3))
+    assert "SW_MAX_COMPRESSION_RATIO" in cli.refusal("size", write(graph + dense * 9))
+    assert "it decompresses to more than" in cli.refusal("size", write(graph + loose * 33))
+    stating_too_much = (graph + loose * 3)[:-4] + (2**30).to_bytes(4, "little")
+    assert "SW_MAX_DECOMPRESSED_BYTES" in cli.refusal("size", write(stating_too_much))
 
 
 def test_standard_input(cli):

@@ -41,6 +41,8 @@ def test_other_ways_to_save_the_same_rows(cli, write, text):
     [
         (CLEAN.replace("1024", '"1,024"'), 'line 2: column "size": "1,024" is ambiguous'),
         (CLEAN.replace("1024", "1,024"), "ambiguous"),
+        (CLEAN.replace("1024", "1,024").replace("\n", ",,\n"), "ambiguous"),
+        (f"{HEADER},offset\na,0,2,1,024,\n", "ambiguous"),
         (CLEAN.replace("1024", "1.000"), "ambiguous"),
         (CLEAN.replace("1024", "1.05E+06"), "rounded"),
         (CLEAN.replace("1024", "1.024.0"), "not a whole number"),
@@ -68,6 +70,11 @@ def test_a_column_of_notes_is_named_and_passed_over(cli, write):
     done = cli("plan", write(f"{HEADER},note\na,0,1,8,first\n"))
     assert done.stdout == f"{HEADER},offset\na,0,1,8,0\n"
     assert 'column "note"' in done.stderr
+
+
+def test_a_row_of_totals_is_warned_of(cli, write):
+    assert "row of totals" in cli("plan", write(CLEAN + "Total,3,9,1049607\n")).stderr
+    assert "warning" not in cli("plan", write(CLEAN + "Total,3,9,64\n")).stderr
 
 
 def test_alignments_and_pins_are_honoured(cli, write):

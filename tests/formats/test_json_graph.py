@@ -67,6 +67,7 @@ def test_whole_numbers_in_other_spellings(cli, write, spelling):
         (graph([{"i32": 2**31}]), "is not from -2147483648 to 2147483647"),
         (graph([{"i32": 1, "offset": 4}]), '"offset" does not go with "i32"'),
         (graph([{"f32": 1e39}]), "an f32 can hold"),
+        (graph([{"f32": float("nan")}]), "JSON has no NaN"),
         (graph([{"blob": "abc"}]), "pairs of hexadecimal digits"),
         (graph([{"blob": "zz"}]), "pairs of hexadecimal digits"),
         (graph([{"out": "t", "bytes": 2**64 - 1}]), "passes the end"),
