@@ -1,0 +1,73 @@
+#include <glob.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/file.h"
+#include "tests/support/check.h"
+
+static sw_status write_text(void *context, FILE *stream, sw_error *error) {
+    (void)fputs(context, stream);
+    if (strcmp(context, "killed") == 0) {
+        (void)fflush(stream);
+        (void)raise(SIGKILL);
+    }
+    return strcmp(context, "refused") == 0 ? sw_fail(error, SW_INVALID_ARGUMENT, "the writer gave up") : SW_OK;
+}
+
+static sw_status replace(const char *name, const char *text) {
+    return sw_file_replace(test_scratch_path(name), write_text, (void *)text, &test_error);
+}
+
+static void check_holds(const char *name, const char *text) {
+    sw_file file;
+    CHECK_OK(sw_file_open(test_scratch_path(name), NULL, &file, &test_error));
+    CHECK(file.bytes == strlen(text) && memcmp(file.data, text, file.bytes) == 0);
+    sw_file_close(&file);
+}
+
+TEST(a_failed_write_leaves_the_earlier_file_and_nothing_else) {
+    CHECK_OK(replace("out", "first"));
+    CHECK_REFUSED(replace("out", "refused"), SW_INVALID_ARGUMENT, "gave up");
+    /* A size limit fails writes as a full disk does. */
+    struct rlimit usual;
+    CHECK(signal(SIGXFSZ, SIG_IGN) != SIG_ERR && getrlimit(RLIMIT_FSIZE, &usual) == 0);
+    CHECK(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, usual.rlim_max}) == 0);
+    sw_status status = replace("out", "too long");
+    CHECK(setrlimit(RLIMIT_FSIZE, &usual) == 0);
+    CHECK_EQ(status, SW_IO_ERROR);
+    CHECK_CONTAINS(test_error.message, "out: cannot write");
+    check_holds("out", "first");
+    glob_t leftovers;
+    CHECK_EQ(glob(test_scratch_path(".slotwise*"), 0, NULL, &leftovers), GLOB_NOMATCH);
+}
+
+TEST(a_kill_while_writing_leaves_the_earlier_file) {
+    CHECK_OK(replace("kept", "first"));
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(replace("kept", "killed"));
+    }
+    int outcome;
+    CHECK(waitpid(child, &outcome, 0) == child && WIFSIGNALED(outcome));
+    check_holds("kept", "first");
+}
+
+TEST(replacing_follows_a_link_and_keeps_the_mode) {
+    struct stat facts;
+    CHECK_OK(replace("target", "first"));
+    CHECK(chmod(test_scratch_path("target"), 0600) == 0 && symlink("target", test_scratch_path("link")) == 0);
+    CHECK_OK(replace("link", ""));
+    check_holds("target", "");
+    CHECK(stat(test_scratch_path("target"), &facts) == 0 && (facts.st_mode & 0777) == 0600);
+}
+
+TEST(a_folder_is_neither_read_nor_replaced) {
+    sw_file file;
+    CHECK_REFUSED(sw_file_open(test_scratch_path(""), NULL, &file, &test_error), SW_IO_ERROR, "Is a directory");
+    CHECK_REFUSED(replace("", "text"), SW_IO_ERROR, "Is a directory");
+}

@@ -1,0 +1,106 @@
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/file.h"
+#include "sizing/swg/format.h"
+#include "slotwise/plan.h"
+#include "tests/sizing/oracle.h"
+#include "tests/support/allocator.h"
+#include "tests/support/check.h"
+#include "tests/support/random_graph.h"
+
+typedef struct stored {
+    uint8_t data[16384];
+    size_t bytes;
+} stored;
+
+static void read_stored(const char *path, stored *out_file) {
+    sw_file file;
+    CHECK_OK(sw_file_open(path, NULL, &file, &test_error));
+    CHECK(file.bytes < sizeof out_file->data);
+    memcpy(out_file->data, file.data, file.bytes);
+    out_file->bytes = file.bytes;
+    sw_file_close(&file);
+}
+
+static sw_plan *store_random(uint64_t seed, uint32_t size, stored *out_file) {
+    sw_graph *graph;
+    sw_plan *plan;
+    sw_plan_options options = {sizeof options, (sw_mode)(seed % 3), (sw_alias)(seed / 3), SW_EFFORT_FAST,
+                               .flags = SW_PLAN_REORDER};
+    CHECK_OK(test_random_graph(seed, size, false, NULL, &graph));
+    CHECK_OK(sw_plan_create(graph, &options, &plan, &test_error));
+    sw_graph_release(graph);
+    CHECK_OK(sw_plan_save(plan, test_scratch_path("plan.swg"), &test_error));
+    read_stored(test_scratch_path("plan.swg"), out_file);
+    return plan;
+}
+
+static sw_status loads(const sw_allocator *allocator, void *context) {
+    const stored *file = context;
+    sw_plan *plan = NULL;
+    sw_status status = sw_plan_load_memory(file->data, file->bytes, allocator, &plan, &test_error);
+    CHECK((plan != NULL) == (status == SW_OK));
+    sw_plan_release(plan);
+    return status;
+}
+
+static stored file;
+static stored copy;
+
+TEST(a_stored_plan_comes_back_whole) {
+    for (uint64_t seed = 0; seed < 9; seed++) {
+        sw_plan *plan = store_random(seed, 40, &file);
+        sw_plan *loaded;
+        sw_sizes sizes[2];
+        CHECK_OK(sw_plan_load(test_scratch_path("plan.swg"), &loaded, &test_error));
+        CHECK(sw_plan_sizes(plan, &sizes[0]) == SW_OK && sw_plan_sizes(loaded, &sizes[1]) == SW_OK);
+        CHECK(memcmp(&sizes[0], &sizes[1], sizeof *sizes) == 0);
+        oracle_check_run(loaded, seed);
+        CHECK_OK(sw_plan_save(loaded, test_scratch_path("plan.swg"), &test_error));
+        read_stored(test_scratch_path("plan.swg"), &copy);
+        CHECK(copy.bytes == file.bytes && memcmp(copy.data, file.data, file.bytes) == 0);
+        sw_plan_release(plan);
+        sw_plan_release(loaded);
+    }
+}
+
+TEST(a_truncated_altered_or_newer_file_is_refused_with_the_cause) {
+    sw_plan_release(store_random(0, 8, &file));
+    CHECK_OK(loads(NULL, &file));
+    for (size_t at = 1; at < file.bytes; at++) {
+        copy = file;
+        copy.bytes = at;
+        CHECK_REFUSED(loads(NULL, &copy), SW_CORRUPT, "truncated");
+        copy.bytes = file.bytes;
+        copy.data[at] ^= 4;
+        CHECK(loads(NULL, &copy) != SW_OK);
+        CHECK(at < sizeof(sw_swg_header) || strstr(test_error.message, "checksum") != NULL);
+    }
+    copy = file;
+    copy.data[offsetof(sw_swg_header, version)]++;
+    CHECK_REFUSED(loads(NULL, &copy), SW_INCOMPATIBLE, "format version 2, newer");
+    CHECK_REFUSED(sw_plan_load("/no/such.swg", &(sw_plan *){NULL}, &test_error), SW_IO_ERROR, "/no/such.swg");
+}
+
+TEST(a_forged_checksum_gets_no_unsafe_plan_past_the_verifier) {
+    sw_plan_release(store_random(6, 14, &file));
+    uint32_t unsafe = 0;
+    for (size_t at = sizeof(sw_swg_header); at < file.bytes; at++) {
+        copy = file;
+        copy.data[at] = file.data[at] != 0 ? 0 : 0x91;
+        uint64_t checksum = XXH3_64bits(copy.data + sizeof(sw_swg_header), copy.bytes - sizeof(sw_swg_header));
+        memcpy(copy.data + offsetof(sw_swg_header, checksum), &checksum, sizeof checksum);
+        sw_plan *plan = NULL;
+        sw_status status = sw_plan_load_memory(copy.data, copy.bytes, NULL, &plan, &test_error);
+        CHECK(status != SW_OK || oracle_is_safe(plan, true));
+        unsafe += status == SW_UNSAFE_PLAN;
+        sw_plan_release(plan);
+    }
+    CHECK(unsafe > 0);
+}
+
+TEST(loading_survives_every_allocation_failure) {
+    sw_plan_release(store_random(0, 8, &file));
+    test_every_allocation_failure(loads, &file);
+}
