@@ -97,7 +97,7 @@ static sw_status read_driver_version(cubin *c, sw_target *target) {
     uint32_t toolkit = c->elf.version;
     if (c->elf.abi_version >= ABI_WITH_SM_IN_SECOND_BYTE) {
         /* This ABI came with CUDA 12, and the note with CUDA 13. */
-        toolkit = sw_elf_find_note(notes, "NVIDIA Corp", NOTE_TOOLKIT, &note) ? sw_span_u16(note, 4) : 120;
+        toolkit = sw_elf_next_note(&notes, "NVIDIA Corp", NOTE_TOOLKIT, &note) ? sw_span_u16(note, 4) : 120;
     }
     target->driver_version = toolkit < 1000 ? toolkit / 10 * 1000 : 0;
     return SW_OK;

@@ -107,16 +107,18 @@ static uint64_t padded(uint32_t bytes) {
     return ((uint64_t)bytes + 3) & ~(uint64_t)3;
 }
 
-bool sw_elf_find_note(sw_span notes, const char *owner, uint32_t type, sw_span *out_content) {
-    while (notes.bytes >= sizeof(Elf64_Nhdr)) {
-        uint32_t owner_bytes = (uint32_t)FIELD_OF(notes, Elf64_Nhdr, n_namesz);
-        uint32_t content_bytes = (uint32_t)FIELD_OF(notes, Elf64_Nhdr, n_descsz);
+bool sw_elf_next_note(sw_span *notes, const char *owner, uint32_t type, sw_span *out_content) {
+    while (notes->bytes >= sizeof(Elf64_Nhdr)) {
+        sw_span note = *notes;
+        uint32_t owner_bytes = (uint32_t)FIELD_OF(note, Elf64_Nhdr, n_namesz);
+        uint32_t content_bytes = (uint32_t)FIELD_OF(note, Elf64_Nhdr, n_descsz);
         uint64_t content_at = sizeof(Elf64_Nhdr) + padded(owner_bytes);
-        sw_span name = sw_span_until(sw_span_clip(notes, sizeof(Elf64_Nhdr), owner_bytes), '\0');
-        if (FIELD_OF(notes, Elf64_Nhdr, n_type) == type && sw_span_equal(name, sw_span_of_text(owner))) {
-            return sw_span_part(notes, content_at, content_bytes, out_content);
+        *notes = sw_span_from(note, content_at + padded(content_bytes));
+        sw_span name = sw_span_until(sw_span_clip(note, sizeof(Elf64_Nhdr), owner_bytes), '\0');
+        if (FIELD_OF(note, Elf64_Nhdr, n_type) == type && sw_span_equal(name, sw_span_of_text(owner))) {
+            *out_content = sw_span_clip(note, content_at, content_bytes);
+            return true;
         }
-        notes = sw_span_from(notes, content_at + padded(content_bytes));
     }
     return false;
 }

@@ -54,7 +54,7 @@ SW_MUST_USE sw_status sw_elf_section_data(const sw_elf *elf, const sw_elf_sectio
 size_t sw_elf_symbol_count(const sw_elf *elf, sw_span table);
 sw_elf_symbol sw_elf_symbol_at(const sw_elf *elf, sw_span table, size_t index);
 
-/* Finds the content of the first note with that owner and type in a note section. */
-bool sw_elf_find_note(sw_span notes, const char *owner, uint32_t type, sw_span *out_content);
+/* Moves past the next note with that owner and type in a note section, and gives as much of its content as is there. */
+bool sw_elf_next_note(sw_span *notes, const char *owner, uint32_t type, sw_span *out_content);
 
 #endif

@@ -21,7 +21,14 @@ enum {
     HEADER_PAGES_BYTES = 1 << 17 /* what reading an object's first and last page maps */
 };
 
-typedef enum section_role { ROLE_NONE, ROLE_DATA, ROLE_CODE, ROLE_RELOCATABLE_CODE, ROLE_UNLINKED } section_role;
+typedef enum section_role {
+    ROLE_NONE,
+    ROLE_DATA,
+    ROLE_CODE,
+    ROLE_RELOCATABLE_CODE,
+    ROLE_UNLINKED,
+    ROLE_STRIPPED
+} section_role;
 
 typedef struct host_section {
     section_role role;
@@ -51,9 +58,10 @@ static sw_status walk_section(sw_walk *walk, sw_span file, host_section section)
         return SW_OK;
     }
     sw_span data = sw_span_clip(file, section.offset, section.bytes);
-    if (section.role == ROLE_UNLINKED) {
-        return sw_walk_recover(walk, data.data,
-                               sw_fail(&walk->error, SW_UNSUPPORTED, "clang's unlinked device code cannot be read"));
+    if (section.role == ROLE_UNLINKED || section.role == ROLE_STRIPPED) {
+        const char *cause = section.role == ROLE_UNLINKED ? "clang's unlinked device code cannot be read"
+                                                          : "a section of GPU code has no contents in this file";
+        return sw_walk_recover(walk, data.data, sw_fail(&walk->error, SW_UNSUPPORTED, "%s", cause));
     }
     if (data.bytes > walk->section_room) {
         walk->stopped = true;
@@ -72,8 +80,9 @@ static sw_status walk_section(sw_walk *walk, sw_span file, host_section section)
 static host_section elf_section(const sw_elf *elf, uint32_t index) {
     sw_elf_section section = sw_elf_section_at(elf, index);
     bool is_data = section.type == SHT_PROGBITS && (section.flags & (SHF_ALLOC | SHF_EXECINSTR)) == SHF_ALLOC;
-    section_role role = section.type == SHT_NOBITS ? ROLE_NONE : role_of(section.name_onward, is_data);
-    return (host_section){role, section.offset, section.bytes};
+    section_role role = role_of(section.name_onward, is_data);
+    return (host_section){role != ROLE_NONE && section.type == SHT_NOBITS ? ROLE_STRIPPED : role, section.offset,
+                          section.bytes};
 }
 
 sw_status sw_walk_elf(sw_walk *walk, sw_span file) {

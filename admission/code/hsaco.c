@@ -6,7 +6,7 @@
 #include "admission/code/msgpack_cursor.h"
 #include "admission/code/reader.h"
 
-enum { NOTE_METADATA = 32, FIRST_PROCESSOR = 0x20, V3_XNACK = 0x100, V3_SRAMECC = 0x200, MOST_NOTE_SECTIONS = 16 };
+enum { NOTE_METADATA = 32, FIRST_PROCESSOR = 0x20, V3_XNACK = 0x100, V3_SRAMECC = 0x200 };
 
 /* Code object version 3 names its processor only by number. Later processors never used that version. */
 static const char *const version_3_processors[] = {
@@ -134,32 +134,43 @@ static sw_status decode_flags(sw_reader *reader, const sw_elf *elf, sw_target *t
     return SW_OK;
 }
 
-static sw_status find_metadata(sw_reader *reader, const sw_elf *elf, sw_span *out_metadata) {
-    unsigned searched = 0;
-    for (uint32_t i = 0; i < elf->section_count && searched < MOST_NOTE_SECTIONS; i++) {
-        sw_elf_section section = sw_elf_section_at(elf, i);
-        if (section.type == SHT_NOTE) {
-            sw_span notes;
-            SW_TRY(sw_elf_section_data(elf, &section, &notes, &reader->error));
-            if (sw_elf_find_note(notes, "AMDGPU", NOTE_METADATA, out_metadata)) {
-                return SW_OK;
-            }
-            searched++;
-        }
-    }
-    return elf->abi_version == 0 ? sw_fail(&reader->error, SW_UNSUPPORTED, "AMD code object version 2 cannot be read")
-                                 : sw_fail(&reader->error, SW_CORRUPT, "an hsaco has no whole metadata note");
-}
-
-sw_status sw_read_hsaco(sw_reader *reader, sw_span data, sw_target *out_target) {
-    sw_elf elf;
-    SW_TRY(sw_elf_open(data, &elf, &reader->error));
-    sw_span metadata, kernels = {0}, triple = {0};
-    SW_TRY(find_metadata(reader, &elf, &metadata));
+static sw_status read_metadata(sw_reader *reader, const sw_elf *elf, sw_span metadata, sw_target *target) {
+    sw_span kernels = {0}, triple = {0};
     const wanted_key keys[] = {{"amdhsa.kernels", .place = &kernels}, {"amdhsa.target", .text = &triple}};
     if (!read_map(&metadata, keys, SW_COUNT_OF(keys))) {
         return malformed(reader);
     }
-    SW_TRY(triple.bytes > 0 ? split_triple(reader, triple, out_target) : decode_flags(reader, &elf, out_target));
+    if (target->arch[0] == '\0') {
+        SW_TRY(triple.bytes > 0 ? split_triple(reader, triple, target) : decode_flags(reader, elf, target));
+    }
     return read_array(reader, kernels, read_kernel);
+}
+
+/* One that was linked from several objects has a note for each. */
+sw_status sw_read_hsaco(sw_reader *reader, sw_span data, sw_target *out_target) {
+    sw_elf elf;
+    SW_TRY(sw_elf_open(data, &elf, &reader->error));
+    size_t room = data.bytes;
+    for (uint32_t i = 0; i < elf.section_count; i++) {
+        sw_elf_section section = sw_elf_section_at(&elf, i);
+        if (section.type != SHT_NOTE) {
+            continue;
+        }
+        sw_span notes, metadata;
+        SW_TRY(sw_elf_section_data(&elf, &section, &notes, &reader->error));
+        if (notes.bytes > room) {
+            return sw_fail(&reader->error, SW_CORRUPT, "an hsaco's note sections overlap");
+        }
+        room -= notes.bytes;
+        while (sw_elf_next_note(&notes, "AMDGPU", NOTE_METADATA, &metadata)) {
+            SW_TRY(read_metadata(reader, &elf, metadata, out_target));
+        }
+    }
+    if (out_target->arch[0] != '\0') {
+        return SW_OK;
+    }
+    if (elf.abi_version == 0) {
+        return sw_fail(&reader->error, SW_UNSUPPORTED, "AMD code object version 2 cannot be read");
+    }
+    return sw_fail(&reader->error, SW_CORRUPT, "an hsaco has no metadata note");
 }

@@ -64,17 +64,17 @@ def compressed_bundle(data, version, method, claim=None):
     return b"CCOB" + struct.pack("<HH", version, method) + sizes + bytes(8) + packed
 
 
-def elf(sections, kind=1, wide=True, repeats=1):
-    """A host file. Its table lists each section `repeats` times."""
+def elf(sections, kind=1, wide=True, repeats=1, section_type=1, machine=62):
+    """Its table lists each section `repeats` times."""
     word, header_bytes = ("Q", 64) if wide else ("I", 52)
     row = struct.Struct(f"<II4{word}II2{word}")
     names = b"\0" + b"".join(name.encode() + b"\0" for name in sections)
     rows, data = [bytes(row.size), row.pack(0, 3, 0, 0, header_bytes, len(names), 0, 0, 1, 0)], names
     for name, content in sections.items():
         place = names.index(b"\0" + name.encode() + b"\0") + 1
-        rows += [row.pack(place, 1, 2, 0, header_bytes + len(data), len(content), 0, 0, 1, 0)] * repeats
+        rows += [row.pack(place, section_type, 2, 0, header_bytes + len(data), len(content), 0, 0, 1, 0)] * repeats
         data += content
-    fields = (kind, 62, 1, 0, 0, header_bytes + len(data), 0, header_bytes, 0, 0, row.size, len(rows), 1)
+    fields = (kind, machine, 1, 0, 0, header_bytes + len(data), 0, header_bytes, 0, 0, row.size, len(rows), 1)
     identity = b"\x7fELF" + bytes([1 + wide, 1, 1]) + bytes(9)
     return identity + struct.pack(f"<HHI3{word}I6H", *fields) + data + b"".join(rows)
 

@@ -179,6 +179,14 @@ def test_code_object_version_3_names_its_processor_in_the_header(read):
     assert (code["arch"], code["features"], len(code["kernels"])) == ("gfx906", "sramecc+", 3)
 
 
+def test_an_hsaco_linked_from_several_objects_has_the_kernels_of_each(read):
+    hsaco = fixture("gfx90a.hsaco")
+    start = hsaco.index(b"AMDGPU\0") - 12
+    note = hsaco[start : start + 20 + (struct.unpack_from("<I", hsaco, start + 4)[0] + 3) // 4 * 4]
+    linked = elf({".note": note + note.replace(b"add_one", b"add_two")}, section_type=7, machine=224)
+    assert names(read(linked))[::3] == ["add_one", "add_two"]
+
+
 def test_a_host_binary_without_gpu_code_is_complete_and_empty(read):
     listing = read(elf({".text": b"\xc3"}))
     assert (listing["code_objects"], listing["coverage"]) == ([], "complete")
@@ -212,6 +220,7 @@ PARTIAL = {
     "unknown kind": GOOD + fatbin(entry(b"new", 99)),
     "unlinked": elf({".nv_fatbin": GOOD, ".llvm.offloading": b"x"}),
     "not linked GPU code": GOOD + bundle({"hip-amdgcn-amd-amdhsa--gfx90a": b"BC\xc0\xde"}),
+    "no contents": archive({"a/": GOOD, "debug/": elf({".hip_fatbin": b"x"}, section_type=8)}),
     "no named sections": without_sections(elf({".nv_fatbin": GOOD})),
     "truncated: a fatbin": fatbin(entry(ONE), entry(ONE))[:-9],
     "truncated: a bundle": GOOD + AMD[:-9],
