@@ -194,15 +194,16 @@ static sw_status read_registers(cubin *c) {
 static sw_status place_param(cubin *c, const record *param, size_t most) {
     sw_reader *reader = c->reader;
     size_t ordinal = sw_span_u16(param->data, 4);
-    uint32_t size = sw_span_u32(param->data, 8);
+    /* The size shares its word with what a pointer points at: its alignment and its address space. */
+    uint32_t word = sw_span_u32(param->data, 8);
+    uint32_t bytes = param->attribute == INFO_PARAM ? word >> 18 : word & 0xffff;
     if (param->data.bytes < 12 || ordinal >= most) {
         return sw_fail(c->error, SW_CORRUPT, "a parameter record of a cubin is damaged");
     }
     while (reader->params.count <= ordinal) {
         SW_TRY(sw_reader_add_param(reader, 0, 0));
     }
-    reader->params.items[ordinal] = (sw_code_param){.offset = sw_span_u16(param->data, 6),
-                                                    .bytes = param->attribute == INFO_PARAM ? size >> 18 : size};
+    reader->params.items[ordinal] = (sw_code_param){.offset = sw_span_u16(param->data, 6), .bytes = bytes};
     return SW_OK;
 }
 

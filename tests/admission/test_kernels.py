@@ -104,7 +104,7 @@ def test_parameters_of_rare_spellings(cli):
     assert by_name["pointers"] == [(0, 4), (8, 8), (16, 1), (24, 8)]
     assert by_name["by_value"] == [(0, 2), (16, 48), (64, 12)]
     assert by_name["block_size"] == [(0, 8)]
-    assert sum(by_name["lookup"][-1]) == 5212
+    assert by_name["lookup"] == [(0, 8), (8, 5200), (5208, 4)]
 
 
 def test_ptx_alignment_is_never_below_the_types(read):
