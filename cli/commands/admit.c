@@ -1,0 +1,258 @@
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/code.h"
+#include "cli/json.h"
+#include "cli/plans.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+#include "slotwise/admission.h"
+
+enum { OBSTACLES_SHOWN = 20 };
+
+static void write_amount(cli_json *json, const char *key, sw_amount amount) {
+    if (amount.number != SW_UNKNOWN) {
+        cli_json_u64(json, key, amount.number);
+    } else {
+        cli_json_text(json, key, amount.text);
+    }
+}
+
+/* Unchecked axes are listed by name alone. */
+static void write_findings(cli_json *json, const char *key, const sw_admission *admission, sw_verdict verdict) {
+    cli_json_array(json, key);
+    for (sw_axis axis = 0; sw_axis_name(axis) != NULL; axis++) {
+        const sw_finding *finding = sw_admission_finding(admission, axis);
+        if (finding->verdict == verdict && verdict == SW_VERDICT_UNCHECKED) {
+            cli_json_text(json, NULL, sw_axis_name(axis));
+        } else if (finding->verdict == verdict) {
+            cli_json_object(json, NULL);
+            cli_json_text(json, "axis", sw_axis_name(axis));
+            write_amount(json, "required", finding->required);
+            write_amount(json, "offered", finding->offered);
+            cli_json_text(json, "detail", finding->detail);
+            cli_json_end(json);
+        }
+    }
+    cli_json_end(json);
+}
+
+static void write_kernels(cli_json *json, const sw_admission *admission) {
+    const sw_admission_info *info = sw_admission_get_info(admission);
+    cli_json_u64(json, "runnable_kernels", info->runnable_count);
+    cli_json_array(json, "cannot_run");
+    for (uint32_t i = 0; i < info->obstacle_count; i++) {
+        const sw_obstacle *obstacle = sw_admission_obstacle(admission, i);
+        cli_json_object(json, NULL);
+        cli_json_text(json, "kernel", obstacle->kernel);
+        cli_json_text(json, "axis", sw_axis_name(obstacle->axis));
+        cli_json_text(json, "cause", obstacle->cause);
+        cli_json_end(json);
+    }
+    cli_json_end(json);
+    cli_json_u64(json, "unlisted_containers", info->unlisted_count);
+    cli_write_coverage(json, info->gap_count, info->reasons, info->reason_count);
+}
+
+static void write_json(const cli_call *call, const sw_profile *device, const sw_admission *admission) {
+    cli_json json = {0};
+    cli_json_object(&json, NULL);
+    cli_json_bool(&json, "admitted", sw_admission_get_info(admission)->admitted);
+    cli_json_text(&json, "device", device->name);
+    cli_json_text(&json, "arch", device->arch[0] != '\0' ? device->arch : NULL);
+    write_findings(&json, "unmet", admission, SW_VERDICT_UNMET);
+    write_findings(&json, "unchecked", admission, SW_VERDICT_UNCHECKED);
+    write_findings(&json, "met", admission, SW_VERDICT_MET);
+    if (cli_given(call, "code")) {
+        write_kernels(&json, admission);
+    }
+    cli_json_end(&json);
+}
+
+static void amount_cell(cli_table *table, sw_amount amount) {
+    if (amount.number != SW_UNKNOWN) {
+        cli_table_number(table, amount.number);
+    } else {
+        cli_table_cell(table, "%s", amount.text != NULL ? amount.text : "-");
+    }
+}
+
+static sw_status print_findings(cli_call *call, const sw_admission *admission, sw_error *error) {
+    static const char *const verdicts[] = {
+        [SW_VERDICT_UNCHECKED] = "unchecked", [SW_VERDICT_MET] = "met", [SW_VERDICT_UNMET] = "UNMET"};
+    cli_table table = {.pool = &call->pool, .columns = "lllll"};
+    cli_table_row(&table, "axis\tverdict\trequired\toffered");
+    for (sw_axis axis = 0; sw_axis_name(axis) != NULL; axis++) {
+        const sw_finding *finding = sw_admission_finding(admission, axis);
+        cli_table_cell(&table, "%s", sw_axis_name(axis));
+        cli_table_cell(&table, "%s", verdicts[finding->verdict]);
+        amount_cell(&table, finding->required);
+        amount_cell(&table, finding->offered);
+        cli_table_cell(&table, "%s", finding->detail);
+    }
+    return cli_table_print(&table, error);
+}
+
+static void print_kernels(const cli_call *call, const sw_admission *admission) {
+    const sw_admission_info *info = sw_admission_get_info(admission);
+    if (info->obstacle_count > 0 || info->unlisted_count > 0) {
+        cli_blank_line();
+        cli_line("kernels that cannot run:");
+    }
+    for (uint32_t i = 0; i < info->obstacle_count; i++) {
+        if (i == OBSTACLES_SHOWN && !cli_given(call, "all")) {
+            cli_line("  and %s more; --all lists them", cli_grouped(info->obstacle_count - i).text);
+            break;
+        }
+        const sw_obstacle *obstacle = sw_admission_obstacle(admission, i);
+        cli_line("  %s: %s", obstacle->kernel, obstacle->cause);
+    }
+    if (info->unlisted_count > 0) {
+        cli_line("  and those of %s containers that were left packed; --all lists them",
+                 cli_grouped(info->unlisted_count).text);
+    }
+    if (info->gap_count > 0) {
+        cli_blank_line();
+        cli_print_coverage(info->gap_count, info->reasons, info->reason_count);
+    }
+}
+
+static sw_status print_admission(cli_call *call, const sw_profile *device, const sw_admission *admission,
+                                 sw_error *error) {
+    const sw_admission_info *info = sw_admission_get_info(admission);
+    cli_line("%s on %s (%s)", info->admitted ? "admitted" : "refused", device->name,
+             device->arch[0] != '\0' ? device->arch : "architecture unknown");
+    cli_blank_line();
+    SW_TRY(print_findings(call, admission, error));
+    print_kernels(call, admission);
+    if (call->operands.count > 0) {
+        cli_blank_line();
+        cli_line("Memory leaves out the driver's own, other programs', and the scratch of kernels that declare none.");
+    } else if (info->runnable_count + info->obstacle_count == 0 && !info->admitted && !cli_given(call, "search")) {
+        cli_blank_line();
+        cli_line("Some libraries keep their GPU code in data sections; --search looks there.");
+    }
+    return SW_OK;
+}
+
+static sw_status print_cards(cli_call *call, sw_error *error) {
+    cli_table table = {.pool = &call->pool, .columns = "lllrr"};
+    cli_table_row(&table, "name\truntime\tarch\tmemory bytes\tshared bytes");
+    sw_profile card;
+    for (uint32_t i = 0; sw_profile_builtin(i, &card); i++) {
+        cli_table_cell(&table, "%s", card.name);
+        cli_table_cell(&table, "%s", card.runtimes);
+        cli_table_cell(&table, "%s", card.arch);
+        cli_table_number(&table, card.memory_bytes);
+        cli_table_number(&table, card.shared_bytes);
+    }
+    return cli_table_print(&table, error);
+}
+
+static void write_cards(void) {
+    cli_json json = {0};
+    cli_json_array(&json, NULL);
+    sw_profile card;
+    for (uint32_t i = 0; sw_profile_builtin(i, &card); i++) {
+        cli_json_object(&json, NULL);
+        cli_json_text(&json, "name", card.name);
+        cli_json_text(&json, "runtime", card.runtimes);
+        cli_json_text(&json, "arch", card.arch);
+        cli_json_u64(&json, "memory_bytes", card.memory_bytes);
+        cli_json_u64(&json, "max_shared_bytes_per_block", card.shared_bytes);
+        cli_json_u64(&json, "max_threads_per_block", card.block_threads);
+        cli_json_end(&json);
+    }
+    cli_json_end(&json);
+}
+
+static sw_status choose_device(const cli_call *call, sw_profile *out_device, sw_error *error) {
+    const char *name = cli_text(call, "device", "host");
+    sw_status status = sw_profile_find(name, out_device, error);
+    if (status == SW_NOT_FOUND && (strpbrk(name, "/.") != NULL || access(name, F_OK) == 0)) {
+        status = sw_profile_load(name, out_device, error);
+    }
+    SW_TRY(status);
+    const char *driver = cli_text(call, "driver", NULL);
+    return driver != NULL ? sw_profile_read_driver_version(driver, &out_device->driver_version, error) : SW_OK;
+}
+
+static sw_status add_plans(cli_call *call, sw_admission_request *request, sw_error *error) {
+    if (call->operands.count == 0) {
+        const cli_option *option = cli_group_given(call, &cli_model_options);
+        option = option != NULL ? option : cli_group_given(call, &cli_planning_options);
+        return option == NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "--%s needs a graph", option->name);
+    }
+    cli_plans loaded;
+    sw_layout layout;
+    SW_TRY(cli_load_plans(call, 0, &loaded, error));
+    /* Only for its refusal, which names the graphs that cannot share a slot. */
+    SW_TRY(cli_slot_layout(call, &loaded, &layout, error));
+    sw_plan **plans;
+    if (!SW_NEW(&call->pool, plans, loaded.count)) {
+        return sw_fail_memory(error);
+    }
+    for (size_t i = 0; i < loaded.count; i++) {
+        plans[i] = loaded.items[i].plan;
+    }
+    request->plans = plans;
+    request->plan_count = loaded.count;
+    return SW_OK;
+}
+
+static void release_admission(void *admission) {
+    sw_admission_release(admission);
+}
+
+static sw_status run(cli_call *call, sw_error *error) {
+    bool json = cli_given(call, "json");
+    if (cli_given(call, "list-devices") && json) {
+        write_cards();
+        return SW_OK;
+    }
+    if (cli_given(call, "list-devices")) {
+        return print_cards(call, error);
+    }
+    sw_profile device;
+    SW_TRY(choose_device(call, &device, error));
+    sw_code_options code_options = cli_read_code_options(call);
+    sw_admission_request request = {.struct_size = sizeof request,
+                                    .flags = cli_given(call, "all") ? SW_ADMISSION_LIST_ALL : 0,
+                                    .device = &device,
+                                    .code_path = cli_text(call, "code", NULL),
+                                    .code_options = &code_options};
+    SW_TRY(add_plans(call, &request, error));
+    sw_admission *admission;
+    SW_TRY(sw_admit(&request, &admission, error));
+    SW_TRY(cli_defer(call, release_admission, admission, error));
+    call->answer_is_no = !sw_admission_get_info(admission)->admitted;
+    if (json) {
+        write_json(call, &device, admission);
+        return SW_OK;
+    }
+    return print_admission(call, &device, admission, error);
+}
+
+static const cli_option options[] = {
+    {"device", CLI_TEXT, "NAME|FILE", "a built-in card, host (default), sim, or a JSON profile"},
+    {"code", CLI_PATH, "BINARY", "also check the GPU code in this binary"},
+    {"driver", CLI_TEXT, "VERSION", "the CUDA version of the device's driver, such as 12.4"},
+    {"all", CLI_FLAG, NULL, "list every kernel that cannot run, even if that unpacks the whole binary"},
+    {"list-devices", CLI_FLAG, NULL, "show the built-in cards instead"},
+    {0}};
+
+const cli_command cli_admit_command = {
+    .name = "admit",
+    .operands = "[FILE...]",
+    .max_operands = CLI_ANY_NUMBER,
+    .summary = "tell whether graphs and their GPU code can run on a device",
+    .description =
+        "Every unmet axis is reported at once. An axis that cannot be checked is listed as unchecked and does "
+        "not refuse. With --code and no graph, the binary is refused only if none of its kernels can run.",
+    .options = options,
+    .groups = {&cli_code_options, &cli_model_options, &cli_planning_options, &cli_json_options},
+    .examples = {{"admit model.onnx --dim batch=8 --device l4", "does it fit an L4?"},
+                 {"admit --code libkernels.so --device t4", "does this library run on a T4?"},
+                 {"admit graph.json --code libkernels.so --device h100 --driver 12.4", "check each task's kernel too"}},
+    .run = run};
