@@ -68,6 +68,9 @@ static const char *suggest_kernel(sw_judge *judge, const char *name) {
 
 static void list_kernels_without_image(sw_judge *judge) {
     sw_survey *survey = judge->survey;
+    const char *where = survey->gaps.count > 0 ? "what could be read"
+                        : survey->left_packed  ? "the code for this device"
+                                               : "the binary";
     size_t absent = 0;
     for (size_t i = 0; i < survey->wanted_count; i++) {
         sw_candidate *candidate = &survey->candidates.items[i];
@@ -75,7 +78,7 @@ static void list_kernels_without_image(sw_judge *judge) {
             sw_judge_block(judge, candidate, sw_judge_text(judge, "built for %s", candidate->archs));
         } else if (candidate->standing == SW_STANDING_ABSENT) {
             const char *hint = absent++ < MOST_SUGGESTIONS ? suggest_kernel(judge, candidate->name) : "";
-            sw_judge_block(judge, candidate, sw_judge_text(judge, "not found in the binary%s", hint));
+            sw_judge_block(judge, candidate, sw_judge_text(judge, "not found in %s%s", where, hint));
         }
     }
 }
@@ -126,6 +129,7 @@ void sw_check_code(sw_judge *judge) {
     sw_verdict verdict = SW_VERDICT_MET;
     const char *detail = sw_judge_text(judge, "%zu of %zu kernels%s have an image for %s", built, survey->wanted_count,
                                        !survey->has_graphs && survey->unlisted_count > 0 ? " seen" : "", arch);
+    detail = survey->wanted_count > 0 ? detail : "";
     if (survey->has_graphs ? lacking > 0 : built + unsure == 0) {
         verdict = survey->gaps.count > 0 ? SW_VERDICT_UNCHECKED : SW_VERDICT_UNMET;
         detail = survey->gaps.count > 0 ? "part of the binary could not be read" : detail;

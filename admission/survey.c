@@ -169,6 +169,7 @@ static void select_for_naming(sw_survey *survey, bool served, uint64_t *budget) 
         }
         if (bytes > *budget) {
             survey->unlisted_count += !served;
+            survey->left_packed = true;
             continue;
         }
         *budget -= bytes;

@@ -36,6 +36,7 @@ typedef struct sw_survey {
     bool *served;   /* for each container: one of its kernels loads */
     sw_gaps gaps;   /* those that might hide code for the device */
     uint32_t unlisted_count;
+    bool left_packed; /* the budget for naming ran out */
 } sw_survey;
 
 /* Close the survey's binary whether or not this succeeds. It borrows from the request. */

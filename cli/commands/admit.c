@@ -8,8 +8,9 @@
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "slotwise/admission.h"
+#include "slotwise/sim.h"
 
-enum { OBSTACLES_SHOWN = 20 };
+enum { OBSTACLES_SHOWN = 20, WIDEST_MET_AMOUNT = 40 };
 
 static void write_amount(cli_json *json, const char *key, sw_amount amount) {
     if (amount.number != SW_UNKNOWN) {
@@ -70,9 +71,11 @@ static void write_json(const cli_call *call, const sw_profile *device, const sw_
     cli_json_end(&json);
 }
 
-static void amount_cell(cli_table *table, sw_amount amount) {
+static void amount_cell(cli_table *table, sw_amount amount, sw_verdict verdict) {
     if (amount.number != SW_UNKNOWN) {
         cli_table_number(table, amount.number);
+    } else if (amount.text != NULL && verdict == SW_VERDICT_MET && strlen(amount.text) > WIDEST_MET_AMOUNT) {
+        cli_table_cell(table, "%.*s...", WIDEST_MET_AMOUNT - 3, amount.text);
     } else {
         cli_table_cell(table, "%s", amount.text != NULL ? amount.text : "-");
     }
@@ -87,8 +90,8 @@ static sw_status print_findings(cli_call *call, const sw_admission *admission, s
         const sw_finding *finding = sw_admission_finding(admission, axis);
         cli_table_cell(&table, "%s", sw_axis_name(axis));
         cli_table_cell(&table, "%s", verdicts[finding->verdict]);
-        amount_cell(&table, finding->required);
-        amount_cell(&table, finding->offered);
+        amount_cell(&table, finding->required, finding->verdict);
+        amount_cell(&table, finding->offered, finding->verdict);
         cli_table_cell(&table, "%s", finding->detail);
     }
     return cli_table_print(&table, error);
@@ -167,13 +170,21 @@ static void write_cards(void) {
     cli_json_end(&json);
 }
 
-static sw_status choose_device(const cli_call *call, sw_profile *out_device, sw_error *error) {
-    const char *name = cli_text(call, "device", "host");
-    sw_status status = sw_profile_find(name, out_device, error);
-    if (status == SW_NOT_FOUND && (strpbrk(name, "/.") != NULL || access(name, F_OK) == 0)) {
-        status = sw_profile_load(name, out_device, error);
+static sw_status find_profile(const char *name, sw_profile *out_profile, sw_error *error) {
+    if (strcmp(name, "sim") == 0) {
+        sw_device *device;
+        SW_TRY(sw_sim_create(NULL, &device, error));
+        *out_profile = sw_profile_of_device(device);
+        sw_device_release(device);
+        return SW_OK;
     }
-    SW_TRY(status);
+    sw_status status = sw_profile_find(name, out_profile, error);
+    bool is_path = strpbrk(name, "/.") != NULL || access(name, F_OK) == 0;
+    return status == SW_NOT_FOUND && is_path ? sw_profile_load(name, out_profile, error) : status;
+}
+
+static sw_status choose_device(const cli_call *call, sw_profile *out_device, sw_error *error) {
+    SW_TRY(find_profile(cli_text(call, "device", "host"), out_device, error));
     const char *driver = cli_text(call, "driver", NULL);
     return driver != NULL ? sw_profile_read_driver_version(driver, &out_device->driver_version, error) : SW_OK;
 }

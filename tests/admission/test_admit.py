@@ -142,6 +142,13 @@ def test_code_for_other_devices_stays_packed_beyond_a_budget(admit, save):
     assert (cannot_run(answer), answer["unlisted_containers"]) == ({"large": "built for sm_90 PTX"}, 0)
 
 
+def test_a_kernel_that_may_have_stayed_packed_is_not_called_absent(admit, graph, save):
+    code = save(fatbin(padded_ptx(ptx(".entry large() {}", "sm_90"), 33 << 20, sm=90)))
+    path = graph(task("large", []))
+    assert cannot_run(admit(path, device="a10", code=code)) == {"large": "not found in the code for this device"}
+    assert cannot_run(admit(path, "--all", device="a10", code=code)) == {"large": "built for sm_90 PTX"}
+
+
 def test_only_a_gap_that_might_hide_a_kernel_leaves_code_unchecked(admit, save):
     code = save(fatbin(entry(ptx(".entry one() {}", "sm_90"), sm=90), entry(b"ir", LTO_IR, sm=80)))
     assert "code" in unmet(admit(device="t4", code=code))
