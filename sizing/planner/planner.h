@@ -21,6 +21,9 @@ SW_MUST_USE bool sw_choose_positions(const sw_problem *problem, sw_lifetimes *tr
 SW_MUST_USE bool sw_choose_levels(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_levels);
 void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels);
 
+/* The tasks by their times, which are below `count`; those of one time keep their declared order. */
+SW_MUST_USE bool sw_order_by_time(sw_pool *pool, const uint32_t *times, uint32_t count, uint32_t *out_order);
+
 /* Adds the edges that make the draft's reuse safe, each from an earlier time to a later one, and none that others
  * imply. Fails with SW_LIMIT_EXCEEDED if many users of one time hand over to many of the next. */
 SW_MUST_USE sw_status sw_order_reuse(const sw_problem *problem, sw_draft *draft);

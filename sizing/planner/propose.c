@@ -1,29 +1,17 @@
 /* Runs the planner's steps for the chosen mode. */
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/sort.h"
 #include "sizing/plan.h"
 #include "sizing/planner/planner.h"
 
 enum { WIDE_END = 8 };
 
 static bool start_draft(const sw_problem *problem, const uint32_t *times, sw_draft *draft) {
-    uint32_t count = problem->dag.count;
-    sw_keyed *sorted;
-    if (!sw_lifetimes_init(problem, &draft->lifetimes) || !SW_NEW(problem->pool, draft->order, count) ||
-        !SW_NEW(problem->pool, draft->offsets, problem->value_count) || !SW_NEW(problem->pool, sorted, count)) {
+    if (!sw_lifetimes_init(problem, &draft->lifetimes) || !SW_NEW(problem->pool, draft->order, problem->dag.count) ||
+        !SW_NEW(problem->pool, draft->offsets, problem->value_count) ||
+        !sw_order_by_time(problem->pool, times, problem->dag.count, draft->order)) {
         return false;
     }
-    for (uint32_t task = 0; task < count; task++) {
-        sorted[task] = (sw_keyed){times[task], task};
-    }
-    if (!sw_sort(problem->pool, sorted, count)) {
-        return false;
-    }
-    for (uint32_t position = 0; position < count; position++) {
-        draft->order[position] = (uint32_t)sorted[position].value;
-    }
-    sw_pool_free(problem->pool, sorted);
     sw_lifetimes_measure(problem, times, &draft->lifetimes);
     draft->lower_bound = draft->lifetimes.peak;
     return true;

@@ -249,6 +249,12 @@ static bool find_order(search *state, sw_pool *pool) {
         }
         polish_in_turns(state);
     }
+    /* Level by level suits graphs whose branches must advance together. */
+    if (!sw_choose_levels(state->problem, state->trial, state->scratch) ||
+        !sw_order_by_time(pool, state->scratch, state->dag->count, state->order)) {
+        return false;
+    }
+    polish_in_turns(state);
     move_until_stuck(state);
     return_to_best(state);
     return true;
