@@ -24,6 +24,7 @@ typedef enum cli_value_kind {
     CLI_REAL    /* finite and not negative */
 } cli_value_kind;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order that tables read best */
 typedef struct cli_option {
     const char *name; /* without dashes; NULL ends a list */
     cli_value_kind kind;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "cli/rows.h"
 #include "cli/terminal.h"
 #include "slotwise/limits.h"
 
@@ -67,6 +68,26 @@ sw_status cli_make_graph(cli_call *call, const cli_input *input, sw_graph **out_
     return blame(input, sw_source_graph(input->source, &input->bindings, out_graph, error), error);
 }
 
+/* A CSV's chain of tasks has lost the rows' own times, which guide the search. Packing the rows themselves gives every
+ * command the same heap for them. */
+static sw_status adopt_rows(cli_call *call, const cli_input *input, sw_graph *graph, const sw_plan_options *options,
+                            sw_plan **out_plan, sw_error *error) {
+    cli_rows rows;
+    sw_placement *placements;
+    SW_TRY(cli_rows_of_csv(call, input, &rows, error));
+    if (!SW_NEW(&call->pool, placements, rows.count)) {
+        return sw_fail_memory(error);
+    }
+    for (size_t i = 0; i < rows.count; i++) {
+        placements[i] = (sw_placement){.offset = rows.offsets[i], .shares = SW_NONE};
+    }
+    const sw_proposal proposal = {.struct_size = sizeof proposal,
+                                  .placements = placements,
+                                  .heap_bytes = rows.heap_bytes,
+                                  .heap_lower_bound = rows.lower_bound};
+    return sw_plan_adopt(graph, options, &proposal, out_plan, error);
+}
+
 sw_status cli_make_plan(cli_call *call, const cli_input *input, uint32_t plan_flags, sw_plan **out_plan,
                         sw_error *error) {
     sw_plan_options options = {0};
@@ -88,7 +109,9 @@ sw_status cli_make_plan(cli_call *call, const cli_input *input, uint32_t plan_fl
     SW_TRY(apply_options(call, &options, error));
     sw_graph *graph;
     SW_TRY(cli_make_graph(call, input, &graph, error));
-    sw_status status = sw_plan_create(graph, &options, out_plan, error);
+    sw_status status = sw_source_lifetimes(input->source) != NULL && (plan_flags & SW_PLAN_UNVERIFIED) == 0
+                           ? adopt_rows(call, input, graph, &options, out_plan, error)
+                           : sw_plan_create(graph, &options, out_plan, error);
     cli_progress_end();
     sw_graph_release(graph);
     return blame(input, status, error);

@@ -42,13 +42,13 @@ static sw_status read_integer(const row_reader *reader, sw_csv_column column, sw
 }
 
 static sw_status read_bytes(const row_reader *reader, sw_csv_column column, uint64_t *out_bytes) {
-    sw_integer integer;
+    sw_integer integer = {0};
     SW_TRY(read_integer(reader, column, &integer));
     return blame(reader, column, sw_integer_unsigned(integer, UINT64_MAX, out_bytes, reader->reading->error));
 }
 
 static sw_status read_signed(const row_reader *reader, sw_csv_column column, int64_t largest, int64_t *out_value) {
-    sw_integer integer;
+    sw_integer integer = {0};
     SW_TRY(read_integer(reader, column, &integer));
     return blame(reader, column, sw_integer_signed(integer, largest, out_value, reader->reading->error));
 }
@@ -188,7 +188,7 @@ static sw_status read_row(row_reader *reader) {
         return sw_fail(reading->error, SW_LIMIT_EXCEEDED, "more than %u rows (SW_MAX_BUFFERS)", SW_MAX_BUFFERS);
     }
     sw_item item = {0};
-    const char *id;
+    const char *id = NULL;
     SW_TRY(read_id(reader, &id));
     SW_TRY(read_lifetime(reader, &item));
     SW_TRY(read_bytes(reader, SW_CSV_SIZE, &item.bytes));

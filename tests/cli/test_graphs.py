@@ -8,8 +8,26 @@ import subprocess
 
 import pytest
 
-GRAPH_KEYS = """name dims tasks buffers depth planned_depth heap_bytes image_bytes definition_bytes scheduler_bytes
-heap_lower_bound heap_no_reuse weight_bytes folded_bytes state_bytes input_bytes output_bytes sealed_bytes""".split()
+GRAPH_KEYS = [
+    "name",
+    "dims",
+    "tasks",
+    "buffers",
+    "depth",
+    "planned_depth",
+    "heap_bytes",
+    "image_bytes",
+    "definition_bytes",
+    "scheduler_bytes",
+    "heap_lower_bound",
+    "heap_no_reuse",
+    "weight_bytes",
+    "folded_bytes",
+    "state_bytes",
+    "input_bytes",
+    "output_bytes",
+    "sealed_bytes",
+]
 
 
 def task(name, *args):

@@ -1,6 +1,7 @@
 """The options that bind an ONNX model's dimensions."""
 
 import pytest
+
 from onnx import TensorProto, helper
 
 

@@ -108,3 +108,17 @@ def test_the_chain_of_tasks_has_exactly_the_rows_conflicts(cli, write, seed):
         return [[max(a[0], b[0]) < min(a[1], b[1]) for a in spans] for b in spans]
 
     assert conflicts(chained) == conflicts(lives)
+
+
+@pytest.mark.parametrize("align", [1, 16])
+@pytest.mark.parametrize("seed", range(5))
+def test_every_command_gives_rows_the_same_offsets(cli, write, seed, align):
+    generator = random.Random(seed)
+    text = f"{HEADER},alignment,offset\npinned,0,9,5,1,32\nnever,3,3,9000,1,\n"
+    for i in range(30):
+        lower = generator.randrange(30) ** 2
+        upper, size = lower + generator.randrange(200), generator.randrange(99)
+        text += f"{i},{lower},{upper},{size},{generator.choice([1, 64])},\n"
+    options = [write(text), "--align", align, "--effort", "fast"]
+    planned = [int(row["offset"]) for row in rows(cli("plan", *options).stdout)]
+    assert [tensor["offset"] for tensor in cli.json("tensors", *options)["tensors"]] == planned
