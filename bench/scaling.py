@@ -7,6 +7,7 @@ import json
 import random
 import tempfile
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -106,7 +107,9 @@ def main() -> None:
             }
             for count, path in paths.items():
                 if not path.exists():
-                    write_graph(path, shape, count)
+                    # In a child, so that this process stays small; its size would show in every measurement.
+                    with ProcessPoolExecutor(1) as child:
+                        child.submit(write_graph, path, shape, count).result()
             for mode in "tight", "balanced", "parallel":
                 small, large = (
                     min(

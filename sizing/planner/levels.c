@@ -22,7 +22,7 @@ static uint32_t first_free_level(const sw_dag *dag, const uint32_t *levels, uint
 }
 
 /* Whether moving the task down to `level` ends at least as many bytes early as it starts early. */
-static bool gains_by_moving(const sw_problem *problem, const sw_lists *used, const uint32_t *levels, uint32_t task,
+static bool gains_by_moving(const sw_planning *problem, const sw_lists *used, const uint32_t *levels, uint32_t task,
                             uint32_t level) {
     uint64_t ended = 0;
     uint64_t started = 0;
@@ -40,7 +40,7 @@ static bool gains_by_moving(const sw_problem *problem, const sw_lists *used, con
 
 typedef enum level_rule { LATEST, LATEST_BUT_FREE_EARLY, AS_DECLARED, EARLIEST, RULE_COUNT } level_rule;
 
-static void apply_rule(const sw_problem *problem, const sw_lists *used, level_rule rule, uint32_t *levels) {
+static void apply_rule(const sw_planning *problem, const sw_lists *used, level_rule rule, uint32_t *levels) {
     sw_latest_levels(&problem->dag, levels);
     for (uint32_t task = 0; rule != LATEST && task < problem->dag.count; task++) {
         uint32_t earliest = first_free_level(&problem->dag, levels, task);
@@ -52,7 +52,7 @@ static void apply_rule(const sw_problem *problem, const sw_lists *used, level_ru
     }
 }
 
-bool sw_choose_levels(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_levels) {
+bool sw_choose_levels(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_levels) {
     sw_lists used;
     if (!sw_lists_invert(problem->pool, &problem->users, problem->dag.count, &used)) {
         return false;

@@ -2,13 +2,13 @@
 
 #include "base/checked.h"
 
-bool sw_lifetimes_init(const sw_problem *problem, sw_lifetimes *lifetimes) {
+bool sw_lifetimes_init(const sw_planning *problem, sw_lifetimes *lifetimes) {
     return SW_NEW(problem->pool, lifetimes->lives, problem->value_count) &&
            SW_NEW(problem->pool, lifetimes->storages, problem->value_count) &&
            SW_NEW(problem->pool, lifetimes->loads, problem->dag.count + 1);
 }
 
-sw_life sw_find_life(const sw_problem *problem, const uint32_t *times, uint32_t value) {
+sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t value) {
     sw_life life = {.lower = SW_NONE};
     SW_EACH (task, sw_row(&problem->firsts, value)) {
         if (times[task] <= life.lower) {
@@ -26,7 +26,7 @@ sw_life sw_find_life(const sw_problem *problem, const uint32_t *times, uint32_t 
 }
 
 /* Returns whether it passed over a permission only because the sizes differ. */
-static bool choose_overwrites(const sw_problem *problem, sw_life *lives, bool any_size) {
+static bool choose_overwrites(const sw_planning *problem, sw_life *lives, bool any_size) {
     bool passed_over = false;
     for (uint32_t value = 0; value < problem->value_count; value++) {
         lives[value].overwrite = lives[value].heir = SW_NONE;
@@ -49,7 +49,7 @@ static bool choose_overwrites(const sw_problem *problem, sw_life *lives, bool an
     return passed_over;
 }
 
-static void gather_storages(const sw_problem *problem, sw_lifetimes *lifetimes) {
+static void gather_storages(const sw_planning *problem, sw_lifetimes *lifetimes) {
     uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.count + 1) * sizeof *loads);
     lifetimes->storage_count = 0;
     for (uint32_t first = 0; first < problem->value_count; first++) {
@@ -77,7 +77,7 @@ static void gather_storages(const sw_problem *problem, sw_lifetimes *lifetimes) 
     }
 }
 
-void sw_lifetimes_measure(const sw_problem *problem, const uint32_t *times, sw_lifetimes *lifetimes) {
+void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_lifetimes *lifetimes) {
     lifetimes->times = times;
     for (uint32_t value = 0; value < problem->value_count; value++) {
         lifetimes->lives[value] = sw_find_life(problem, times, value);
@@ -98,7 +98,7 @@ void sw_lifetimes_measure(const sw_problem *problem, const uint32_t *times, sw_l
     }
 }
 
-sw_item sw_storage_item(const sw_problem *problem, const sw_storage *storage, int64_t lower, int64_t upper) {
+sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, int64_t lower, int64_t upper) {
     const sw_value *first = &problem->values[storage->first];
     sw_item item = {lower, upper, storage->bytes, storage->alignment};
     if (first->pinned) {
@@ -108,7 +108,7 @@ sw_item sw_storage_item(const sw_problem *problem, const sw_storage *storage, in
     return item;
 }
 
-sw_status sw_pack_items(const sw_problem *problem, const sw_item *items, size_t count, uint64_t *out_offsets,
+sw_status sw_pack_items(const sw_planning *problem, const sw_item *items, size_t count, uint64_t *out_offsets,
                         uint64_t *out_heap_bytes) {
     /* Judging the pins is left to the verifier, which can name their tasks. */
     sw_pack_options options = {.struct_size = sizeof options,
@@ -125,7 +125,7 @@ sw_status sw_pack_items(const sw_problem *problem, const sw_item *items, size_t 
     return status;
 }
 
-sw_span sw_storage_ticks(const sw_problem *problem, const sw_storage *storage) {
+sw_span sw_storage_ticks(const sw_planning *problem, const sw_storage *storage) {
     sw_span ticks = {SW_NONE, 0};
     SW_EACH (task, sw_row(&problem->firsts, storage->first)) {
         ticks.first = SW_MIN(ticks.first, problem->dag.earliest[task]);

@@ -34,23 +34,23 @@ typedef struct sw_lifetimes {
 } sw_lifetimes;
 
 /* False when memory runs out. */
-SW_MUST_USE bool sw_lifetimes_init(const sw_problem *problem, sw_lifetimes *lifetimes);
+SW_MUST_USE bool sw_lifetimes_init(const sw_planning *problem, sw_lifetimes *lifetimes);
 
 /* One value's times and sole users. */
-sw_life sw_find_life(const sw_problem *problem, const uint32_t *times, uint32_t value);
+sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t value);
 
 /* Decides what works in place, and finds the peak. `times` is borrowed; each is below the task count, and above the
  * times of the task's predecessors. Allocates nothing. */
-void sw_lifetimes_measure(const sw_problem *problem, const uint32_t *times, sw_lifetimes *lifetimes);
+void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_lifetimes *lifetimes);
 
 /* The storage as the packer takes it, live over [lower, upper). */
-sw_item sw_storage_item(const sw_problem *problem, const sw_storage *storage, int64_t lower, int64_t upper);
+sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, int64_t lower, int64_t upper);
 
 /* Packs under the plan's options. */
-SW_MUST_USE sw_status sw_pack_items(const sw_problem *problem, const sw_item *items, size_t count,
+SW_MUST_USE sw_status sw_pack_items(const sw_planning *problem, const sw_item *items, size_t count,
                                     uint64_t *out_offsets, uint64_t *out_heap_bytes);
 
 /* The ticks (dag.h) within which all uses of the storage lie. Storages whose ticks do not meet are ordered. */
-sw_span sw_storage_ticks(const sw_problem *problem, const sw_storage *storage);
+sw_span sw_storage_ticks(const sw_planning *problem, const sw_storage *storage);
 
 #endif

@@ -11,7 +11,7 @@
 /* One block's matrix takes 18 MiB at most. Smaller blocks keep the total cost linear. */
 enum { LARGEST_SINGLE_BLOCK = 12288, BLOCK = 512, FEWEST_TRIES = 2, MOST_TRIES = 2000, STEPS_PER_STORAGE = 1024 };
 
-static bool is_ordered(const sw_problem *problem, const sw_lists *pairs, const bool *detours, uint32_t from,
+static bool is_ordered(const sw_planning *problem, const sw_lists *pairs, const bool *detours, uint32_t from,
                        uint32_t to) {
     if (from == to || sw_list_holds(sw_row(&problem->dag.predecessors, to), from)) {
         return true;
@@ -20,7 +20,7 @@ static bool is_ordered(const sw_problem *problem, const sw_lists *pairs, const b
     return detours[pairs->starts[from] + sw_list_find(asked, to)];
 }
 
-bool sw_keep_ordered_overwrites(sw_problem *problem) {
+bool sw_keep_ordered_overwrites(sw_planning *problem) {
     sw_overwrite *overwrites = problem->overwrites.items;
     sw_edges questions = {0};
     size_t count = 0;
@@ -66,7 +66,7 @@ bool sw_keep_ordered_overwrites(sw_problem *problem) {
 }
 
 typedef struct placing {
-    const sw_problem *problem;
+    const sw_planning *problem;
     sw_draft *draft;
     uint32_t count;
     sw_sequence sequence;
@@ -78,7 +78,7 @@ typedef struct placing {
 } placing;
 
 /* Storages that are live at one level cannot be ordered, so each level's load is a bound. */
-static uint64_t level_peak(const sw_problem *problem, const sw_lifetimes *lifetimes, const uint32_t *levels) {
+static uint64_t level_peak(const sw_planning *problem, const sw_lifetimes *lifetimes, const uint32_t *levels) {
     uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.depth + 1) * sizeof *loads);
     for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
         const sw_storage *storage = &lifetimes->storages[s];
@@ -94,7 +94,7 @@ static uint64_t level_peak(const sw_problem *problem, const sw_lifetimes *lifeti
 }
 
 static bool prepare(placing *state) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     const sw_lifetimes *lifetimes = &state->draft->lifetimes;
     sw_pool *pool = problem->pool;
     uint32_t *order;
@@ -144,7 +144,7 @@ static bool fit_block(placing *state, sw_pool *pool, uint32_t first, uint32_t co
     /* A step of first fit passes one placed storage; about 400 million take a second. */
     static const uint64_t budgets[] = {
         [SW_EFFORT_FAST] = 1 << 25, [SW_EFFORT_DEFAULT] = 1 << 28, [SW_EFFORT_MAX] = 1ULL << 32};
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     uint64_t steps = (budgets[problem->options->effort] / state->count + STEPS_PER_STORAGE) * count;
     uint64_t tries = SW_MIN(SW_MAX(steps / count / count, FEWEST_TRIES), SW_MIN(MOST_TRIES, 20 * count));
     sw_relation relation;
@@ -166,7 +166,7 @@ static bool fit_block(placing *state, sw_pool *pool, uint32_t first, uint32_t co
 }
 
 static sw_status place_in_blocks(placing *state) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     uint32_t block_size = state->count <= LARGEST_SINGLE_BLOCK ? LARGEST_SINGLE_BLOCK : BLOCK;
     uint32_t block_count = (state->count + block_size - 1) / block_size;
     sw_item *blocks;
@@ -195,7 +195,7 @@ static sw_status place_in_blocks(placing *state) {
     return SW_OK;
 }
 
-sw_status sw_place_in_parallel(const sw_problem *problem, sw_draft *draft) {
+sw_status sw_place_in_parallel(const sw_planning *problem, sw_draft *draft) {
     placing state = {problem, draft, draft->lifetimes.storage_count};
     uint64_t heap_bytes;
     if (!prepare(&state)) {

@@ -15,10 +15,10 @@ typedef struct sw_draft {
 } sw_draft;
 
 /* Each task's position in the order with the lowest peak found. `trial` is overwritten. */
-SW_MUST_USE bool sw_choose_positions(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_positions);
+SW_MUST_USE bool sw_choose_positions(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_positions);
 
 /* Each task's level, below the graph's depth, with the lowest peak found. `trial` is overwritten. */
-SW_MUST_USE bool sw_choose_levels(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_levels);
+SW_MUST_USE bool sw_choose_levels(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_levels);
 void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels);
 
 /* The tasks by their times, which are below `count`; those of one time keep their declared order. */
@@ -26,12 +26,12 @@ SW_MUST_USE bool sw_order_by_time(sw_pool *pool, const uint32_t *times, uint32_t
 
 /* Adds the edges that make the draft's reuse safe, each from an earlier time to a later one, and none that others
  * imply. Fails with SW_LIMIT_EXCEEDED if many users of one time hand over to many of the next. */
-SW_MUST_USE sw_status sw_order_reuse(const sw_problem *problem, sw_draft *draft);
+SW_MUST_USE sw_status sw_order_reuse(const sw_planning *problem, sw_draft *draft);
 
 /* Drops the permissions to overwrite that would need an edge. */
-SW_MUST_USE bool sw_keep_ordered_overwrites(sw_problem *problem);
+SW_MUST_USE bool sw_keep_ordered_overwrites(sw_planning *problem);
 
 /* Fills in offsets that are safe with no edge added, and their bound. */
-SW_MUST_USE sw_status sw_place_in_parallel(const sw_problem *problem, sw_draft *draft);
+SW_MUST_USE sw_status sw_place_in_parallel(const sw_planning *problem, sw_draft *draft);
 
 #endif

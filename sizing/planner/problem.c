@@ -14,7 +14,7 @@ static bool covers_buffer(const sw_graph *graph, const sw_arg *arg) {
 }
 
 /* For each buffer, `from` is the task of its only write or else SW_NONE, and `to` is one more than its last writer. */
-static sw_edge *find_writers(const sw_problem *problem) {
+static sw_edge *find_writers(const sw_planning *problem) {
     const sw_graph *graph = problem->graph;
     sw_edge *writers;
     if (!SW_NEW(problem->pool, writers, graph->info.buffer_count)) {
@@ -32,7 +32,7 @@ static sw_edge *find_writers(const sw_problem *problem) {
 }
 
 /* Fills `viewed`, and gives each buffer's root: itself, or the first in its chain of views. */
-static bool find_views(sw_problem *problem, uint32_t *roots) {
+static bool find_views(sw_planning *problem, uint32_t *roots) {
     const sw_graph *graph = problem->graph;
     for (uint32_t b = 0; b < graph->info.buffer_count; b++) {
         problem->viewed[b] = SW_NONE;
@@ -66,7 +66,7 @@ static bool find_views(sw_problem *problem, uint32_t *roots) {
 }
 
 /* Numbers the values in order of first use. The plan has checked that rounding their sizes cannot overflow. */
-static bool find_values(sw_problem *problem, const uint32_t *roots) {
+static bool find_values(sw_planning *problem, const uint32_t *roots) {
     const sw_graph *graph = problem->graph;
     uint64_t mask = problem->options->alignment - 1;
     sw_edges uses = {0};
@@ -109,7 +109,7 @@ static bool has_neighbour_among(sw_list neighbours, const uint32_t *marks, uint3
     return false;
 }
 
-static bool find_ends(sw_problem *problem, bool last, sw_lists *out_ends) {
+static bool find_ends(sw_planning *problem, bool last, sw_lists *out_ends) {
     const sw_lists *neighbours = last ? &problem->dag.successors : &problem->dag.predecessors;
     uint32_t *marks;
     out_ends->row_count = problem->value_count;
@@ -136,7 +136,7 @@ static bool find_ends(sw_problem *problem, bool last, sw_lists *out_ends) {
 }
 
 /* The kernel's promise covers this output and this input, and no other way into the same bytes. */
-static bool may_overwrite(const sw_problem *problem, const sw_task *task, const sw_arg *output, const sw_arg *input) {
+static bool may_overwrite(const sw_planning *problem, const sw_task *task, const sw_arg *output, const sw_arg *input) {
     const sw_graph *graph = problem->graph;
     const sw_buffer *written = &graph->buffers[output->index];
     const sw_buffer *read = &graph->buffers[input->index];
@@ -156,7 +156,7 @@ static bool may_overwrite(const sw_problem *problem, const sw_task *task, const 
     return true;
 }
 
-static bool find_overwrites(sw_problem *problem) {
+static bool find_overwrites(sw_planning *problem) {
     for (uint32_t t = 0; problem->options->alias == SW_ALIAS_INPLACE && t < problem->dag.count; t++) {
         const sw_task *task = &problem->graph->tasks[t];
         for (const sw_arg *output = task->args; output < task->args + SW_MIN(task->arg_count, SHARING_ARGS); output++) {
@@ -175,7 +175,7 @@ static bool find_overwrites(sw_problem *problem) {
     return true;
 }
 
-bool sw_problem_analyse(sw_problem *problem) {
+bool sw_analyse_graph(sw_planning *problem) {
     uint32_t buffer_count = problem->graph->info.buffer_count;
     uint32_t *roots;
     return SW_NEW(problem->pool, roots, buffer_count) && SW_NEW(problem->pool, problem->viewed, buffer_count) &&

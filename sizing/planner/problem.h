@@ -24,7 +24,7 @@ typedef struct sw_overwrite {
     uint32_t input_buffer;
 } sw_overwrite;
 
-typedef struct sw_problem {
+typedef struct sw_planning {
     const sw_graph *graph;
     const sw_plan_options *options;
     sw_pool *pool;
@@ -38,9 +38,9 @@ typedef struct sw_problem {
     sw_lists firsts; /* those users that may run first; each of the others follows one of them */
     sw_lists lasts;
     SW_VECTOR(sw_overwrite) overwrites;
-} sw_problem;
+} sw_planning;
 
 /* Fills in everything after `error`. False when memory runs out. */
-SW_MUST_USE bool sw_problem_analyse(sw_problem *problem);
+SW_MUST_USE bool sw_analyse_graph(sw_planning *problem);
 
 #endif

@@ -6,7 +6,7 @@
 
 enum { WIDE_END = 8 };
 
-static bool start_draft(const sw_problem *problem, const uint32_t *times, sw_draft *draft) {
+static bool start_draft(const sw_planning *problem, const uint32_t *times, sw_draft *draft) {
     if (!sw_lifetimes_init(problem, &draft->lifetimes) || !SW_NEW(problem->pool, draft->order, problem->dag.count) ||
         !SW_NEW(problem->pool, draft->offsets, problem->value_count) ||
         !sw_order_by_time(problem->pool, times, problem->dag.count, draft->order)) {
@@ -19,7 +19,7 @@ static bool start_draft(const sw_problem *problem, const uint32_t *times, sw_dra
 
 /* With `padded`, a storage that many tasks start or end together stays one time longer there, which leaves a task
  * between them and their neighbours for all edges to pass through. */
-static sw_status pack_draft(const sw_problem *problem, bool padded, sw_draft *draft) {
+static sw_status pack_draft(const sw_planning *problem, bool padded, sw_draft *draft) {
     const sw_lifetimes *lifetimes = &draft->lifetimes;
     sw_item *items;
     if (!SW_NEW(problem->pool, items, lifetimes->storage_count)) {
@@ -36,7 +36,7 @@ static sw_status pack_draft(const sw_problem *problem, bool padded, sw_draft *dr
     return status;
 }
 
-static sw_status plan_tight(const sw_problem *problem, sw_draft *draft) {
+static sw_status plan_tight(const sw_planning *problem, sw_draft *draft) {
     SW_TRY(pack_draft(problem, false, draft));
     if ((problem->options->flags & SW_PLAN_REORDER) != 0) {
         sw_draft other = {0};
@@ -54,7 +54,7 @@ static sw_status plan_tight(const sw_problem *problem, sw_draft *draft) {
     return sw_order_reuse(problem, draft);
 }
 
-static sw_status plan_balanced(const sw_problem *problem, sw_draft *draft) {
+static sw_status plan_balanced(const sw_planning *problem, sw_draft *draft) {
     SW_TRY(pack_draft(problem, false, draft));
     sw_status status = sw_order_reuse(problem, draft);
     if (status != SW_LIMIT_EXCEEDED) {
@@ -64,11 +64,11 @@ static sw_status plan_balanced(const sw_problem *problem, sw_draft *draft) {
     return sw_order_reuse(problem, draft);
 }
 
-static sw_status plan_draft(sw_problem *problem, sw_draft *draft) {
+static sw_status plan_draft(sw_planning *problem, sw_draft *draft) {
     sw_mode mode = problem->options->mode;
     sw_lifetimes trial;
     uint32_t *times;
-    if (!sw_problem_analyse(problem) || !SW_NEW(problem->pool, times, problem->dag.count)) {
+    if (!sw_analyse_graph(problem) || !SW_NEW(problem->pool, times, problem->dag.count)) {
         return sw_fail_memory(problem->error);
     }
     for (uint32_t task = 0; task < problem->dag.count; task++) {
@@ -85,7 +85,7 @@ static sw_status plan_draft(sw_problem *problem, sw_draft *draft) {
     return mode == SW_MODE_TIGHT ? plan_tight(problem, draft) : plan_balanced(problem, draft);
 }
 
-static sw_status place_buffers(const sw_problem *problem, sw_draft *draft, sw_placement *placements) {
+static sw_status place_buffers(const sw_planning *problem, sw_draft *draft, sw_placement *placements) {
     const sw_graph *graph = problem->graph;
     const sw_lifetimes *lifetimes = &draft->lifetimes;
     for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
@@ -116,7 +116,7 @@ static sw_status place_buffers(const sw_problem *problem, sw_draft *draft, sw_pl
 
 sw_status sw_propose(const sw_graph *graph, const sw_plan_options *options, sw_pool *pool, sw_proposal *out_proposal,
                      sw_error *error) {
-    sw_problem problem = {graph, options, pool, error};
+    sw_planning problem = {graph, options, pool, error};
     sw_draft draft = {0};
     sw_placement *placements;
     SW_TRY(plan_draft(&problem, &draft));

@@ -6,7 +6,7 @@ enum { LANES = 64 };
 
 /* One sweep follows one last user of each of 64 storages through a window of the sequence. */
 typedef struct sweep {
-    const sw_problem *problem;
+    const sw_planning *problem;
     sw_sequence sequence;
     const sw_storage *storages;
     sw_relation *relation;
@@ -76,7 +76,7 @@ static void relate_group(sweep *state, uint32_t first_storage, uint64_t most_rou
     }
 }
 
-bool sw_relate_storages(sw_pool *pool, const sw_problem *problem, sw_sequence sequence, const sw_storage *storages,
+bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence sequence, const sw_storage *storages,
                         uint32_t count, uint64_t steps, sw_relation *out_relation) {
     sw_relation relation = {count, (count + LANES - 1) / LANES};
     sweep state = {problem, sequence, storages, &relation, {SW_NONE, 0}};

@@ -25,7 +25,7 @@ typedef struct sw_sequence {
 } sw_sequence;
 
 /* `storages` are sorted by their first use in the sequence. Takes about `steps` steps at most. */
-SW_MUST_USE bool sw_relate_storages(sw_pool *pool, const sw_problem *problem, sw_sequence sequence,
+SW_MUST_USE bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence sequence,
                                     const sw_storage *storages, uint32_t count, uint64_t steps,
                                     sw_relation *out_relation);
 

@@ -8,7 +8,7 @@
 enum { POLISHING_PASSES = 4 };
 
 typedef struct search {
-    const sw_problem *problem;
+    const sw_planning *problem;
     const sw_dag *dag;
     sw_lifetimes *trial;
     sw_lists used; /* the values of each task */
@@ -75,7 +75,7 @@ static void offer(search *state, bool forward, uint32_t task) {
 }
 
 static void run_task(search *state, bool forward, uint32_t task) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     state->waiting[task] = SW_NONE;
     SW_EACH (value, sw_row(&state->used, task)) {
         sw_list users = sw_row(&problem->users, value);
@@ -99,7 +99,7 @@ static void run_task(search *state, bool forward, uint32_t task) {
 
 /* Follows the current order, but runs at once any ready task that ends as many bytes as it starts. */
 static void polish(search *state, bool forward) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     uint32_t count = state->dag->count;
     memset(state->starts, 0, count * sizeof *state->starts);
     memset(state->ends, 0, count * sizeof *state->ends);
@@ -260,7 +260,7 @@ static bool find_order(search *state, sw_pool *pool) {
     return true;
 }
 
-bool sw_choose_positions(const sw_problem *problem, sw_lifetimes *trial, uint32_t *out_positions) {
+bool sw_choose_positions(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_positions) {
     sw_pool pool = sw_pool_make(&problem->pool->allocator);
     search state = {.problem = problem,
                     .dag = &problem->dag,

@@ -17,7 +17,7 @@ typedef struct storage_end {
 } storage_end;
 
 typedef struct reuse {
-    const sw_problem *problem;
+    const sw_planning *problem;
     const sw_lifetimes *lifetimes;
     sw_pool pool;
     uint32_t *positions;
@@ -116,7 +116,7 @@ static sw_status link_handover(reuse *state, sw_edge handover, storage_end *endi
 }
 
 static sw_status link_handovers(reuse *state) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     const sw_storage *storages = state->lifetimes->storages;
     storage_end *endings;
     storage_end *startings;
@@ -137,7 +137,7 @@ static sw_status link_handovers(reuse *state) {
 }
 
 static sw_status link_overwrites(reuse *state) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     for (uint32_t value = 0; value < problem->value_count; value++) {
         uint32_t chosen = state->lifetimes->lives[value].overwrite;
         if (chosen != SW_NONE && !is_pinned(state, value)) {
@@ -188,7 +188,7 @@ static bool keep_needed_edges(reuse *state, sw_draft *draft) {
 }
 
 static sw_status order_reuse(reuse *state, sw_draft *draft) {
-    const sw_problem *problem = state->problem;
+    const sw_planning *problem = state->problem;
     if (!SW_NEW(&state->pool, state->positions, problem->dag.count) ||
         !SW_NEW(&state->pool, state->task_at, problem->dag.count) || !find_handovers(state, draft->offsets)) {
         return sw_fail_memory(problem->error);
@@ -203,7 +203,7 @@ static sw_status order_reuse(reuse *state, sw_draft *draft) {
     return keep_needed_edges(state, draft) ? SW_OK : sw_fail_memory(problem->error);
 }
 
-sw_status sw_order_reuse(const sw_problem *problem, sw_draft *draft) {
+sw_status sw_order_reuse(const sw_planning *problem, sw_draft *draft) {
     reuse state = {problem, &draft->lifetimes, sw_pool_make(&problem->pool->allocator)};
     state.edge_limit = EDGES_ALWAYS_ALLOWED + (size_t)EDGES_PER_USE * sw_lists_total(&problem->users);
     state.edge_limit = SW_MIN(state.edge_limit, SW_MAX_EDGES);

@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("file", "wrong", "right"),
+    [
+        ("graph/a.c", "sizing/plan.h", "abi/image.h"),
+        ("base/a.c", "slotwise/graph.h", "slotwise/status.h"),
+        ("sim/a.c", "cuda/driver.h", "runtime/slot.h"),
+        ("onnx/a.c", "graph/graph.h", "slotwise/graph.h"),
+        ("cli/a.c", "cli/../graph/graph.h", "base/pool.h"),
+        ("include/slotwise/graph.h", "base/pool.h", "slotwise/api.h"),
+    ],
+)
+def test_an_include_that_points_the_wrong_way_fails(root, tmp_path, file, wrong, right):
+    (tmp_path / file).parent.mkdir(parents=True)
+    for header, status in (wrong, 1), (right, 0):
+        (tmp_path / file).write_text(f'#include "{header}"\n')
+        done = subprocess.run(
+            [sys.executable, root / "scripts/check_includes.py", tmp_path], capture_output=True, text=True
+        )
+        assert done.returncode == status
+        assert (header in done.stderr) == (status == 1)
