@@ -115,8 +115,15 @@ static sw_status each_value(emitter *emit, body *top, sw_status (*visit)(emitter
     return SW_OK;
 }
 
-static uint32_t buffer_in(const body *within, const onnx_value *value) {
-    value = value->storage;
+static onnx_value *holder(onnx_value *value) {
+    while (value->storage != value) {
+        value = value->storage;
+    }
+    return value;
+}
+
+static uint32_t buffer_in(const body *within, onnx_value *value) {
+    value = holder(value);
     if (within->invocation == NULL) {
         return value->buffer;
     }
@@ -138,7 +145,7 @@ static bool survey_operand(emitter *emit, body *called, onnx_value *value, bool 
     if (value == NULL) {
         return sign(emit, called, &(uint64_t){UINT64_MAX}, sizeof(uint64_t));
     }
-    onnx_value *held = value->storage;
+    onnx_value *held = holder(value);
     uint32_t next = (uint32_t)called->members.count;
     uint32_t index = sw_table_add(&emit->pool, &called->member_indices, &held->serial, sizeof held->serial, next);
     bool parameter = held->kind != SW_BUFFER_TEMP || depth_of(held->home) < called->invocation->depth;

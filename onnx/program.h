@@ -32,7 +32,7 @@ typedef struct onnx_value {
     const onnx_stored *stored;         /* where the file holds its elements, if it does */
     const struct onnx_value *obstacle; /* NULL if it can be computed; else the value, maybe itself, that prevents it */
     const onnx_extent *estimate;       /* of each element, once asked for */
-    struct onnx_value *storage;        /* the value whose buffer holds it; usually itself */
+    struct onnx_value *storage;        /* itself, or the result of an If or Loop that it is kept in */
     onnx_invocation *home;             /* the call that it does not outlive */
     uint32_t serial;                   /* counts up as values are made */
     uint32_t buffer;                   /* its top-level buffer once emitted, or SW_NONE */
@@ -87,7 +87,6 @@ typedef struct onnx_program {
     uint64_t symbol_count;
     uint32_t disagreements;     /* with declared shapes */
     sw_table unknown_operators; /* already warned of */
-    bool stopped_by_data;       /* the latest failure was for want of a value or a bound */
 } onnx_program;
 
 /* Fills `*out_program`, which the caller releases whether or not this fails. The model must outlive it. */

@@ -21,6 +21,10 @@ static bool may_share(const onnx_step *step, uint32_t input) {
     if (step->op == NULL || step->output_count == 0 || step->outputs[0] == NULL) {
         return false;
     }
+    /* Both branches of an If write its result, so that buffer cannot take the place of either one's input. */
+    if (step->outputs[0]->storage != step->outputs[0]) {
+        return false;
+    }
     if (step->copy_of != SW_NONE) {
         return input == step->copy_of;
     }

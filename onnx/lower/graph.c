@@ -50,9 +50,10 @@ static sw_status resolve_attributes(onnx_expansion *at) {
 }
 
 static void rehome(const onnx_expansion *at, onnx_value *value, uint32_t first_serial) {
-    if (value->serial >= first_serial && value->kind != SW_BUFFER_WEIGHT) {
-        value->home = value->storage->home = at->program->invocation;
+    if (value->serial < first_serial || value->kind == SW_BUFFER_WEIGHT) {
+        return;
     }
+    value->home = at->program->invocation;
     for (uint32_t i = 0; i < value->item_count; i++) {
         rehome(at, value->items[i], first_serial);
     }
@@ -153,6 +154,30 @@ sw_status sw_lower_apply(const onnx_expansion *at, const char *op, onnx_attribut
     return SW_OK;
 }
 
+sw_status sw_lower_subgraph(const onnx_expansion *at, const char *name, uint64_t input_count, uint64_t output_count,
+                            const onnx_graph **out_graph) {
+    const onnx_attribute *attribute = sw_onnx_attribute(at->attributes, name);
+    const onnx_graph *graph = attribute != NULL ? attribute->graph : NULL;
+    if (graph == NULL) {
+        return sw_fail(at->error, SW_INVALID_ARGUMENT, "attribute \"%s\" must be a graph", name);
+    }
+    if (graph->input_count != input_count || graph->output_count < output_count) {
+        return sw_fail(at->error, SW_INVALID_ARGUMENT,
+                       "its %s has %u inputs and %u outputs, and needs %" PRIu64 " and %" PRIu64, name,
+                       graph->input_count, graph->output_count, input_count, output_count);
+    }
+    *out_graph = graph;
+    return SW_OK;
+}
+
+sw_status sw_lower_result(const onnx_expansion *at, const onnx_graph *graph, uint32_t output, onnx_value **out_value) {
+    *out_value = at->frame->slots[graph->outputs[output].slot];
+    return *out_value != NULL
+               ? SW_OK
+               : sw_fail(at->error, SW_INVALID_ARGUMENT, "its subgraph gives \"%s\", an input that the call leaves out",
+                         graph->outputs[output].name);
+}
+
 static sw_status lower_operator(onnx_expansion *at) {
     const onnx_node *node = at->node;
     const onnx_operator *op = node->op;
@@ -161,6 +186,9 @@ static sw_status lower_operator(onnx_expansion *at) {
         if (i >= node->input_count || at->inputs[i] == NULL) {
             return sw_fail(at->error, SW_INVALID_ARGUMENT, "input %u is missing", i);
         }
+    }
+    if (node->output_count == 0) {
+        return sw_fail(at->error, SW_INVALID_ARGUMENT, "it has no output");
     }
     if (op->expand != NULL) {
         return op->expand(at);
@@ -178,13 +206,26 @@ static sw_status lower_operator(onnx_expansion *at) {
     return SW_OK;
 }
 
-static sw_status lower_node(onnx_expansion *at) {
-    onnx_program *program = at->program;
-    const onnx_node *node = at->node;
-    if (program->loop_depth > 0 && ++program->loop_nodes > SW_MAX_ONNX_LOOP_NODES) {
+static sw_status visit_in_loop(const onnx_expansion *at, uint64_t nodes) {
+    if ((at->program->loop_nodes += nodes) > SW_MAX_ONNX_LOOP_NODES) {
         return sw_fail(at->error, SW_LIMIT_EXCEEDED, "following loops trip by trip visits more than %u nodes",
                        SW_MAX_ONNX_LOOP_NODES);
     }
+    return SW_OK;
+}
+
+sw_status sw_lower_trip(const onnx_expansion *at, const onnx_graph *body) {
+    SW_TRY(visit_in_loop(at, (uint64_t)1 + body->input_count + body->initializer_count + body->output_count));
+    at->program->loop_depth++;
+    sw_status status = sw_lower_graph(at->program, at->frame, body, at->error);
+    at->program->loop_depth--;
+    return status;
+}
+
+static sw_status lower_node(onnx_expansion *at) {
+    onnx_program *program = at->program;
+    const onnx_node *node = at->node;
+    SW_TRY(program->loop_depth > 0 ? visit_in_loop(at, 1) : SW_OK);
     SW_TRY(resolve_attributes(at));
     SW_TRY(LOWER_NEW(program, at->inputs, (size_t)node->input_count + node->output_count, at->error));
     at->outputs = at->inputs + node->input_count;

@@ -39,11 +39,20 @@ SW_MUST_USE sw_status sw_lower_tensor(onnx_program *program, const char *name, o
 SW_MUST_USE sw_status sw_lower_step(const onnx_expansion *at, uint32_t input_count, uint32_t output_count,
                                     onnx_step **out_step);
 
+/* A folded scalar of a type in ONNX_NUMBERS. */
+SW_MUST_USE sw_status sw_lower_constant(const onnx_expansion *at, const char *name, onnx_type type, int64_t number,
+                                        onnx_value **out_value);
+/* A task of the node that reads the tensors and writes one of the given shape, whose elements are not known. */
+SW_MUST_USE sw_status sw_lower_task(const onnx_expansion *at, onnx_value *const *inputs, uint32_t input_count,
+                                    onnx_type type, uint32_t rank, onnx_extent *extents, onnx_value **out_value);
+/* A sequence or an optional with room for its items. */
+SW_MUST_USE sw_status sw_lower_container(const onnx_expansion *at, onnx_form form, uint64_t item_count,
+                                         onnx_value **out_value);
+
 /* The user's bound for the node, or INT64_MAX. */
 int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node);
 /* Fails, and shows the user how to give what is missing. `cause` is a value that could not be computed, or NULL. */
-SW_MUST_USE sw_status sw_lower_ask(onnx_program *program, const onnx_node *node, const char *what,
-                                   const onnx_value *cause, sw_error *error);
+SW_MUST_USE sw_status sw_lower_ask(const onnx_node *node, const char *what, const onnx_value *cause, sw_error *error);
 
 typedef struct onnx_shape_text {
     char text[200];
@@ -58,6 +67,8 @@ onnx_shape_text sw_lower_describe(uint32_t rank, const onnx_extent *extents);
 /* Lowers the graph's initializers and nodes. The slots of its inputs are set. */
 SW_MUST_USE sw_status sw_lower_graph(onnx_program *program, onnx_frame *frame, const onnx_graph *graph,
                                      sw_error *error);
+/* The same for a body that is lowered again and again, which counts against SW_MAX_ONNX_LOOP_NODES. */
+SW_MUST_USE sw_status sw_lower_trip(const onnx_expansion *at, const onnx_graph *body);
 /* Makes `value`, which a subgraph or function gave, the node's output. Values from `first_serial` on were made for this
  * node and take the output's name; an older one keeps its own. */
 void sw_lower_adopt(const onnx_expansion *at, uint32_t output, onnx_value *value, uint32_t first_serial);
@@ -65,6 +76,22 @@ void sw_lower_adopt(const onnx_expansion *at, uint32_t output, onnx_value *value
 SW_MUST_USE sw_status sw_lower_apply(const onnx_expansion *at, const char *op, onnx_attributes attributes,
                                      onnx_value *const *inputs, uint32_t input_count, const char *name,
                                      onnx_value **out_values, uint32_t output_count);
+
+/* The node's attribute that holds a graph with so many inputs, and at least as many outputs as `output_count`. */
+SW_MUST_USE sw_status sw_lower_subgraph(const onnx_expansion *at, const char *name, uint64_t input_count,
+                                        uint64_t output_count, const onnx_graph **out_graph);
+/* What a subgraph that has just been lowered gives as an output. */
+SW_MUST_USE sw_status sw_lower_result(const onnx_expansion *at, const onnx_graph *graph, uint32_t output,
+                                      onnx_value **out_value);
+
+/* branch.c, loop.c and ../operators/control.c */
+
+SW_MUST_USE sw_status sw_expand_if(onnx_expansion *at);
+SW_MUST_USE sw_status sw_expand_loop(onnx_expansion *at);
+SW_MUST_USE sw_status sw_expand_scan(onnx_expansion *at);
+/* Joins tensors along an axis, which is a new one if `stack` is set. With `open`, any number of them may be missing. */
+SW_MUST_USE sw_status sw_lower_join(const onnx_expansion *at, onnx_value *const *items, uint32_t count, int64_t axis,
+                                    bool stack, bool open, onnx_value **out_value);
 
 /* ../operators/infer.c: gives the step the outputs that have a name in `ports`, and decides whether it folds. */
 SW_MUST_USE sw_status sw_lower_infer(onnx_program *program, onnx_step *step, const onnx_port *ports, sw_error *error);

@@ -72,6 +72,53 @@ sw_status sw_lower_step(const onnx_expansion *at, uint32_t input_count, uint32_t
     return SW_PUSH(&program->pool, &program->steps, step) ? SW_OK : sw_fail_memory(at->error);
 }
 
+sw_status sw_lower_constant(const onnx_expansion *at, const char *name, onnx_type type, int64_t number,
+                            onnx_value **out_value) {
+    onnx_step *step;
+    SW_TRY(sw_lower_step(at, 0, 1, &step));
+    SW_TRY(sw_lower_tensor(at->program, name, type, 0, NULL, step->outputs, at->error));
+    onnx_value *value = *out_value = step->outputs[0];
+    SW_TRY(sw_lower_allocate(at->program, 1, value->tensor.bytes, &value->tensor.data, at->error));
+    sw_onnx_set_int(&value->tensor, 0, number);
+    step->folded = value->constant = true;
+    value->kind = SW_BUFFER_FOLDED;
+    value->producer = step;
+    value->obstacle = NULL;
+    return SW_OK;
+}
+
+sw_status sw_lower_task(const onnx_expansion *at, onnx_value *const *inputs, uint32_t input_count, onnx_type type,
+                        uint32_t rank, onnx_extent *extents, onnx_value **out_value) {
+    onnx_step *step;
+    SW_TRY(sw_lower_step(at, input_count, 1, &step));
+    SW_TRY(sw_lower_tensor(at->program, sw_onnx_node_label(at->node), type, rank, extents, step->outputs, at->error));
+    for (uint32_t i = 0; i < input_count; i++) {
+        step->inputs[i] = inputs[i];
+    }
+    step->outputs[0]->producer = step;
+    *out_value = step->outputs[0];
+    return SW_OK;
+}
+
+sw_status sw_lower_container(const onnx_expansion *at, onnx_form form, uint64_t item_count, onnx_value **out_value) {
+    onnx_program *program = at->program;
+    if (item_count > SW_MAX_ONNX_NODES || (program->sequence_items += item_count) > SW_MAX_ONNX_SEQUENCE_ITEMS) {
+        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "a sequence holds more than %u items, or all of them more than %u",
+                       SW_MAX_ONNX_NODES, SW_MAX_ONNX_SEQUENCE_ITEMS);
+    }
+    onnx_value *value;
+    SW_TRY(sw_lower_allocate(program, 1, sizeof *value + item_count * sizeof(onnx_value *), &value, at->error));
+    *value = (onnx_value){.name = sw_onnx_node_label(at->node),
+                          .form = form,
+                          .item_count = (uint32_t)item_count,
+                          .items = (onnx_value **)(value + 1),
+                          .obstacle = value,
+                          .storage = value,
+                          .serial = program->value_count++};
+    *out_value = value;
+    return SW_OK;
+}
+
 int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node) {
     uint64_t bound = INT64_MAX;
     for (uint32_t b = 0; b < program->bindings.bound_count; b++) {
@@ -85,8 +132,7 @@ int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node) {
     return (int64_t)bound;
 }
 
-sw_status sw_lower_ask(onnx_program *program, const onnx_node *node, const char *what, const onnx_value *cause,
-                       sw_error *error) {
+sw_status sw_lower_ask(const onnx_node *node, const char *what, const onnx_value *cause, sw_error *error) {
     char why[800] = "";
     const onnx_value *root = cause != NULL ? cause->obstacle : NULL;
     if (root != NULL && root->kind == SW_BUFFER_INPUT) {
@@ -95,7 +141,6 @@ sw_status sw_lower_ask(onnx_program *program, const onnx_node *node, const char 
         (void)snprintf(why, sizeof why, " (\"%.256s\", from a %.64s node, is not computed while sizing)", root->name,
                        root->producer->node->op_type);
     }
-    program->stopped_by_data = true;
     return sw_fail(error, SW_INVALID_ARGUMENT,
                    "%s depends on data and has no upper bound; give the most it can be with --bound '%s=N'%s", what,
                    sw_onnx_node_label(node), why);

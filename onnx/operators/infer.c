@@ -113,7 +113,7 @@ static void settle_axis(onnx_infer *in, uint32_t axis) {
     if (extent->most == INT64_MAX && in->status == SW_OK) {
         char what[sizeof "axis 4294967295 of the result"];
         (void)snprintf(what, sizeof what, "axis %u of the result", axis);
-        in->status = sw_lower_ask(in->program, in->step->node, what, in->unknown, in->error);
+        in->status = sw_lower_ask(in->step->node, what, in->unknown, in->error);
     }
 }
 
@@ -193,9 +193,7 @@ sw_status sw_lower_infer(onnx_program *program, onnx_step *step, const onnx_port
     in.ports = ports;
     in.opset = step->opset;
     in.error = error;
-    if (REQUIRE(&in, step->output_count > 0, "it has no output")) {
-        step->op->infer(&in);
-    }
+    step->op->infer(&in);
     for (uint32_t i = 0; i < step->output_count; i++) {
         REQUIRE(&in, !wanted(&in, i) || step->outputs[i] != NULL, "the operator has no output %u", i);
     }

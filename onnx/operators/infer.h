@@ -153,5 +153,9 @@ void sw_infer_matrix_product(onnx_infer *in, const onnx_value *a, const onnx_val
 void sw_infer_gemm_shape(onnx_infer *in, uint32_t left, uint32_t right, uint32_t bias);
 void sw_infer_convolution(onnx_infer *in, uint32_t data, uint32_t weights, uint32_t bias);
 void sw_infer_recurrent_outputs(onnx_infer *in, int64_t hidden, uint32_t states);
+/* Concatenates every `stride`th input from `start` on. */
+void sw_infer_join(onnx_infer *in, uint32_t start, uint32_t stride);
+/* Runs an `infer` that is written for channels first, on an input and output 0 that may have them last. */
+void sw_infer_in_layout(onnx_infer *in, bool channels_last, void (*infer)(onnx_infer *in));
 
 #endif

@@ -2,21 +2,25 @@
 #include "onnx/evaluate/evaluate.h"
 #include "onnx/operators/infer.h"
 
-static void infer_concat(onnx_infer *in) {
-    const onnx_value *first = input(in, 0);
+void sw_infer_join(onnx_infer *in, uint32_t start, uint32_t stride) {
+    const onnx_value *first = input(in, start);
     uint32_t axis = sw_infer_axis(in, sw_infer_int(in, "axis", in->opset < 4 ? 1 : NO_DEFAULT), rank_of(first));
-    uint32_t longest = 0;
     shape_like(in, first);
-    for (uint32_t i = 1; i < in->step->input_count && sw_infer_same_type(in, i, 0); i++) {
+    for (uint32_t i = start + stride; i < in->step->input_count && sw_infer_same_type(in, i, start); i += stride) {
         const onnx_value *next = sw_infer_ranked(in, i, in->rank, in->rank);
         for (uint32_t a = 0; a < in->rank; a++) {
             in->dims[a] = a == axis ? sw_extent_add(in->dims[a], dim(next, a))
                                     : sw_infer_equal(in, in->dims[a], dim(next, a), "the axes that are not joined");
         }
-        longest = next->tensor.count > input(in, longest)->tensor.count ? i : longest;
     }
     sw_infer_output(in, 0, first->tensor.type);
-    sw_infer_copy_if_equal(in, longest);
+}
+
+static void infer_concat(onnx_infer *in) {
+    sw_infer_join(in, 0, 1);
+    for (uint32_t i = 0; i < in->step->input_count; i++) {
+        sw_infer_copy_if_equal(in, i);
+    }
 }
 
 static onnx_extent equal_part(onnx_infer *in, onnx_extent whole, uint32_t part, uint32_t parts) {

@@ -135,7 +135,6 @@ onnx_list sw_infer_exact_list(onnx_infer *in, uint32_t index, const char *attrib
         if (!is_exact(list.items[i])) {
             /* Computing it fails, and says what is missing. */
             in->status = sw_onnx_compute(in->program, in->step->inputs[index], in->error);
-            in->program->stopped_by_data = true;
             sw_infer_fail(in, SW_INVALID_ARGUMENT, "input %u must hold whole numbers", index);
             return (onnx_list){0};
         }

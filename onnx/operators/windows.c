@@ -156,6 +156,30 @@ void sw_infer_global_pool(onnx_infer *in) {
     sw_infer_output(in, 0, type_of(in, 0));
 }
 
+void sw_infer_in_layout(onnx_infer *in, bool channels_last, void (*infer)(onnx_infer *in)) {
+    onnx_value *x = in->step->inputs[0];
+    uint32_t rank = rank_of(x);
+    if (!channels_last || rank < 3) {
+        infer(in);
+        return;
+    }
+    onnx_extent extents[SW_MAX_RANK];
+    onnx_value turned = *x;
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        extents[axis] = dim(x, axis == 0 ? 0 : axis == 1 ? rank - 1 : axis - 1);
+    }
+    turned.extents = extents;
+    in->step->inputs[0] = &turned;
+    infer(in);
+    in->step->inputs[0] = x;
+    if (in->status == SW_OK && wanted(in, 0)) {
+        onnx_extent channels = in->dims[1];
+        memmove(&in->dims[1], &in->dims[2], (rank - 2) * sizeof channels);
+        in->dims[rank - 1] = channels;
+        sw_infer_output(in, 0, in->step->outputs[0]->tensor.type);
+    }
+}
+
 static void infer_max_unpool(onnx_infer *in) {
     const onnx_value *x = input(in, 0);
     window w;
