@@ -8,6 +8,8 @@ static const cli_option model[] = {
      .repeats = true},
     {"shape", CLI_TEXT, "INPUT=1x3x224x224", "the whole shape of an input", .repeats = true},
     {"inputs", CLI_PATH, "DIR", "take shapes, and the values that shapes depend on, from DIR/input_N.pb"},
+    {"bound", CLI_TEXT, "NODE=N", "the most that a node's data-dependent length, or a Loop's trips, can be",
+     .repeats = true},
     {0}};
 
 static const cli_option planning[] = {

@@ -18,6 +18,7 @@ typedef struct input_maker {
     size_t source_count;
     binding_list bindings;
     SW_VECTOR(sw_input_shape) shapes;
+    dim_list bounds;
     SW_VECTOR(cli_input) inputs;
 } input_maker;
 
@@ -151,6 +152,26 @@ static sw_status apply_shape(input_maker *maker, const cli_value *value) {
     return SW_PUSH(pool, &maker->shapes, shape) ? SW_OK : sw_fail_memory(maker->error);
 }
 
+static sw_status apply_bound(input_maker *maker, const cli_value *value) {
+    const char *equals = strrchr(value->text, '=');
+    if (equals == NULL) {
+        return sw_fail(maker->error, SW_INVALID_ARGUMENT, "expected %s", value->option->value);
+    }
+    sw_dim bound = {.name = sw_pool_text(&maker->call->pool, value->text, (size_t)(equals - value->text))};
+    SW_TRY(cli_read_count(equals + 1, &bound.value, maker->error));
+    if (bound.name == NULL || !SW_PUSH(&maker->call->pool, &maker->bounds, bound)) {
+        return sw_fail_memory(maker->error);
+    }
+    for (size_t i = 0; i < maker->source_count; i++) {
+        const sw_onnx_model *model = sw_source_model(maker->sources[i]);
+        if (model != NULL && sw_onnx_has_node(model, bound.name)) {
+            return SW_OK;
+        }
+    }
+    return sw_fail(maker->error, SW_INVALID_ARGUMENT, "no model has a node, or a node's output, named \"%s\"",
+                   bound.name);
+}
+
 static sw_status apply_each(input_maker *maker, const char *name,
                             sw_status (*apply)(input_maker *, const cli_value *)) {
     for (const cli_value *value = NULL; (value = cli_next_value(maker->call, name, value)) != NULL;) {
@@ -194,6 +215,8 @@ static sw_status add_inputs(input_maker *maker, const char *path, const sw_sourc
                                 .dim_count = (uint32_t)own.count,
                                 .shapes = maker->shapes.items,
                                 .shape_count = (uint32_t)maker->shapes.count,
+                                .bounds = maker->bounds.items,
+                                .bound_count = (uint32_t)maker->bounds.count,
                                 .inputs_directory = cli_text(maker->call, "inputs", NULL)};
         if (!repeats && !SW_PUSH(pool, &maker->inputs, (cli_input){path, source, bindings})) {
             return sw_fail_memory(maker->error);
@@ -238,6 +261,7 @@ sw_status cli_open_inputs(cli_call *call, const char *const *paths, size_t count
     }
     SW_TRY(apply_each(&maker, "dim", apply_dim));
     SW_TRY(apply_each(&maker, "shape", apply_shape));
+    SW_TRY(apply_each(&maker, "bound", apply_bound));
     for (size_t i = 0; i < count; i++) {
         SW_TRY(add_inputs(&maker, paths[i], maker.sources[i]));
     }

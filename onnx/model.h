@@ -126,5 +126,7 @@ SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const char 
 
 /* What messages call the node: its name, or else that of its first output. */
 const char *sw_onnx_node_label(const onnx_node *node);
+/* Whether the node or one of its outputs has the name. */
+bool sw_onnx_node_answers_to(const onnx_node *node, const char *name);
 
 #endif

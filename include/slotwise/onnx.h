@@ -64,6 +64,9 @@ SW_API const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t
 /* The inputs that have no initializer, in the file's order. */
 SW_API const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32_t *out_count);
 
+/* Whether a bound of this name would apply to a node, in any graph or function of the model. */
+SW_API bool sw_onnx_has_node(const sw_onnx_model *model, const char *name);
+
 /* Infers every shape, folds what depends only on constants and shapes, and makes one task of every other node. The
  * caller releases the graph. `bindings` may be NULL; an entry that the model has no use for is ignored, so that one
  * set can serve several models. Any thread. Fails with SW_INVALID_ARGUMENT naming a dimension that is still free, and

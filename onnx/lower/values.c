@@ -123,11 +123,7 @@ int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node) {
     uint64_t bound = INT64_MAX;
     for (uint32_t b = 0; b < program->bindings.bound_count; b++) {
         const sw_dim *given = &program->bindings.bounds[b];
-        bool named = strcmp(given->name, node->name) == 0;
-        for (uint32_t i = 0; i < node->output_count; i++) {
-            named |= strcmp(given->name, node->outputs[i].name) == 0;
-        }
-        bound = named ? SW_MIN(bound, given->value) : bound;
+        bound = sw_onnx_node_answers_to(node, given->name) ? SW_MIN(bound, given->value) : bound;
     }
     return (int64_t)bound;
 }

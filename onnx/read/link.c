@@ -25,15 +25,6 @@ typedef struct scope {
     uint32_t *needs_end;       /* of each node */
 } scope;
 
-const char *sw_onnx_node_label(const onnx_node *node) {
-    for (uint32_t i = 0; node->name[0] == '\0' && i < node->output_count; i++) {
-        if (node->outputs[i].name[0] != '\0') {
-            return node->outputs[i].name;
-        }
-    }
-    return node->name;
-}
-
 static sw_status define(linker *link, scope *names, const char *name, uint32_t producer, uint32_t *out_slot) {
     uint32_t slot = (uint32_t)link->producers.count;
     *out_slot = sw_table_add_name(&link->pool, &names->slots, name, slot);
