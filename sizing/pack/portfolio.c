@@ -1,76 +1,190 @@
 #include "sizing/pack/portfolio.h"
 
-#include <string.h>
-
-#include "base/checked.h"
 #include "base/error.h"
-#include "base/sort.h"
-#include "sizing/pack/occupancy.h"
-#include "sizing/pack/skyline.h"
+#include "sizing/pack/bound.h"
+#include "sizing/pack/improve.h"
+#include "sizing/pack/parts.h"
+#include "sizing/pack/placer.h"
 
-static sw_status add_pins(const sw_problem *problem, sw_occupancy *occupancy, bool check, sw_error *error) {
+enum {
+    MOST_FOR_BEST_FIT = 70000, /* blocks; on more it takes too long for what it gives */
+    BEST_FIT_STEPS = 30000,    /* a block, at most */
+    STEPS_BETWEEN_NEWS = 40000000
+};
+
+static const struct {
+    uint64_t base;
+    uint64_t per_block;
+} budgets[] = {
+    [SW_EFFORT_FAST] = {50000000, 500},
+    [SW_EFFORT_DEFAULT] = {1000000000, 3000},
+    [SW_EFFORT_MAX] = {10000000000, 30000},
+};
+
+typedef struct portfolio {
+    sw_job whole;
+    const sw_pack_options *options;
+    sw_parts parts;
+    uint64_t elsewhere; /* the highest of the parts that are not being worked on */
+    uint64_t next_news;
+} portfolio;
+
+static sw_status check_pins(sw_placer *placer, sw_problem *problem, bool trusted, sw_error *error) {
+    uint32_t later;
+    if (!sw_placer_check_pins(placer, &later)) {
+        return sw_fail_memory(error);
+    }
+    if (later == SW_NONE) {
+        return SW_OK;
+    }
+    if (trusted) {
+        problem->pins_overlap = true;
+        return SW_OK;
+    }
     const sw_block *pinned = problem->blocks + problem->count;
-    sw_occupancy_clear(occupancy);
-    for (uint32_t i = 0; i < problem->pin_count; i++) {
-        if (check && !sw_occupancy_is_free(occupancy, &pinned[i], problem->pins[i])) {
-            uint32_t j = 0;
-            while (pinned[j].end <= pinned[i].first || pinned[i].end <= pinned[j].first ||
-                   problem->pins[j] + pinned[j].size <= problem->pins[i]) {
-                j++;
-            }
-            return sw_fail(error, SW_UNSAFE_PLAN, "pinned items %u and %u are live together and overlap",
-                           SW_MIN(pinned[j].item, pinned[i].item), SW_MAX(pinned[j].item, pinned[i].item));
-        }
-        if (!sw_occupancy_add(occupancy, &pinned[i], problem->pins[i])) {
+    uint32_t earlier = 0;
+    while (pinned[earlier].end <= pinned[later].first || pinned[later].end <= pinned[earlier].first ||
+           problem->pins[earlier] + pinned[earlier].size <= problem->pins[later]) {
+        earlier++;
+    }
+    return sw_fail(error, SW_UNSAFE_PLAN, "pinned items %u and %u are live together and overlap",
+                   SW_MIN(pinned[earlier].item, pinned[later].item), SW_MAX(pinned[earlier].item, pinned[later].item));
+}
+
+/* The first placements, which most problems need no more than. They run whatever the effort. */
+static sw_status open_game(portfolio *p, sw_problem *problem, sw_pool *scratch, sw_error *error) {
+    sw_job job = p->whole;
+    sw_placer placer = {.job = &job};
+    job.pool = scratch;
+    SW_TRY(check_pins(&placer, problem, (p->options->flags & SW_PACK_TRUST_PINS) != 0, error));
+    sw_problem summed = *problem;
+    if ((problem->pins_overlap && !sw_problem_sum(p->whole.pool, &summed)) ||
+        !sw_lower_bound(p->options->allocator, &summed, &job.bound)) {
+        return sw_fail_memory(error);
+    }
+    problem->load = summed.load;
+    job.last_step = BEST_FIT_STEPS * ((uint64_t)problem->count + problem->pin_count + 1000);
+    uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
+    while (placer.tried < recipes && job.height > sw_job_goal(&job)) {
+        if (!sw_placer_try_next(&placer)) {
             return sw_fail_memory(error);
         }
     }
+    p->whole.height = job.height;
+    p->whole.bound = job.bound;
+    p->whole.steps = SW_MIN(job.steps, p->whole.last_step / 2);
     return SW_OK;
 }
 
-sw_status sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_options *options,
-                           sw_packing *out_packing, sw_error *error) {
-    uint32_t count = problem->count;
-    sw_packing best = {.height = UINT64_MAX, .bound = SW_MAX(problem->peak, problem->least_heap)};
-    sw_skyline skyline;
-    sw_occupancy occupancy;
-    uint64_t *trial;
-    uint32_t *order;
-    sw_keyed *keys, *spare;
-    if (!SW_NEW(pool, best.offsets, count) || !SW_NEW(pool, trial, count) || !SW_NEW(pool, order, count) ||
-        !SW_NEW(pool, keys, count) || !SW_NEW(pool, spare, count) || !sw_skyline_init(pool, problem, &skyline) ||
-        !sw_occupancy_init(pool, problem, &occupancy)) {
-        return sw_fail_memory(error);
+static void observe(void *context, sw_job *job) {
+    portfolio *p = context;
+    uint64_t height = SW_MAX(job->height + p->parts.base, p->elsewhere);
+    uint64_t bound = job->bound + p->parts.base;
+    /* Within a ten-thousandth of the bound there is little left to win, so the search gets a quarter of its steps. */
+    if (p->options->effort != SW_EFFORT_MAX && (p->options->flags & SW_PACK_HAS_CAPACITY) == 0 &&
+        height <= bound + bound / 10000 && job->steps >= p->whole.last_step / 4) {
+        job->last_step = p->whole.last_step = job->steps;
     }
-    SW_TRY(add_pins(problem, &occupancy, (options->flags & SW_PACK_TRUST_PINS) == 0, error));
-    for (int pass = 0; pass < (count < 100000 ? 4 : 2) && best.height > best.bound; pass++) {
-        for (uint32_t i = 0; i < count; i++) {
-            keys[i] = (sw_keyed){pass == 2 ? problem->blocks[i].item : ~problem->blocks[i].duration, i};
+    if ((p->options->flags & SW_PACK_HAS_CAPACITY) != 0 && bound > p->whole.enough) {
+        job->last_step = p->whole.last_step = job->steps;
+    }
+    if (p->options->progress.notify != NULL && job->steps >= p->next_news && job->steps < p->whole.last_step) {
+        uint64_t unit = p->whole.problem->unit;
+        sw_progress news = {SW_MAX(height, bound) * unit, SW_MIN(p->whole.problem->peak, bound) * unit, job->steps,
+                            p->whole.last_step};
+        p->options->progress.notify(p->options->progress.context, &news);
+        p->next_news = job->steps + STEPS_BETWEEN_NEWS;
+    }
+}
+
+static bool improve_part(portfolio *p, sw_part *part, uint64_t enough, uint64_t steps) {
+    sw_pool pool = sw_pool_make(p->options->allocator);
+    sw_job job;
+    bool ok = sw_part_open(&pool, &p->whole, &p->parts, part, &job);
+    if (ok) {
+        job.enough = SW_MAX(job.enough, enough - SW_MIN(enough, p->parts.base));
+        job.last_step = SW_MIN(job.last_step, job.steps + steps);
+        ok = sw_improve(&job, &part->recipes_tried, observe, p);
+        sw_part_close(&p->whole, &p->parts, part, &job);
+    }
+    sw_pool_release(&pool);
+    return ok;
+}
+
+/* Visits the parts that are above the goal, highest first. None need go lower than one before it did. Each gets
+ * `generosity` halves of its share of the steps that are left. */
+static bool improve_round(portfolio *p, sw_keyed *queue, uint64_t generosity) {
+    size_t count = 0;
+    uint64_t blocks = 0;
+    for (size_t i = 0; i < p->parts.list.count; i++) {
+        const sw_part *part = &p->parts.list.items[i];
+        if (part->height > sw_job_goal(&p->whole)) {
+            queue[count++] = (sw_keyed){~part->height, i};
+            blocks += part->member_count;
         }
-        sw_sort_with(keys, spare, count);
-        for (uint32_t i = 0; i < count; i++) {
-            const sw_block *block = &problem->blocks[keys[i].value];
-            keys[i].key = ~(pass == 1 ? block->size * block->duration : block->size);
-        }
-        sw_sort_with(keys, spare, count);
-        for (uint32_t i = 0; i < count; i++) {
-            order[i] = (uint32_t)keys[i].value;
-        }
-        uint64_t height = pass < 2 ? sw_skyline_place(&skyline, order, best.height, trial) : 0;
-        SW_TRY(add_pins(problem, &occupancy, false, error));
-        for (uint32_t i = 0; pass >= 2 && i < count; i++) {
-            const sw_block *block = &problem->blocks[order[i]];
-            trial[order[i]] = (pass == 2 ? sw_occupancy_best_fit : sw_occupancy_first_fit)(&occupancy, block);
-            height = SW_MAX(height, trial[order[i]] + block->size);
-            if (!sw_occupancy_add(&occupancy, block, trial[order[i]])) {
-                return sw_fail_memory(error);
+    }
+    if (!sw_sort(p->whole.pool, queue, count)) {
+        return false;
+    }
+    uint64_t steps_left = sw_job_steps_left(&p->whole);
+    uint64_t reached = 0;
+    for (size_t at = 0; at < count; at++) {
+        sw_part *part = &p->parts.list.items[queue[at].value];
+        if (part->height > SW_MAX(reached, sw_job_goal(&p->whole)) && sw_job_steps_left(&p->whole) > 0) {
+            uint64_t share = (steps_left / blocks + 1) * part->member_count / 2 * generosity;
+            p->elsewhere = SW_MAX(reached, at + 1 < count ? ~queue[at + 1].key : 0);
+            if (!improve_part(p, part, reached, count == 1 ? steps_left : SW_MIN(share, steps_left / 2 + 1))) {
+                return false;
             }
         }
-        if (height < best.height) {
-            best.height = SW_MAX(height, problem->least_heap);
-            memcpy(best.offsets, trial, count * sizeof *trial);
+        reached = SW_MAX(reached, part->height);
+    }
+    p->whole.height = reached;
+    p->whole.steps += 20 * p->parts.list.count;
+    return true;
+}
+
+static bool improve(portfolio *p) {
+    enum { MOST_GENEROSITY = 1 << 20 };
+    sw_keyed *queue;
+    if (!sw_parts_split(&p->whole, &p->parts) || !SW_NEW(p->whole.pool, queue, p->parts.list.count)) {
+        return false;
+    }
+    for (size_t i = 0; i < p->parts.list.count; i++) {
+        p->parts.list.items[i].recipes_tried = p->parts.list.count == 1 && p->parts.base == 0 ? SW_OPENING_RECIPES : 0;
+    }
+    for (uint64_t generosity = 1; sw_job_is_open(&p->whole); generosity = SW_MIN(4 * generosity, MOST_GENEROSITY)) {
+        if (!improve_round(p, queue, generosity)) {
+            return false;
         }
     }
-    *out_packing = best;
+    /* The rounds saw only the parts that were too high. */
+    p->whole.height = UINT64_MAX;
+    sw_job_offer(&p->whole, p->whole.offsets);
+    return true;
+}
+
+sw_status sw_portfolio_run(sw_pool *pool, sw_problem *problem, const sw_pack_options *options, sw_packing *out_packing,
+                           sw_error *error) {
+    bool limited = (options->flags & SW_PACK_HAS_CAPACITY) != 0;
+    uint64_t blocks = (uint64_t)problem->count + problem->pin_count;
+    portfolio p = {.options = options, .next_news = STEPS_BETWEEN_NEWS};
+    p.whole = (sw_job){.pool = pool,
+                       .problem = problem,
+                       .height = UINT64_MAX,
+                       .enough = limited ? SW_MIN(options->capacity / problem->unit, UINT64_MAX - 1) : 0,
+                       .last_step = budgets[options->effort].base + budgets[options->effort].per_block * blocks};
+    if (!SW_NEW(pool, p.whole.offsets, problem->count)) {
+        return sw_fail_memory(error);
+    }
+    sw_pool scratch = sw_pool_make(options->allocator);
+    sw_status status = open_game(&p, problem, &scratch, error);
+    sw_pool_release(&scratch);
+    SW_TRY(status);
+    bool hopeless = limited && p.whole.bound > p.whole.enough;
+    if (!hopeless && sw_job_is_open(&p.whole) && !improve(&p)) {
+        return sw_fail_memory(error);
+    }
+    *out_packing = (sw_packing){p.whole.offsets, p.whole.height, p.whole.bound};
     return SW_OK;
 }

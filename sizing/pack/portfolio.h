@@ -12,7 +12,7 @@ typedef struct sw_packing {
 } sw_packing;
 
 /* The packing lives in the pool. It may be above the options' capacity. */
-SW_MUST_USE sw_status sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_options *options,
+SW_MUST_USE sw_status sw_portfolio_run(sw_pool *pool, sw_problem *problem, const sw_pack_options *options,
                                        sw_packing *out_packing, sw_error *error);
 
 #endif

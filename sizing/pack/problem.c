@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/sort.h"
+#include "base/index_set.h"
 
 /* An item in bytes, after the options' rounding. */
 typedef struct extent {
@@ -161,17 +161,44 @@ static bool make_blocks(sw_pool *pool, sw_pool *scratch, const sw_item *items, u
     return true;
 }
 
-static bool sum_load(sw_pool *pool, sw_problem *problem) {
+bool sw_problem_sum(sw_pool *pool, sw_problem *problem) {
     if (!SW_NEW(pool, problem->load, problem->section_count + 1)) {
         return false;
     }
-    for (uint32_t i = 0; i < problem->count + problem->pin_count; i++) {
+    uint64_t grain = 0;
+    for (uint32_t i = 0; grain != 1 && i < problem->count + problem->pin_count; i++) {
+        grain = gcd(i < problem->count ? problem->blocks[i].alignment : problem->pins[i - problem->count], grain);
+    }
+    problem->grain = SW_MAX(grain, 1);
+    problem->peak = 0;
+    for (uint32_t i = 0; i < problem->count + (problem->pins_overlap ? 0 : problem->pin_count); i++) {
         problem->load[problem->blocks[i].first] += problem->blocks[i].size;
         problem->load[problem->blocks[i].end] -= problem->blocks[i].size;
     }
     for (uint32_t section = 0; section < problem->section_count; section++) {
         problem->peak = SW_MAX(problem->peak, problem->load[section]);
         problem->load[section + 1] += problem->load[section];
+    }
+    return true;
+}
+
+/* Going down from the highest key, the first block to touch a section settles it. */
+bool sw_problem_highest(sw_pool *pool, const sw_problem *problem, sw_keyed *values, uint32_t count,
+                        uint64_t *out_highest) {
+    sw_index_set open;
+    if (!sw_index_set_init(pool, &open, problem->section_count) || !sw_sort(pool, values, count)) {
+        return false;
+    }
+    for (uint32_t section = 0; section < problem->section_count; section++) {
+        sw_index_set_add(&open, section);
+        out_highest[section] = 0;
+    }
+    for (uint32_t i = count; i-- > 0;) {
+        const sw_block *block = &problem->blocks[values[i].value];
+        for (uint32_t at = sw_index_set_next(&open, block->first); at < block->end; at = sw_index_set_next(&open, at)) {
+            out_highest[at] = values[i].key;
+            sw_index_set_remove(&open, at);
+        }
     }
     return true;
 }
@@ -186,7 +213,7 @@ sw_status sw_problem_make(sw_pool *pool, const sw_item *items, uint32_t count, c
     }
     sw_status status = measure(items, count, options, extents, out_problem, error);
     if (status == SW_OK &&
-        !(make_blocks(pool, &scratch, items, count, extents, out_problem) && sum_load(pool, out_problem))) {
+        !(make_blocks(pool, &scratch, items, count, extents, out_problem) && sw_problem_sum(pool, out_problem))) {
         status = sw_fail_memory(error);
     }
     sw_pool_release(&scratch);

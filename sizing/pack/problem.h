@@ -5,7 +5,7 @@
 #ifndef SW_SIZING_PACK_PROBLEM_H
 #define SW_SIZING_PACK_PROBLEM_H
 
-#include "base/pool.h"
+#include "base/sort.h"
 #include "slotwise/pack.h"
 
 /* An item that takes room. */
@@ -30,18 +30,33 @@ typedef struct sw_problem {
     uint64_t least_heap; /* what the pins and the items without a lifetime reach */
     uint64_t unit;
     uint64_t no_reuse_bytes;
-    bool aligned; /* some block has an alignment above 1 */
+    uint64_t grain;    /* divides every alignment and every pin's offset */
+    bool aligned;      /* some block has an alignment above 1 */
+    bool pins_overlap; /* trusted pins do; the load then leaves pins out */
 } sw_problem;
 
 /* `options` has an alignment of at least 1. The problem lives in the pool. */
 SW_MUST_USE sw_status sw_problem_make(sw_pool *pool, const sw_item *items, uint32_t count,
                                       const sw_pack_options *options, sw_problem *out_problem, sw_error *error);
 
+/* Fills in `load`, `peak` and `grain` from the blocks. Like the next, it answers false when memory runs out. */
+SW_MUST_USE bool sw_problem_sum(sw_pool *pool, sw_problem *problem);
+
+/* Gives each section the highest key among the `values`, which are blocks, that are live in it, or 0. Sorts them. */
+SW_MUST_USE bool sw_problem_highest(sw_pool *pool, const sw_problem *problem, sw_keyed *values, uint32_t count,
+                                    uint64_t *out_highest);
+
 static inline uint64_t sw_round_up(uint64_t value, uint64_t alignment) {
     if ((alignment & (alignment - 1)) == 0) {
         return (value + alignment - 1) & ~(alignment - 1);
     }
     return (value + alignment - 1) / alignment * alignment;
+}
+
+/* 256 times the base-2 logarithm, straight between powers of two. 0 counts as 1. */
+static inline uint32_t sw_log2(uint64_t value) {
+    int zeros = __builtin_clzll(value | 1);
+    return (uint32_t)(63 - zeros) * 256 + (uint32_t)(value << zeros >> 55 & 255);
 }
 
 #endif

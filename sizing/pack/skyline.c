@@ -1,8 +1,6 @@
 #include "sizing/pack/skyline.h"
 
 #include "base/checked.h"
-#include "base/index_set.h"
-#include "base/sort.h"
 
 /* The least of each over a subtree; SW_NONE if it is empty. */
 typedef struct sw_skyline_node {
@@ -20,31 +18,15 @@ typedef struct sw_stretch {
 /* Past this many nodes a search settles for the best block so far, which bounds the time on any input. */
 enum { MOST_VISITS = 400 };
 
-/* Going down from the highest pin, the first to touch a section is its top. */
 static bool lay_ground(sw_pool *pool, const sw_problem *problem, uint64_t *ground) {
     sw_keyed *tops;
-    sw_index_set bare;
-    if (!SW_NEW(pool, tops, problem->pin_count) || !sw_index_set_init(pool, &bare, problem->section_count)) {
+    if (!SW_NEW(pool, tops, problem->pin_count)) {
         return false;
     }
-    const sw_block *pinned = problem->blocks + problem->count;
     for (uint32_t i = 0; i < problem->pin_count; i++) {
-        tops[i] = (sw_keyed){problem->pins[i] + pinned[i].size, i};
+        tops[i] = (sw_keyed){problem->pins[i] + problem->blocks[problem->count + i].size, problem->count + i};
     }
-    if (!sw_sort(pool, tops, problem->pin_count)) {
-        return false;
-    }
-    for (uint32_t section = 0; section < problem->section_count; section++) {
-        sw_index_set_add(&bare, section);
-    }
-    for (uint32_t i = problem->pin_count; i-- > 0;) {
-        const sw_block *pin = &pinned[tops[i].value];
-        for (uint32_t at = sw_index_set_next(&bare, pin->first); at < pin->end; at = sw_index_set_next(&bare, at)) {
-            ground[at] = tops[i].key;
-            sw_index_set_remove(&bare, at);
-        }
-    }
-    return true;
+    return sw_problem_highest(pool, problem, tops, problem->pin_count, ground);
 }
 
 bool sw_skyline_init(sw_pool *pool, const sw_problem *problem, sw_skyline *out_skyline) {

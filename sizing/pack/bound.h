@@ -1,0 +1,10 @@
+/* A height that no packing can be under. */
+#ifndef SW_SIZING_PACK_BOUND_H
+#define SW_SIZING_PACK_BOUND_H
+
+#include "sizing/pack/problem.h"
+
+/* At least the peak load, and more where pins or alignments force it. False when memory runs out. */
+SW_MUST_USE bool sw_lower_bound(const sw_allocator *allocator, const sw_problem *problem, uint64_t *out_bound);
+
+#endif

@@ -1,0 +1,43 @@
+/* Grows a partial packing under a target. Each try keeps the best dead end so far, takes out the blocks above some
+ * height in some stretch of time with all that rest on them, and searches on from there. Slightly worse dead ends are
+ * accepted too. After enough tries without gain the episode ends, and the next starts from nothing. */
+#ifndef SW_SIZING_PACK_GROW_H
+#define SW_SIZING_PACK_GROW_H
+
+#include "sizing/pack/job.h"
+#include "sizing/pack/search.h"
+
+/* One line of episodes. */
+typedef struct sw_growth {
+    uint64_t target;
+    sw_keyed *kept; /* blocks by offset */
+    uint32_t kept_count;
+    uint32_t stuck_at; /* a section */
+    uint64_t score;
+    uint64_t best_score;
+    uint64_t episode;
+    uint64_t patience;
+    uint64_t tries_left; /* 0 between episodes */
+    bool prefers_tidy;
+} sw_growth;
+
+/* Start from {.job = job}. The job's blocks must be sorted as the search needs its pieces. */
+typedef struct sw_grower {
+    sw_job *job;
+    sw_search search;
+    sw_growth at_goal;
+    sw_growth between; /* aims somewhere else than the goal, and usually higher */
+    uint32_t ambition; /* of `between`: the share of the way to the goal, in 256ths */
+    uint64_t proofs_tried;
+    bool often_balanced; /* the load often stays the same from one section to the next */
+    sw_keyed *spare;
+    uint8_t *loosened; /* per section */
+} sw_grower;
+
+/* Each makes one try, and answers false when memory runs out. */
+SW_MUST_USE bool sw_grow_at_goal(sw_grower *grower);
+SW_MUST_USE bool sw_grow_between(sw_grower *grower);
+/* A plain search from nothing, ever longer, which lowers the height or raises the bound if it ends. */
+SW_MUST_USE bool sw_grow_proof(sw_grower *grower);
+
+#endif

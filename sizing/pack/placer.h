@@ -1,0 +1,44 @@
+/* The fast placers: one pass over the blocks in some order, with no going back. */
+#ifndef SW_SIZING_PACK_PLACER_H
+#define SW_SIZING_PACK_PLACER_H
+
+#include "sizing/pack/job.h"
+#include "sizing/pack/occupancy.h"
+#include "sizing/pack/order.h"
+#include "sizing/pack/skyline.h"
+
+typedef enum sw_method { SW_SKYLINE, SW_FIRST_FIT, SW_BEST_FIT } sw_method;
+
+typedef struct sw_recipe {
+    sw_method method;
+    sw_order_rule rule;
+} sw_recipe;
+
+/* Start from {.job = job}. Each part is made in the job's pool when it is first needed. */
+typedef struct sw_placer {
+    sw_job *job;
+    sw_orderer orderer;
+    sw_skyline skyline;
+    sw_occupancy occupancy;
+    uint64_t *trial;
+    uint32_t tried; /* how many recipes of the standard list */
+    sw_recipe best_recipe;
+    uint64_t best_height; /* of `best_recipe`; 0 while there is none */
+    uint32_t *promoted;   /* an order in which blocks that ended too high keep moving up */
+    sw_method promoted_method;
+    uint32_t promotions_left;
+} sw_placer;
+
+/* The list's first recipes: two skylines, and the textbook's greedy by size with best fit. */
+enum { SW_OPENING_RECIPES = 3 };
+
+/* All answer false when memory runs out. */
+
+/* Offers the job one more packing: from the standard list, and after it from random variations. The very first gives
+ * a packing however few steps are left. */
+SW_MUST_USE bool sw_placer_try_next(sw_placer *placer);
+
+/* Finds the first pinned block that meets an earlier one; SW_NONE if the pins are disjoint. */
+SW_MUST_USE bool sw_placer_check_pins(sw_placer *placer, uint32_t *out_pin);
+
+#endif
