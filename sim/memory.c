@@ -148,28 +148,35 @@ sw_status sw_sim_copy(void *self, sw_copy_direction direction, void *to, const v
     return SW_OK;
 }
 
-static sw_status check_gap(const sw_sim_block *block, const uint8_t *gap, size_t bytes, sw_error *error) {
+/* The first byte of the gap that has changed, or NULL. */
+static const uint8_t *find_damage(const uint8_t *gap, size_t bytes) {
     for (size_t i = 0; i < bytes; i++) {
         if (gap[i] != GAP_FILL) {
-            return sw_fail(error, SW_DEVICE_ERROR, "something wrote at offset %td of the %" PRIu64 " bytes at %p",
-                           gap + i - block->address, block->bytes, (void *)block->address);
+            return gap + i;
+        }
+    }
+    return NULL;
+}
+
+static sw_status check_gaps(const sw_sim *sim, void **out_allocation, sw_error *error) {
+    for (size_t i = 0; i < sim->blocks.count; i++) {
+        const sw_sim_block *block = &sim->blocks.items[i];
+        const uint8_t *damage = find_damage(block->address + block->bytes, gap_after(sim, block));
+        damage = damage != NULL ? damage : find_damage(block->address - gap_before(sim, block), gap_before(sim, block));
+        if (damage != NULL) {
+            *out_allocation = block->address;
+            return sw_fail(error, SW_DEVICE_ERROR,
+                           "something wrote at offset %td of an allocation of %" PRIu64 " bytes",
+                           damage - block->address, block->bytes);
         }
     }
     return SW_OK;
 }
 
-static sw_status check_gaps(const sw_sim *sim, sw_error *error) {
-    for (size_t i = 0; i < sim->blocks.count; i++) {
-        const sw_sim_block *block = &sim->blocks.items[i];
-        SW_TRY(check_gap(block, block->address - gap_before(sim, block), gap_before(sim, block), error));
-        SW_TRY(check_gap(block, block->address + block->bytes, gap_after(sim, block), error));
-    }
-    return SW_OK;
-}
-
-sw_status sw_sim_check_guards(sw_device *device, sw_error *error) {
+sw_status sw_sim_check_guards(sw_device *device, void **out_allocation, sw_error *error) {
     sw_sim *sim;
+    void *ignored;
     SW_TRY(sw_sim_of(device, &sim, error));
     pthread_mutex_lock(&sim->lock);
-    return sw_sim_unlock(sim, check_gaps(sim, error));
+    return sw_sim_unlock(sim, check_gaps(sim, out_allocation != NULL ? out_allocation : &ignored, error));
 }

@@ -44,8 +44,9 @@ SW_API SW_MUST_USE sw_status sw_sim_enqueue(sw_stream stream, void (*function)(v
                                             sw_error *error);
 
 /* An allocation lies between guard pages, but its alignment may leave a gap on either side. Fails with SW_DEVICE_ERROR
- * if something wrote to such a gap. Synchronise first. */
-SW_API SW_MUST_USE sw_status sw_sim_check_guards(sw_device *device, sw_error *error);
+ * if something wrote to such a gap, and then gives the allocation, unless `out_allocation` is NULL. Synchronise first.
+ */
+SW_API SW_MUST_USE sw_status sw_sim_check_guards(sw_device *device, void **out_allocation, sw_error *error);
 
 SW_END_DECLS
 

@@ -1,0 +1,17 @@
+/* The devices that the suite runs on. To add one, add a row to devices.c and its name to fixtures.cmake. */
+#ifndef SW_TESTS_CONFORMANCE_DEVICES_H
+#define SW_TESTS_CONFORMANCE_DEVICES_H
+
+#include "slotwise/witness.h"
+
+typedef struct test_device {
+    const char *name;
+    /* SW_UNAVAILABLE skips the program. Sets the witness's launcher if the device needs one. */
+    sw_status (*create)(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,
+                        sw_error *error);
+} test_device;
+
+/* The one that SLOTWISE_TEST_DEVICE names, or the simulator. */
+const test_device *test_chosen_device(void);
+
+#endif

@@ -1,0 +1,12 @@
+# Every program of this folder runs once more for each device of devices.c other than the simulator.
+set(other_devices)
+
+foreach(device ${other_devices})
+  foreach(source ${programs})
+    get_filename_component(stem ${source} NAME_WE)
+    string(REPLACE test_ conformance_ name ${stem})
+    add_test(NAME ${name}_${device} COMMAND test_${name})
+    set_tests_properties(${name}_${device} PROPERTIES SKIP_RETURN_CODE 77 LABELS conformance TIMEOUT 300
+                                                      ENVIRONMENT SLOTWISE_TEST_DEVICE=${device})
+  endforeach()
+endforeach()
