@@ -1,29 +1,20 @@
 """Times `slotwise kernels` and `slotwise admit --code` beside `cuobjdump -res-usage`, and compares their figures."""
 
-import argparse
 import json
-import os
 import re
 import subprocess
 import sys
-import time
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+from common import Cost, make_parser, print_header, print_row, run_measured
+
 KERNELS_SPEED, KERNELS_MEMORY, ADMIT_SPEED = 2, 10, 5
 # Only a kernel has constant bank 0; the peer also lists device functions.
 PEER_LINE = re.compile(r"arch = (\S+)| Function (\S+):\n\s+REG:(\d+) STACK:\S+ SHARED:(\d+) .*CONSTANT\[0\]")
 
 Kernels = Counter[tuple[str, str, int, int]]
-
-
-@dataclass
-class Cost:
-    wall: float
-    cpu: float
-    mebibytes: float
 
 
 @dataclass
@@ -34,18 +25,9 @@ class Case:
     memory_target: float = 0
 
 
-def run_once(command: list[str]) -> Cost:
-    start = time.perf_counter()
-    discard = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-    _, status, usage = os.wait4(os.posix_spawnp(command[0], command, os.environ, file_actions=discard), 0)
-    if status != 0:
-        sys.exit(f"{' '.join(command)} ended with {os.waitstatus_to_exitcode(status)}")
-    return Cost(time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
-
-
 def measure(cases: list[Case], runs: int) -> list[Cost]:
     """Takes turns, so that other load on the machine falls on every case alike."""
-    rounds = [[run_once(case.command) for case in cases] for _ in range(runs)]
+    rounds = [[run_measured(*case.command) for case in cases] for _ in range(runs)]
     return [
         Cost(min(c.wall for c in costs), min(c.cpu for c in costs), max(c.mebibytes for c in costs))
         for costs in zip(*rounds, strict=True)
@@ -53,18 +35,17 @@ def measure(cases: list[Case], runs: int) -> list[Cost]:
 
 
 def report(cases: list[Case], costs: list[Cost]) -> bool:
-    print("| command | wall s | CPU s | peak MiB | times as fast | by CPU time | times less memory | target |")
-    print("|---|--:|--:|--:|--:|--:|--:|---|")
+    print_header(
+        "command", "wall s", "CPU s", "peak MiB", "times as fast", "by CPU time", "times less memory", "target"
+    )
     peer, all_met = costs[0], True
     for case, cost in zip(cases, costs, strict=True):
         speed, memory = peer.wall / cost.wall, peer.mebibytes / cost.mebibytes
         met = speed >= case.speed_target and memory >= case.memory_target
         all_met &= met
         verdict = "" if not case.speed_target else "met" if met else "MISSED"
-        print(
-            f"| `{case.label}` | {cost.wall:.2f} | {cost.cpu:.2f} | {cost.mebibytes:,.0f} "
-            f"| {speed:.1f} | {peer.cpu / cost.cpu:.1f} | {memory:.0f} | {verdict} |"
-        )
+        spent = f"{cost.wall:.2f}", f"{cost.cpu:.2f}", round(cost.mebibytes)
+        print_row(f"`{case.label}`", *spent, f"{speed:.1f}", f"{peer.cpu / cost.cpu:.1f}", round(memory), verdict)
     return all_met
 
 
@@ -93,26 +74,25 @@ def peer_kernels(cuobjdump: str, library: str) -> Kernels:
 
 
 def compare(slotwise: str, cuobjdump: str, libraries: list[str]) -> bool:
-    print("| library | cubin kernels | only in Slotwise | only in cuobjdump |\n|---|--:|--:|--:|")
+    print_header("library", "cubin kernels", "only in Slotwise", "only in cuobjdump")
     agree = True
     for library in libraries:
         ours, theirs = our_kernels(slotwise, library), peer_kernels(cuobjdump, library)
         agree &= ours == theirs
-        print(f"| {Path(library).name} | {theirs.total():,} | {(ours - theirs).total()} | {(theirs - ours).total()} |")
+        print_row(Path(library).name, theirs.total(), (ours - theirs).total(), (theirs - ours).total())
     return agree
 
 
 def main() -> int:
-    parser = argparse.ArgumentParser(description=__doc__)
+    parser = make_parser(__doc__)
     parser.add_argument("libraries", nargs="+", metavar="LIBRARY", help="the first is timed; all are compared")
     parser.add_argument("--cuobjdump", default="cuobjdump", help="the peer's path")
-    parser.add_argument("--slotwise", default=str(ROOT / "build/slotwise"))
     parser.add_argument("--devices", default="t4,a10,l4,h100,b200,rtx5090")
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
 
     def ours(label: str, speed_target: float = 0, memory_target: float = 0) -> Case:
-        return Case(label, [args.slotwise, *label.split(), args.libraries[0]], speed_target, memory_target)
+        return Case(label, [str(args.slotwise), *label.split(), args.libraries[0]], speed_target, memory_target)
 
     cases = [
         Case("cuobjdump -res-usage", [args.cuobjdump, "-res-usage", args.libraries[0]]),
@@ -124,7 +104,7 @@ def main() -> int:
     # Timing comes first: a child's peak memory is never below this process's, which comparing raises.
     met = report(cases, measure(cases, args.runs))
     print()
-    return 0 if compare(args.slotwise, args.cuobjdump, args.libraries) and met else 1
+    return 0 if compare(str(args.slotwise), args.cuobjdump, args.libraries) and met else 1
 
 
 if __name__ == "__main__":
