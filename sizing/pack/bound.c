@@ -45,7 +45,7 @@ static uint64_t next_alignment(const sw_problem *problem, uint64_t alignment) {
     return next;
 }
 
-bool sw_lower_bound(const sw_allocator *allocator, const sw_problem *problem, uint64_t *out_bound) {
+bool sw_heap_bound(const sw_allocator *allocator, const sw_problem *problem, uint64_t *out_bound) {
     *out_bound = SW_MAX(problem->peak, problem->least_heap);
     if (!problem->aligned) {
         return true;

@@ -5,6 +5,6 @@
 #include "sizing/pack/problem.h"
 
 /* At least the peak load, and more where pins or alignments force it. False when memory runs out. */
-SW_MUST_USE bool sw_lower_bound(const sw_allocator *allocator, const sw_problem *problem, uint64_t *out_bound);
+SW_MUST_USE bool sw_heap_bound(const sw_allocator *allocator, const sw_problem *problem, uint64_t *out_bound);
 
 #endif

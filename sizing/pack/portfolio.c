@@ -59,7 +59,7 @@ static sw_status open_game(portfolio *p, sw_problem *problem, sw_pool *scratch, 
     SW_TRY(check_pins(&placer, problem, (p->options->flags & SW_PACK_TRUST_PINS) != 0, error));
     sw_problem summed = *problem;
     if ((problem->pins_overlap && !sw_problem_sum(p->whole.pool, &summed)) ||
-        !sw_lower_bound(p->options->allocator, &summed, &job.bound)) {
+        !sw_heap_bound(p->options->allocator, &summed, &job.bound)) {
         return sw_fail_memory(error);
     }
     problem->load = summed.load;
