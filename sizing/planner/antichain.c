@@ -124,9 +124,10 @@ bool sw_heaviest_antichain(sw_pool *pool, const sw_relation *relation, uint64_t 
         !SW_NEW(pool, state.hopeful, relation->row_words) || !SW_NEW(pool, state.unvisited, relation->row_words) ||
         !SW_NEW(pool, state.first_gifts, count) || !SW_NEW(pool, state.asked_by, count) ||
         !SW_NEW(pool, state.giving_up, count) || !SW_NEW(pool, state.searches, count) ||
-        !SW_NEW(pool, state.queue, count) || !SW_RESERVE(pool, &state.gifts, count + 1)) {
+        !SW_NEW(pool, state.queue, count) || !SW_NEW(pool, state.gifts.items, count)) {
         return false;
     }
+    state.gifts.capacity = count;
     /* The sum so far is exact for the storages so far, so it is a bound even when the steps run out. */
     uint64_t heaviest = 0;
     for (uint32_t taker = 0; taker < count; taker++) {

@@ -52,7 +52,7 @@ static void apply_rule(const sw_planning *problem, const sw_lists *used, level_r
     }
 }
 
-bool sw_choose_levels(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_levels) {
+bool sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *out_levels) {
     sw_lists used;
     if (!sw_lists_invert(problem->pool, &problem->users, problem->dag.count, &used)) {
         return false;

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 
-bool sw_lifetimes_init(const sw_planning *problem, sw_lifetimes *lifetimes) {
+bool sw_lifetimes_init(const sw_planning *problem, sw_liveness *lifetimes) {
     return SW_NEW(problem->pool, lifetimes->lives, problem->value_count) &&
            SW_NEW(problem->pool, lifetimes->storages, problem->value_count) &&
            SW_NEW(problem->pool, lifetimes->loads, problem->dag.count + 1);
@@ -49,7 +49,7 @@ static bool choose_overwrites(const sw_planning *problem, sw_life *lives, bool a
     return passed_over;
 }
 
-static void gather_storages(const sw_planning *problem, sw_lifetimes *lifetimes) {
+static void gather_storages(const sw_planning *problem, sw_liveness *lifetimes) {
     uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.count + 1) * sizeof *loads);
     lifetimes->storage_count = 0;
     for (uint32_t first = 0; first < problem->value_count; first++) {
@@ -77,7 +77,7 @@ static void gather_storages(const sw_planning *problem, sw_lifetimes *lifetimes)
     }
 }
 
-void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_lifetimes *lifetimes) {
+void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_liveness *lifetimes) {
     lifetimes->times = times;
     for (uint32_t value = 0; value < problem->value_count; value++) {
         lifetimes->lives[value] = sw_find_life(problem, times, value);

@@ -23,7 +23,7 @@ typedef struct sw_storage {
     uint64_t alignment;
 } sw_storage;
 
-typedef struct sw_lifetimes {
+typedef struct sw_liveness {
     const uint32_t *times;
     sw_life *lives; /* for each value */
     sw_storage *storages;
@@ -31,17 +31,17 @@ typedef struct sw_lifetimes {
     uint64_t *loads; /* live bytes at each time */
     uint64_t peak;
     uint32_t peak_count; /* of the times at which it is reached */
-} sw_lifetimes;
+} sw_liveness;
 
 /* False when memory runs out. */
-SW_MUST_USE bool sw_lifetimes_init(const sw_planning *problem, sw_lifetimes *lifetimes);
+SW_MUST_USE bool sw_lifetimes_init(const sw_planning *problem, sw_liveness *lifetimes);
 
 /* One value's times and sole users. */
 sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t value);
 
 /* Decides what works in place, and finds the peak. `times` is borrowed; each is below the task count, and above the
  * times of the task's predecessors. Allocates nothing. */
-void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_lifetimes *lifetimes);
+void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_liveness *lifetimes);
 
 /* The storage as the packer takes it, live over [lower, upper). */
 sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, int64_t lower, int64_t upper);

@@ -78,7 +78,7 @@ typedef struct placing {
 } placing;
 
 /* Storages that are live at one level cannot be ordered, so each level's load is a bound. */
-static uint64_t level_peak(const sw_planning *problem, const sw_lifetimes *lifetimes, const uint32_t *levels) {
+static uint64_t level_peak(const sw_planning *problem, const sw_liveness *lifetimes, const uint32_t *levels) {
     uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.depth + 1) * sizeof *loads);
     for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
         const sw_storage *storage = &lifetimes->storages[s];
@@ -95,7 +95,7 @@ static uint64_t level_peak(const sw_planning *problem, const sw_lifetimes *lifet
 
 static bool prepare(placing *state) {
     const sw_planning *problem = state->problem;
-    const sw_lifetimes *lifetimes = &state->draft->lifetimes;
+    const sw_liveness *lifetimes = &state->draft->lifetimes;
     sw_pool *pool = problem->pool;
     uint32_t *order;
     uint32_t *positions;

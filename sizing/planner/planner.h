@@ -6,7 +6,7 @@
 
 /* A plan in the making. */
 typedef struct sw_draft {
-    sw_lifetimes lifetimes;
+    sw_liveness lifetimes;
     uint32_t *order;
     uint64_t *offsets; /* for each storage */
     uint64_t heap_bytes;
@@ -15,10 +15,10 @@ typedef struct sw_draft {
 } sw_draft;
 
 /* Each task's position in the order with the lowest peak found. `trial` is overwritten. */
-SW_MUST_USE bool sw_choose_positions(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_positions);
+SW_MUST_USE bool sw_choose_positions(const sw_planning *problem, sw_liveness *trial, uint32_t *out_positions);
 
 /* Each task's level, below the graph's depth, with the lowest peak found. `trial` is overwritten. */
-SW_MUST_USE bool sw_choose_levels(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_levels);
+SW_MUST_USE bool sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *out_levels);
 void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels);
 
 /* The tasks by their times, which are below `count`; those of one time keep their declared order. */

@@ -20,7 +20,7 @@ static bool start_draft(const sw_planning *problem, const uint32_t *times, sw_dr
 /* With `padded`, a storage that many tasks start or end together stays one time longer there, which leaves a task
  * between them and their neighbours for all edges to pass through. */
 static sw_status pack_draft(const sw_planning *problem, bool padded, sw_draft *draft) {
-    const sw_lifetimes *lifetimes = &draft->lifetimes;
+    const sw_liveness *lifetimes = &draft->lifetimes;
     sw_item *items;
     if (!SW_NEW(problem->pool, items, lifetimes->storage_count)) {
         return sw_fail_memory(problem->error);
@@ -40,7 +40,7 @@ static sw_status plan_tight(const sw_planning *problem, sw_draft *draft) {
     SW_TRY(pack_draft(problem, false, draft));
     if ((problem->options->flags & SW_PLAN_REORDER) != 0) {
         sw_draft other = {0};
-        sw_lifetimes trial;
+        sw_liveness trial;
         uint32_t *positions;
         if (!SW_NEW(problem->pool, positions, problem->dag.count) || !sw_lifetimes_init(problem, &trial) ||
             !sw_choose_positions(problem, &trial, positions) || !start_draft(problem, positions, &other)) {
@@ -66,7 +66,7 @@ static sw_status plan_balanced(const sw_planning *problem, sw_draft *draft) {
 
 static sw_status plan_draft(sw_planning *problem, sw_draft *draft) {
     sw_mode mode = problem->options->mode;
-    sw_lifetimes trial;
+    sw_liveness trial;
     uint32_t *times;
     if (!sw_analyse_graph(problem) || !SW_NEW(problem->pool, times, problem->dag.count)) {
         return sw_fail_memory(problem->error);
@@ -87,7 +87,7 @@ static sw_status plan_draft(sw_planning *problem, sw_draft *draft) {
 
 static sw_status place_buffers(const sw_planning *problem, sw_draft *draft, sw_placement *placements) {
     const sw_graph *graph = problem->graph;
-    const sw_lifetimes *lifetimes = &draft->lifetimes;
+    const sw_liveness *lifetimes = &draft->lifetimes;
     for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
         for (uint32_t value = lifetimes->storages[s].first; value != SW_NONE; value = lifetimes->lives[value].heir) {
             placements[problem->values[value].buffer].offset = draft->offsets[s];

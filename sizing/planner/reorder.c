@@ -10,7 +10,7 @@ enum { POLISHING_PASSES = 4 };
 typedef struct search {
     const sw_planning *problem;
     const sw_dag *dag;
-    sw_lifetimes *trial;
+    sw_liveness *trial;
     sw_lists used; /* the values of each task */
     uint32_t *order;
     uint32_t *positions;
@@ -53,7 +53,7 @@ static void measure(search *state) {
 /* Measures the order, and keeps it if it is no worse. Negative if it is better, positive if worse. */
 static int judge(search *state) {
     measure(state);
-    const sw_lifetimes *trial = state->trial;
+    const sw_liveness *trial = state->trial;
     int verdict = trial->peak != state->best_peak
                       ? (trial->peak > state->best_peak ? 1 : -1)
                       : (trial->peak_count > state->best_peak_count) - (trial->peak_count < state->best_peak_count);
@@ -165,7 +165,7 @@ static void mark_to_move(search *state, bool forward, uint32_t pivot, sw_list se
 
 /* Ends a storage before the peak or, backward, starts it after. */
 static void move_across_peak(search *state) {
-    const sw_lifetimes *now = state->trial;
+    const sw_liveness *now = state->trial;
     uint32_t count = state->dag->count;
     uint32_t peak = 0;
     for (uint32_t skipped = sw_random_below(&state->random, now->peak_count);; peak++) {
@@ -260,7 +260,7 @@ static bool find_order(search *state, sw_pool *pool) {
     return true;
 }
 
-bool sw_choose_positions(const sw_planning *problem, sw_lifetimes *trial, uint32_t *out_positions) {
+bool sw_choose_positions(const sw_planning *problem, sw_liveness *trial, uint32_t *out_positions) {
     sw_pool pool = sw_pool_make(&problem->pool->allocator);
     search state = {.problem = problem,
                     .dag = &problem->dag,

@@ -18,7 +18,7 @@ typedef struct storage_end {
 
 typedef struct reuse {
     const sw_planning *problem;
-    const sw_lifetimes *lifetimes;
+    const sw_liveness *lifetimes;
     sw_pool pool;
     uint32_t *positions;
     uint32_t *task_at;  /* one task for each time */
@@ -91,7 +91,7 @@ static bool wants_hub(const storage_end *end, sw_list users) {
 }
 
 static sw_status link_handover(reuse *state, sw_edge handover, storage_end *ending, storage_end *starting) {
-    const sw_lifetimes *lifetimes = state->lifetimes;
+    const sw_liveness *lifetimes = state->lifetimes;
     const sw_storage *earlier = &lifetimes->storages[handover.from];
     const sw_storage *later = &lifetimes->storages[handover.to];
     sw_list from = sw_row(&state->problem->lasts, earlier->last);

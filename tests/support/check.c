@@ -94,7 +94,7 @@ const char *test_scratch_path(const char *name) {
     return path;
 }
 
-int main(int argc, char **argv) {
+int test_run_all(int argc, char **argv) {
     if (CU_initialize_registry() != CUE_SUCCESS) {
         return EXIT_FAILURE;
     }

@@ -6,6 +6,7 @@
 #include "slotwise/status.h"
 
 void test_register(const char *name, void (*body)(void));
+int test_run_all(int argc, char **argv);
 
 #define TEST(name)                                                                                                     \
     static void name(void);                                                                                            \

@@ -1,0 +1,240 @@
+/* Whatever a reader accepts goes on through planning, the verifier, the region writer and the JSON writer. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <xxhash.h>
+
+#include "base/checked.h"
+#include "base/pool.h"
+#include "sizing/swg/format.h"
+#include "slotwise/slotwise.h"
+#include "tests/fuzz/targets.h"
+
+/* A small input may rightly ask for much memory; refusing it keeps runs quick, and exercises the failure paths. */
+enum { MEMORY_BUDGET = 96 << 20, PLANNED_TASKS = 2000, MOST_DIMS = 16 };
+
+static sw_error error;
+static size_t memory_left;
+
+void fuzz_fail(const char *condition) {
+    (void)fprintf(stderr, "broken promise: %s (latest error: %s)\n", condition, error.message);
+    abort();
+}
+
+static void *budget_reallocate(void *context, void *block, size_t bytes) {
+    (void)context;
+    if (bytes > memory_left) {
+        return NULL;
+    }
+    memory_left -= bytes;
+    return realloc(block, bytes);
+}
+
+static void *budget_allocate(void *context, size_t bytes) {
+    return budget_reallocate(context, NULL, bytes);
+}
+
+static void budget_release(void *context, void *block) {
+    (void)context;
+    free(block);
+}
+
+static const sw_allocator *fresh_budget(void) {
+    static const sw_allocator allocator = {budget_allocate, budget_reallocate, budget_release, NULL};
+    memory_left = MEMORY_BUDGET;
+    return &allocator;
+}
+
+/* A refusal must carry its status and a message. */
+static bool accepted(sw_status status) {
+    FUZZ_REQUIRE(status == SW_OK || (error.status == status && error.message[0] != '\0'));
+    return status == SW_OK;
+}
+
+static void check_regions(const sw_plan *plan) {
+    sw_sizes sizes;
+    sw_regions regions;
+    FUZZ_REQUIRE(sw_plan_sizes(plan, &sizes) == SW_OK);
+    sw_pool pool = sw_pool_make(fresh_budget());
+    void *image = sw_pool_array(&pool, sizes.image_bytes, 1);
+    void *frames = sw_pool_array(&pool, sizes.definition_bytes, 1);
+    if (image != NULL && frames != NULL &&
+        accepted(sw_plan_write_regions(plan, image, sizes.image_bytes, frames, sizes.definition_bytes, &error))) {
+        FUZZ_REQUIRE(sw_regions_open(image, sizes.image_bytes, frames, sizes.definition_bytes, &regions, &error) ==
+                     SW_OK);
+    }
+    sw_pool_release(&pool);
+}
+
+static void check_planning(sw_graph *graph, size_t choice) {
+    bool has_pins = false;
+    for (uint32_t b = 0; b < sw_graph_get_info(graph)->buffer_count; b++) {
+        has_pins |= (sw_graph_buffer(graph, b)->flags & SW_BUFFER_PINNED) != 0;
+    }
+    sw_plan_options options = {sizeof options, (sw_mode)(choice % 3), .effort = SW_EFFORT_FAST,
+                               .flags = choice % 4 == 0 ? SW_PLAN_REORDER : 0, .allocator = fresh_budget()};
+    sw_plan *plan = NULL;
+    sw_status status = sw_plan_create(graph, &options, &plan, &error);
+    if (accepted(status)) {
+        check_regions(plan);
+    } else {
+        FUZZ_REQUIRE(has_pins || (status != SW_UNSAFE_PLAN && status != SW_INVALID_ARGUMENT));
+    }
+    sw_plan_release(plan);
+}
+
+typedef struct text {
+    char *data;
+    size_t bytes;
+} text;
+
+static bool append(void *stream, const char *piece, size_t bytes) {
+    return fwrite(piece, 1, bytes, stream) == bytes;
+}
+
+static bool dump(const sw_graph *graph, text *out_text) {
+    FILE *stream = open_memstream(&out_text->data, &out_text->bytes);
+    FUZZ_REQUIRE(stream != NULL);
+    bool written = accepted(sw_graph_write_json(graph, &(sw_text_sink){append, stream}, &error));
+    FUZZ_REQUIRE(fclose(stream) == 0);
+    return written;
+}
+
+static sw_status open_source(const void *data, size_t bytes, sw_source **out_source, sw_graph **out_graph) {
+    sw_source_options options = {sizeof options, .allocator = fresh_budget()};
+    sw_status status = sw_source_open_memory(data, bytes, NULL, &options, out_source, &error);
+    return status == SW_OK ? sw_source_graph(*out_source, NULL, out_graph, &error) : status;
+}
+
+static void check_round_trip(const sw_graph *graph) {
+    text first = {0};
+    text second = {0};
+    sw_source *source = NULL;
+    sw_graph *copy = NULL;
+    if (dump(graph, &first)) {
+        sw_status status = open_source(first.data, first.bytes, &source, &copy);
+        FUZZ_REQUIRE(status == SW_OUT_OF_MEMORY || (status == SW_OK && dump(copy, &second)));
+        /* A graph with no name is given one when it is read. */
+        FUZZ_REQUIRE(status != SW_OK || sw_graph_get_info(graph)->properties.name[0] == '\0' ||
+                     (second.bytes == first.bytes && memcmp(first.data, second.data, first.bytes) == 0));
+    }
+    sw_graph_release(copy);
+    sw_source_close(source);
+    free(first.data);
+    free(second.data);
+}
+
+static void check_graph(sw_graph *graph, size_t choice) {
+    if (sw_graph_get_info(graph)->task_count <= PLANNED_TASKS) {
+        check_planning(graph, choice);
+        check_round_trip(graph);
+    }
+}
+
+static void check_packing(const sw_lifetimes *rows) {
+    sw_pack_options options = {sizeof options, SW_EFFORT_FAST, .allocator = fresh_budget()};
+    sw_pack_result result;
+    uint64_t *offsets = calloc(rows->count + 1, sizeof *offsets);
+    if (offsets != NULL && accepted(sw_pack(rows->items, rows->count, &options, offsets, &result, &error))) {
+        FUZZ_REQUIRE(sw_pack_verify(rows->items, rows->count, offsets, NULL, NULL, &error) == SW_OK);
+        FUZZ_REQUIRE(result.lower_bound <= result.heap_bytes);
+    }
+    free(offsets);
+}
+
+static bool fuzz_text(const uint8_t *data, size_t bytes, sw_format format) {
+    sw_source *source = NULL;
+    sw_graph *graph = NULL;
+    bool read = accepted(open_source(data, bytes, &source, &graph)) && sw_source_format(source) == format;
+    if (source != NULL && sw_source_lifetimes(source) != NULL) {
+        check_packing(sw_source_lifetimes(source));
+    }
+    if (read) {
+        check_graph(graph, bytes);
+    }
+    sw_graph_release(graph);
+    sw_source_close(source);
+    return read;
+}
+
+bool fuzz_json_graph(const uint8_t *data, size_t bytes) {
+    sw_profile profile;
+    (void)accepted(sw_profile_load_memory(data, bytes, fresh_budget(), &profile, &error));
+    return fuzz_text(data, bytes, SW_FORMAT_JSON_GRAPH);
+}
+
+bool fuzz_deps_json(const uint8_t *data, size_t bytes) {
+    return fuzz_text(data, bytes, SW_FORMAT_DEPS_JSON);
+}
+
+bool fuzz_csv(const uint8_t *data, size_t bytes) {
+    return fuzz_text(data, bytes, SW_FORMAT_LIFETIME_CSV);
+}
+
+bool fuzz_onnx(const uint8_t *data, size_t bytes) {
+    sw_onnx_options options = {sizeof options, .allocator = fresh_budget()};
+    sw_onnx_model *model;
+    if (!accepted(sw_onnx_open_memory(data, bytes, NULL, &options, &model, &error))) {
+        return false;
+    }
+    sw_dim dims[MOST_DIMS];
+    sw_bindings bindings = {.struct_size = sizeof bindings, .dims = dims};
+    const char *const *names = sw_onnx_dim_names(model, &bindings.dim_count);
+    bindings.dim_count = SW_MIN(bindings.dim_count, MOST_DIMS);
+    for (uint32_t i = 0; i < bindings.dim_count; i++) {
+        dims[i] = (sw_dim){names[i], (bytes + i) % 5};
+    }
+    sw_graph *graph = NULL;
+    bool read = accepted(sw_onnx_graph(model, &bindings, &graph, &error));
+    sw_onnx_close(model);
+    if (read) {
+        check_graph(graph, bytes);
+    }
+    sw_graph_release(graph);
+    return read;
+}
+
+bool fuzz_swg(const uint8_t *data, size_t bytes) {
+    /* The length and checksum are put right, or no mutation would get past them. */
+    sw_swg_header header;
+    uint8_t *copy = malloc(SW_MAX(bytes, 1));
+    FUZZ_REQUIRE(copy != NULL);
+    memcpy(copy, data, bytes);
+    if (bytes >= sizeof header) {
+        memcpy(&header, data, sizeof header);
+        header.payload_bytes = bytes - sizeof header;
+        header.checksum = XXH3_64bits(data + sizeof header, bytes - sizeof header);
+        memcpy(copy, &header, sizeof header);
+    }
+    sw_plan *plan = NULL;
+    bool read = accepted(sw_plan_load_memory(copy, bytes, fresh_budget(), &plan, &error));
+    free(copy);
+    if (read) {
+        check_regions(plan);
+        check_graph(sw_plan_graph(plan), bytes);
+    }
+    sw_plan_release(plan);
+    return read;
+}
+
+bool fuzz_code(const uint8_t *data, size_t bytes) {
+    sw_code_options options = {sizeof options, bytes % 2 == 0 ? SW_CODE_SEARCH_DATA : 0, .allocator = fresh_budget()};
+    sw_code *code;
+    if (!accepted(sw_code_load_memory(data, bytes, &options, &code, &error))) {
+        return false;
+    }
+    const sw_code_object *object;
+    for (uint32_t i = 0; (object = sw_code_get_object(code, i)) != NULL; i++) {
+        FUZZ_REQUIRE(strlen(object->arch) + strlen(object->features) + strlen(object->member) < MEMORY_BUDGET);
+        for (const sw_code_kernel *kernel = object->kernels;
+             kernel != NULL && kernel < object->kernels + object->kernel_count; kernel++) {
+            FUZZ_REQUIRE(strlen(kernel->name) <= SW_MAX_CODE_NAME_BYTES);
+            /* For AddressSanitizer, which checks that all of them can be read. */
+            for (uint32_t p = 0; p < kernel->param_count; p++) {
+                (void)*(const volatile uint32_t *)&kernel->params[p].bytes;
+            }
+        }
+    }
+    sw_code_release(code);
+    return true;
+}
