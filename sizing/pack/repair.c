@@ -119,7 +119,7 @@ static void choose_members(sw_repairer *r) {
         r->keys[i] = (sw_keyed){SW_MAX(across, along), i};
     }
     sw_sort_with(r->keys, r->spare, count);
-    uint32_t wanted = 16 << sw_random_below(random, 3);
+    uint32_t wanted = 16U << sw_random_below(random, 3);
     wanted += sw_random_below(random, wanted);
     for (uint32_t rank = 0; rank < count; rank++) {
         r->relation[r->keys[rank].value] = rank < wanted ? MEMBER : 0;
