@@ -279,7 +279,8 @@ static sw_status add_step(emitter *emit, body *into, size_t index) {
 static sw_status add_tasks(emitter *emit, body *into) {
     onnx_step *const *steps = emit->program->steps.items;
     for (size_t s = into->first; s < into->end;) {
-        body called = {.invocation = child_towards(into->invocation, steps[s]->invocation), .first = s++};
+        body called = {.invocation = child_towards(into->invocation, steps[s]->invocation), .first = s};
+        s++;
         if (called.invocation == NULL) {
             SW_TRY(steps[called.first]->folded ? SW_OK : add_step(emit, into, called.first));
             continue;
