@@ -122,7 +122,6 @@ static sw_status take_both(onnx_expansion *at, const onnx_graph *const graphs[2]
     order_branches(program, both, gate, middle);
     program->gate = middle;
     SW_TRY(add_gate(at, at->node->output_count, true, &end));
-    end->updates = true;
     for (uint32_t i = 0; i < end->output_count; i++) {
         SW_TRY(merge_results(at, at->node->outputs[i].name, both[0].results[i], both[1].results[i], &end->outputs[i]));
         end->outputs[i]->producer = end;
@@ -144,5 +143,9 @@ sw_status sw_expand_if(onnx_expansion *at) {
     onnx_step *outer = at->program->gate;
     sw_status status = take_both(at, graphs);
     at->program->gate = outer;
+    const onnx_value *cause = at->inputs[0]->obstacle;
+    if (status == SW_INVALID_ARGUMENT && cause != NULL && cause->kind == SW_BUFFER_INPUT) {
+        sw_error_prefix(at->error, "both branches are sized unless --inputs gives \"%.256s\"", cause->name);
+    }
     return status;
 }

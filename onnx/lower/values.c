@@ -133,9 +133,9 @@ sw_status sw_lower_ask(const onnx_node *node, const char *what, const onnx_value
     const onnx_value *root = cause != NULL ? cause->obstacle : NULL;
     if (root != NULL && root->kind == SW_BUFFER_INPUT) {
         (void)snprintf(why, sizeof why, ", or give the values of input \"%.256s\" with --inputs DIR", root->name);
-    } else if (root != NULL && root->producer != NULL) {
-        (void)snprintf(why, sizeof why, " (\"%.256s\", from a %.64s node, is not computed while sizing)", root->name,
-                       root->producer->node->op_type);
+    } else if (root != NULL && root->constant) {
+        (void)snprintf(why, sizeof why, " (\"%.256s\", from a %.64s node, is constant but cannot be folded)",
+                       root->name, root->producer->node->op_type);
     }
     return sw_fail(error, SW_INVALID_ARGUMENT,
                    "%s depends on data and has no upper bound; give the most it can be with --bound '%s=N'%s", what,

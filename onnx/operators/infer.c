@@ -96,24 +96,26 @@ void sw_infer_broadcast(onnx_infer *in, uint32_t rank, const onnx_extent *extent
     }
 }
 
-static void settle_axis(onnx_infer *in, uint32_t axis) {
-    onnx_extent *extent = &in->dims[axis];
-    if (!REQUIRE(in, extent->most >= 0, "axis %u of the result has the length %" PRId64, axis, extent->most) ||
-        is_exact(*extent)) {
-        return;
-    }
-    extent->least = SW_MAX(extent->least, 0);
-    int64_t bound = sw_lower_bound(in->program, in->step->node);
-    if (bound < extent->most && REQUIRE(in, bound >= extent->least,
-                                        "the bound %" PRId64 " is too low: axis %u of the "
-                                        "result is at least %" PRId64,
-                                        bound, axis, extent->least)) {
-        *extent = between(extent->least, bound);
-    }
-    if (extent->most == INT64_MAX && in->status == SW_OK) {
-        char what[sizeof "axis 4294967295 of the result"];
-        (void)snprintf(what, sizeof what, "axis %u of the result", axis);
-        in->status = sw_lower_ask(in->step->node, what, in->unknown, in->error);
+/* The user's bound goes to the axes that have none; if all have one, it tightens them. */
+static void apply_bound(onnx_infer *in, uint32_t unbounded) {
+    const onnx_node *node = in->step->node;
+    int64_t bound = in->step->op == node->op ? sw_lower_bound(in->program, node) : INT64_MAX;
+    for (uint32_t axis = 0; axis < in->rank && in->status == SW_OK; axis++) {
+        onnx_extent *extent = &in->dims[axis];
+        if (is_exact(*extent) || (unbounded > 0 && extent->most != INT64_MAX)) {
+            continue;
+        }
+        if (bound == INT64_MAX && unbounded > 0) {
+            char what[sizeof "each of 4294967295 axes of the result"];
+            (void)(unbounded > 1 ? snprintf(what, sizeof what, "each of %u axes of the result", unbounded)
+                                 : snprintf(what, sizeof what, "axis %u of the result", axis));
+            in->status = sw_lower_ask(node, what, in->unknown, in->error);
+        } else if (bound < extent->most &&
+                   REQUIRE(in, bound >= extent->least,
+                           "the bound %" PRId64 " is too low: axis %u of the result is at least %" PRId64, bound, axis,
+                           extent->least)) {
+            *extent = between(extent->least, bound);
+        }
     }
 }
 
@@ -121,8 +123,17 @@ void sw_infer_output(onnx_infer *in, uint32_t index, onnx_type type) {
     if (!wanted(in, index)) {
         return;
     }
+    uint32_t open = 0;
+    uint32_t unbounded = 0;
     for (uint32_t axis = 0; axis < in->rank; axis++) {
-        settle_axis(in, axis);
+        onnx_extent *extent = &in->dims[axis];
+        REQUIRE(in, extent->most >= 0, "axis %u of the result has the length %" PRId64, axis, extent->most);
+        extent->least = SW_MAX(extent->least, 0);
+        open += !is_exact(*extent);
+        unbounded += !is_exact(*extent) && extent->most == INT64_MAX;
+    }
+    if (open > 0) {
+        apply_bound(in, unbounded);
     }
     if (in->status == SW_OK) {
         in->status = sw_lower_tensor(in->program, in->ports[index].name, type, in->rank, in->dims,

@@ -68,6 +68,9 @@ static onnx_extent sliced(onnx_extent length, onnx_extent start, onnx_extent end
         return between(0, length.most);
     }
     onnx_extent span = sw_extent_sub(position(end, length), position(start, length));
+    if (start.least >= 0) {
+        span = sw_extent_min(span, sw_extent_sub(length, start));
+    }
     if ((start.least >= 0 && end.least >= 0) || (start.most < 0 && end.most < 0)) {
         span = sw_extent_min(span, sw_extent_sub(end, start));
     }

@@ -24,12 +24,16 @@ static void infer_mat_mul(onnx_infer *in) {
 }
 
 void sw_infer_gemm_shape(onnx_infer *in, uint32_t left, uint32_t right, uint32_t bias) {
-    const onnx_value *a = sw_infer_ranked(in, left, 2, 2);
+    const onnx_value *a = sw_infer_ranked(in, left, in->opset < 29 ? 2 : 1, in->opset < 29 ? 2 : SW_MAX_RANK);
     const onnx_value *b = sw_infer_ranked(in, right, 2, 2);
-    bool turn_a = sw_infer_int(in, "transA", 0) != 0;
+    bool turn_a = sw_infer_int(in, "transA", 0) != 0 && rank_of(a) > 1;
     bool turn_b = sw_infer_int(in, "transB", 0) != 0;
-    sw_infer_equal(in, dim(a, !turn_a), dim(b, turn_b), "the inner dimensions");
-    SET_SHAPE(in, dim(a, turn_a), dim(b, !turn_b));
+    sw_infer_equal(in, dim(a, turn_a ? -2 : -1), dim(b, turn_b), "the inner dimensions");
+    sw_infer_push_axes(in, a, 0, rank_of(a) - 1 - turn_a);
+    if (turn_a) {
+        sw_infer_push(in, dim(a, -1));
+    }
+    sw_infer_push(in, dim(b, !turn_b));
     sw_infer_broadcasts_to(in, bias, in->rank, in->dims);
 }
 

@@ -1,0 +1,75 @@
+"""Real architectures and the standard's own tests, against recorded sizes."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+TEST_DATA = Path("/usr/share/libonnx-testdata/data")
+
+
+def read_tsv(path):
+    with path.open() as stream:
+        return list(csv.DictReader(stream, delimiter="\t"))
+
+
+def cases(corpus):
+    for case in read_tsv(corpus / "onnx/cases.tsv"):
+        dims = [f"--dim={binding}" for binding in case["dims"].split()]
+        yield case, [corpus / "onnx" / case["model"], *dims, "--align=64", "--effort=fast"]
+
+
+def test_every_tensor_is_as_observed(cli, corpus):
+    compared = 0
+    for case, arguments in cases(corpus):
+        recorded = corpus / f"onnx/{case['case']}.tensors.tsv"
+        if recorded.exists():
+            tensors = cli.json("tensors", *arguments)["tensors"]
+            sized = [
+                (t["name"], t["dtype"], t["shape"], t["bytes"], t["kind"])
+                for t in tensors
+                if t["kind"] not in ("input", "weight")
+            ]
+            rows = read_tsv(recorded)
+            assert sized == [(r["name"], r["dtype"], json.loads(r["shape"]), int(r["bytes"]), r["class"]) for r in rows]
+            compared += len(rows)
+    assert compared > 20000
+
+
+def test_tasks_and_peaks_are_as_recorded(cli, corpus):
+    for case, arguments in cases(corpus):
+        plain, views, inplace = (
+            cli.json("size", *arguments, "--alias", alias)["graphs"][0] for alias in ("none", "views", "inplace")
+        )
+        figures = [plain["tasks"], plain["heap_no_reuse"], plain["heap_lower_bound"]]
+        assert figures == [int(case[column]) for column in ("tasks", "no_reuse", "live_peak")], case["case"]
+        assert plain["heap_bytes"] <= int(case["greedy_by_size"]), case["case"]
+        assert views["heap_lower_bound"] <= int(case["view_peak"]), case["case"]
+        assert inplace["heap_lower_bound"] <= int(case["inplace_peak"] or case["view_peak"]), case["case"]
+
+
+def test_twelve_layers_share_their_definitions(cli, corpus):
+    dumped = json.loads(cli("dump", corpus / "onnx/vit_functions.onnx", "--dim=batch=1").stdout)
+    assert sorted(definition["name"] for definition in dumped["definitions"]) == ["EncoderBlock", "MLPBlock"]
+    assert sum(task.get("call") == "EncoderBlock" for task in dumped["tasks"]) == 12
+
+
+def test_prefill_and_decode_share_a_slot(cli, corpus):
+    buckets = ["--bucket=batch=1,seq=64,past=0,total=64", "--bucket=batch=2,seq=1,past=95,total=96"]
+    sized = cli.json("size", corpus / "onnx/llama_kv.onnx", *buckets, "--effort=fast")
+    assert [graph["dims"]["past"] for graph in sized["graphs"]] == [0, 95]
+    assert sized["slot"]["heap_bytes"] == max(graph["heap_bytes"] for graph in sized["graphs"])
+
+
+@pytest.mark.skipif(not TEST_DATA.is_dir(), reason="libonnx-testdata is not installed")
+def test_the_standards_tests_have_no_wrong_size(cli, root):
+    folders = [TEST_DATA / name for name in ("node", "pytorch-converted", "pytorch-operator", "simple")]
+    command = [sys.executable, root / "bench/onnx_node_tests.py", "--slotwise", cli.path, *folders]
+    done = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    refusals = [line for line in done.stdout.splitlines() if line.startswith("refused")]
+    # Four CastLike tests record an input whose rank is not the one that their model declares.
+    assert [line for line in refusals if "strings" not in line and '"like" has 2 axes' not in line] == []
