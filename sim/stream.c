@@ -61,12 +61,14 @@ static void push(sw_sim_stream *stream, const sw_sim_op *op, const void *data, s
     while (stream->tail - stream->head + op->words > QUEUE_WORDS) {
         reach((position){stream, stream->tail - QUEUE_WORDS / 2});
     }
+    if (stream->head == stream->tail) {
+        /* An empty ring starts over, so that a stream which keeps up touches few pages. */
+        stream->head = stream->tail += -stream->tail % QUEUE_WORDS;
+        pthread_cond_signal(&stream->has_work);
+    }
     sw_sim_op *queued = (sw_sim_op *)&stream->queue[stream->tail % QUEUE_WORDS];
     *queued = *op;
     memcpy(queued + 1, data, bytes);
-    if (stream->head == stream->tail) {
-        pthread_cond_signal(&stream->has_work);
-    }
     stream->tail += op->words;
 }
 
