@@ -1,0 +1,14 @@
+# Each example is also a test: it exits with 0 only if its results are right.
+add_executable(example_serve serve.c)
+target_link_libraries(example_serve PRIVATE slotwise::sim m)
+add_test(NAME example_serve COMMAND example_serve)
+
+add_executable(example_regression regression.c kernels.c)
+target_link_libraries(example_regression PRIVATE slotwise::sim slotwise::formats m)
+add_test(NAME example_regression COMMAND example_regression ${CMAKE_CURRENT_SOURCE_DIR}/mlp.json)
+
+# The same kernels, for `slotwise check --kernels`.
+add_library(example_kernels MODULE kernels.c)
+set_target_properties(example_kernels PROPERTIES PREFIX "" OUTPUT_NAME kernels C_VISIBILITY_PRESET default)
+
+add_dependencies(test_programs example_serve example_regression)
