@@ -1,0 +1,192 @@
+/* Safe plans give one checksum, and unsafe ones are caught. SLOTWISE_SEEDS asks for more random graphs. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/pool.h"
+#include "slotwise/sim.h"
+#include "slotwise/witness.h"
+#include "tests/support/allocator.h"
+#include "tests/support/check.h"
+#include "tests/support/plans.h"
+#include "tests/support/random_graph.h"
+
+static uint64_t checksum;
+
+static uint64_t seed_count(void) {
+    const char *text = getenv("SLOTWISE_SEEDS");
+    return text != NULL ? strtoull(text, NULL, 10) : 24;
+}
+
+static sw_status witness_with(const sw_allocator *allocator, sw_plan *plan, uint64_t seed, uint32_t replays) {
+    sw_device *device;
+    sw_witness_result result = {0};
+    sw_witness_report report;
+    SW_TRY(sw_sim_create(&(sw_sim_options){sizeof(sw_sim_options), 1 + (uint32_t)(seed % 3), seed, 0, allocator},
+                         &device, &test_error));
+    sw_witness_options options = {sizeof options, replays, allocator};
+    sw_status status = sw_witness_run(device, &plan, 1, &options, &result, &report, &test_error);
+    CHECK_EQ(sw_device_get_counters(device).live_allocations, 0);
+    sw_device_release(device);
+    checksum = result.checksum;
+    return status;
+}
+
+/* Releases the plan. */
+static sw_status witness(sw_plan *plan, uint64_t seed, uint32_t replays) {
+    sw_status status = witness_with(NULL, plan, seed, replays);
+    sw_plan_release(plan);
+    return status;
+}
+
+static sw_plan *random_plan(uint64_t seed, sw_plan_options options) {
+    sw_graph *graph;
+    CHECK_OK(test_random_graph(seed, 5 + (uint32_t)(seed * 7 % 60), seed % 4 == 3, NULL, &graph));
+    return test_plan_of(graph, options);
+}
+
+TEST(a_random_graph_has_one_checksum_in_every_mode_under_many_seeds) {
+    uint64_t previous = 0;
+    for (uint64_t seed = 0; seed < seed_count(); seed++) {
+        CHECK_OK(witness(random_plan(seed, (sw_plan_options){.mode = SW_MODE_PARALLEL, .alias = SW_ALIAS_NONE}), 0, 0));
+        uint64_t expected = checksum;
+        CHECK(expected != previous);
+        previous = expected;
+        for (uint32_t variant = 0; variant < 18; variant++) {
+            sw_plan_options options = {.mode = (sw_mode)(variant % 3),
+                                       .alias = (sw_alias)(variant / 3 % 3),
+                                       .effort = SW_EFFORT_FAST,
+                                       .alignment = 1ULL << (variant + seed) % 10,
+                                       .flags = variant < 9 ? 0 : SW_PLAN_REORDER};
+            CHECK_OK(witness(random_plan(seed, options), seed * 100 + variant, 4));
+            CHECK_EQ(checksum, expected);
+        }
+    }
+}
+
+static sw_plan *adopt(const sw_plan *plan, uint32_t dropped_edge, uint64_t bytes_short) {
+    const sw_plan_info *info = sw_plan_get_info(plan);
+    sw_pool pool = sw_pool_make(NULL);
+    sw_edge *edges = sw_pool_copy(&pool, info->added_edges, info->added_edge_count * sizeof *edges);
+    sw_sizes sizes;
+    CHECK_OK(sw_plan_sizes(plan, &sizes));
+    sw_proposal proposal = {sizeof proposal, info->added_edge_count, edges,
+                            info->order,     info->placements,       sizes.heap_bytes - bytes_short};
+    if (dropped_edge != SW_NONE) {
+        edges[dropped_edge] = edges[--proposal.added_edge_count];
+    }
+    sw_plan_options options = {sizeof options, .alignment = info->alignment, .flags = SW_PLAN_UNVERIFIED};
+    sw_plan *adopted = NULL;
+    sw_status status = sw_plan_adopt(sw_plan_graph(plan), &options, &proposal, &adopted, &test_error);
+    sw_pool_release(&pool);
+    CHECK(status == SW_OK || bytes_short > 0);
+    return adopted;
+}
+
+static const char two_branches[] =
+    "'buffers': [{'name': 'a', 'bytes': 1000}, {'name': 'b', 'bytes': 1000}, {'name': 'y', 'bytes': 8, 'kind': "
+    "'output'}],"
+    "'tasks': [{'name': 'make_a', 'kernel': 'k', 'args': [{'out': 'a'}]},"
+    "          {'name': 'use_a', 'kernel': 'k', 'args': [{'in': 'a'}, {'out': 'y', 'bytes': 4}]},"
+    "          {'name': 'make_b', 'kernel': 'k', 'args': [{'out': 'b'}]},"
+    "          {'name': 'use_b', 'kernel': 'k', 'args': [{'in': 'b'}, {'out': 'y', 'offset': 4}]}]";
+
+TEST(a_dropped_reuse_edge_is_caught_under_every_seed) {
+    sw_plan *plan = test_plan(two_branches);
+    CHECK_EQ(sw_plan_get_info(plan)->added_edge_count, 1);
+    for (uint64_t seed = 0; seed < 12; seed++) {
+        CHECK_OK(witness(adopt(plan, SW_NONE, 0), seed, 0));
+        CHECK_REFUSED(witness(adopt(plan, 0, 0), seed, 0), SW_UNSAFE_PLAN, "task \"use_");
+        CHECK(strstr(test_error.message, "use_a\" found buffer \"a\"") ||
+              strstr(test_error.message, "use_b\" found buffer \"b\""));
+    }
+    sw_plan_release(plan);
+}
+
+/* The rest are unordered writes that nothing reads, or reads of other bytes of the buffer. */
+TEST(every_dropped_edge_of_a_random_plan_fails_and_most_by_what_a_task_reads) {
+    uint32_t dropped = 0;
+    uint32_t observed = 0;
+    for (uint64_t seed = 0; seed < seed_count(); seed += 2) {
+        sw_plan *plan = random_plan(seed, (sw_plan_options){.effort = SW_EFFORT_FAST});
+        for (uint32_t edge = 0; edge < sw_plan_get_info(plan)->added_edge_count; edge += 3) {
+            CHECK_REFUSED(witness(adopt(plan, edge, 0), seed, 0), SW_UNSAFE_PLAN, "task");
+            dropped++;
+            observed += strstr(test_error.message, "found buffer") != NULL;
+        }
+        sw_plan_release(plan);
+    }
+    printf("%u of %u observed ", observed, dropped);
+    CHECK(observed * 2 > dropped);
+}
+
+TEST(a_heap_one_byte_short_names_the_task_and_the_buffer) {
+    sw_plan *plan = test_plan_with(two_branches, (sw_plan_options){.alignment = 1});
+    sw_plan *short_plan = adopt(plan, SW_NONE, 1);
+    CHECK(short_plan == NULL || witness(short_plan, 0, 0) == SW_CAPACITY_EXCEEDED);
+    CHECK_CONTAINS(test_error.message, "\"a\"");
+    CHECK_OK(witness(adopt(plan, SW_NONE, 0), 0, 0));
+    sw_plan_release(plan);
+}
+
+static sw_status run_pinned(const char *edges, uint64_t offset) {
+    char text[1024];
+    (void)snprintf(
+        text, sizeof text,
+        "%s 'buffers': [{'name': 'a', 'bytes': 5000001, 'offset': 0}, {'name': 'b', 'bytes': 77, 'offset': %" PRIu64
+        "}],"
+        "'tasks': [{'name': 'make_a', 'kernel': 'k', 'args': [{'out': 'a'}]},"
+        "{'name': 'make_b', 'kernel': 'k', 'args': [{'out': 'b'}], 'after': ['make_a']},"
+        "{'name': 'use_a', 'kernel': 'k', 'args': [{'in': 'a'}], 'after': ['make_b']}]",
+        edges, offset);
+    return witness(test_plan_with(text, (sw_plan_options){.alignment = 1, .flags = SW_PLAN_UNVERIFIED}), 1, 4);
+}
+
+TEST(a_pinned_overlap_is_caught_wherever_it_lies) {
+    static const char *const edges[] = {"", "'edges': 'explicit',"};
+    for (int i = 0; i < 2; i++) {
+        CHECK_OK(run_pinned(edges[i], 5000001));
+        CHECK_REFUSED(run_pinned(edges[i], 5000000), SW_UNSAFE_PLAN,
+                      "task \"use_a\" found buffer \"a\" overwritten at byte 5000000");
+        CHECK_REFUSED(run_pinned(edges[i], 1234567), SW_UNSAFE_PLAN, "overwritten at byte 123456");
+    }
+}
+
+TEST(an_output_over_an_input_is_caught_unless_the_kernel_allows_it) {
+    static const char *const promises[] = {"", ", 'may_overwrite': 'a'"};
+    for (int allowed = 0; allowed < 2; allowed++) {
+        char text[1024];
+        (void)snprintf(text, sizeof text,
+                       "'buffers': [{'name': 'a', 'bytes': 64, 'offset': 0}, {'name': 'b', 'bytes': 64, 'offset': 0}],"
+                       "'tasks': [{'name': 'make', 'kernel': 'k', 'args': [{'out': 'a'}]},"
+                       "          {'name': 'map', 'kernel': 'k', 'args': [{'in': 'a'}, {'out': 'b'%s}]}]",
+                       promises[allowed]);
+        CHECK_REFUSED(witness(test_plan_with(text, (sw_plan_options){.flags = SW_PLAN_UNVERIFIED}), 0, 0),
+                      allowed ? SW_OK : SW_UNSAFE_PLAN, allowed ? "" : "task \"map\" found buffer \"a\"");
+    }
+}
+
+TEST(empty_and_huge_buffers_run) {
+    CHECK_OK(witness(test_plan("'buffers': [], 'tasks': []"), 0, 2));
+    CHECK_OK(witness(
+        test_plan(
+            "'buffers': [{'name': 'none', 'bytes': 0}, {'name': 'z', 'bytes': 0, 'kind': 'output'},"
+            "            {'name': 's', 'bytes': 9000000000, 'kind': 'state'}],"
+            "'tasks': [{'name': 't', 'kernel': 'k', 'args': [{'out': 'none'}, {'out': 's', 'offset': 4294967299}]},"
+            "          {'name': 'u', 'kernel': 'k', 'args': [{'in': 'none'}, {'in': 's'}, {'out': 'z'}]}]"),
+        1, 2));
+}
+
+static sw_status witness_unsafe(const sw_allocator *allocator, void *plan) {
+    sw_status status = witness_with(allocator, plan, 0, 1);
+    return status == SW_UNSAFE_PLAN ? SW_OK : status == SW_OK ? SW_INVALID_STATE : status;
+}
+
+TEST(the_witness_survives_every_allocation_failure) {
+    sw_plan *plan = test_plan(two_branches);
+    sw_plan *unsafe = adopt(plan, 0, 0);
+    test_every_allocation_failure(witness_unsafe, unsafe);
+    sw_plan_release(unsafe);
+    sw_plan_release(plan);
+}
