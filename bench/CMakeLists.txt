@@ -1,0 +1,13 @@
+add_library(bench_slot STATIC slot_bench.c)
+target_link_libraries(bench_slot PUBLIC slotwise::sim)
+
+add_executable(bench_launch launch.c)
+target_link_libraries(bench_launch PRIVATE bench_slot Threads::Threads)
+set_target_properties(bench_launch PROPERTIES OUTPUT_NAME launch)
+
+find_package(OpenMP QUIET COMPONENTS C)
+if(OpenMP_C_FOUND)
+  add_executable(bench_scheduler scheduler.c)
+  target_link_libraries(bench_scheduler PRIVATE bench_slot OpenMP::OpenMP_C)
+  set_target_properties(bench_scheduler PROPERTIES OUTPUT_NAME scheduler)
+endif()

@@ -1,0 +1,102 @@
+/* The host's cost of a launch, beside the bare stream operations that it queues.
+ *
+ * The caller's stream is held at a gate while a burst is queued, so no thread is woken and no task competes for the
+ * processor. Either would add the same to both sides, and hide the difference. */
+#include <semaphore.h>
+#include <stdio.h>
+
+#include "bench/slot_bench.h"
+
+enum { ROUNDS = 11, WARM_UP = 20, BURST = 100, HAND_OVERS = 4, SMALL = 10, LARGE = 100000 };
+#define MOST_OVER_BARE 1.5
+#define MOST_LARGE_OVER_SMALL 1.1
+
+typedef struct subject {
+    const char *name;
+    bench_slot bench;
+    void (*enqueue)(const struct subject *self);
+    sw_stream control; /* these three are for the bare operations */
+    sw_stream compute;
+    sw_event events[HAND_OVERS];
+    double nanoseconds[ROUNDS];
+} subject;
+
+static void nothing(void *context) {
+    (void)context;
+}
+
+static void hand_over(sw_event event, sw_stream from, sw_stream to) {
+    bench_must(sw_event_record(event, from, &bench_error));
+    bench_must(sw_stream_wait(to, event, &bench_error));
+}
+
+static void enqueue_bare(const subject *self) {
+    hand_over(self->events[0], self->bench.caller, self->control);
+    bench_must(sw_sim_enqueue(self->control, nothing, NULL, &bench_error));
+    hand_over(self->events[1], self->control, self->compute);
+    bench_must(sw_sim_enqueue(self->compute, nothing, NULL, &bench_error));
+    hand_over(self->events[2], self->compute, self->control);
+    hand_over(self->events[3], self->control, self->bench.caller);
+}
+
+static void enqueue_launch(const subject *self) {
+    bench_launch(&self->bench);
+}
+
+static void wait_at(void *gate) {
+    while (sem_wait(gate) != 0) {
+    }
+}
+
+static double time_burst(const subject *self) {
+    sem_t gate;
+    sem_init(&gate, 0, 0);
+    bench_must(sw_sim_enqueue(self->bench.caller, wait_at, &gate, &bench_error));
+    for (int i = 0; i < WARM_UP; i++) {
+        self->enqueue(self);
+    }
+    /* Lets the streams' threads come to rest. */
+    nanosleep(&(struct timespec){.tv_nsec = 5000000}, NULL);
+    double start = bench_nanoseconds(CLOCK_THREAD_CPUTIME_ID);
+    for (int i = 0; i < BURST; i++) {
+        self->enqueue(self);
+    }
+    double elapsed = bench_nanoseconds(CLOCK_THREAD_CPUTIME_ID) - start;
+    sem_post(&gate);
+    bench_must(sw_stream_synchronize(self->bench.caller, &bench_error));
+    sem_destroy(&gate);
+    return elapsed / BURST;
+}
+
+static void make_bare(subject *bare) {
+    sw_device *device = bare->bench.device;
+    bench_must(sw_stream_create(device, SW_STREAM_CONTROL, &bare->control, &bench_error));
+    bench_must(sw_stream_create(device, SW_STREAM_COMPUTE, &bare->compute, &bench_error));
+    for (int i = 0; i < HAND_OVERS; i++) {
+        bench_must(sw_event_create(device, &bare->events[i], &bench_error));
+    }
+}
+
+int main(void) {
+    subject subjects[] = {{"bare stream operations", bench_open(1, 0, bench_chain), enqueue_bare},
+                          {"launch of 10 tasks", bench_open(1, SMALL, bench_chain), enqueue_launch},
+                          {"launch of 100,000 tasks", bench_open(1, LARGE, bench_chain), enqueue_launch}};
+    make_bare(&subjects[0]);
+    for (int round = 0; round < ROUNDS; round++) {
+        for (int i = 0; i < 3; i++) {
+            subjects[i].nanoseconds[round] = time_burst(&subjects[i]);
+        }
+    }
+    double costs[3];
+    printf("| | host CPU, ns | over bare |\n|---|---|---|\n");
+    for (int i = 0; i < 3; i++) {
+        costs[i] = bench_median(subjects[i].nanoseconds, ROUNDS);
+        printf("| %s | %.0f | %.2f |\n", subjects[i].name, costs[i], costs[i] / costs[0]);
+        bench_close(&subjects[i].bench);
+    }
+    bool flat = costs[2] <= costs[1] * MOST_LARGE_OVER_SMALL;
+    bool cheap = costs[1] <= costs[0] * MOST_OVER_BARE && costs[2] <= costs[0] * MOST_OVER_BARE;
+    printf("\nthe same for both sizes, within 10 %%: %s\nat most 1.5 times bare: %s\n", flat ? "met" : "MISSED",
+           cheap ? "met" : "MISSED");
+    return flat && cheap ? 0 : 1;
+}
