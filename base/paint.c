@@ -9,6 +9,7 @@ bool sw_paint_init(sw_pool *pool, sw_paint *paint, uint32_t cell_count) {
     sw_index_set_add(&paint->starts, 0);
     sw_index_set_add(&paint->starts, cell_count);
     paint->owners[0] = SW_NONE;
+    paint->cell_count = cell_count;
     return true;
 }
 
@@ -21,6 +22,13 @@ void sw_paint_fill(sw_paint *paint, uint32_t first, uint32_t end, uint32_t owner
     }
     sw_index_set_add(&paint->starts, first);
     paint->owners[first] = owner;
+    /* Neighbouring runs of one owner are joined, so that reading them takes one step. */
+    if (end < paint->cell_count && paint->owners[end] == owner) {
+        sw_index_set_remove(&paint->starts, end);
+    }
+    if (first > 0 && paint->owners[sw_index_set_previous(&paint->starts, first - 1)] == owner) {
+        sw_index_set_remove(&paint->starts, first);
+    }
 }
 
 uint32_t sw_paint_step(const sw_paint *paint, uint32_t *cell) {

@@ -7,6 +7,7 @@
 typedef struct sw_paint {
     sw_index_set starts; /* of runs of one owner, and the end of the row */
     uint32_t *owners;
+    uint32_t cell_count;
 } sw_paint;
 
 /* Every cell starts with the owner SW_NONE. False when memory runs out. */

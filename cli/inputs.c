@@ -6,7 +6,8 @@
 #include "cli/terminal.h"
 #include "cli/values.h"
 
-enum { MOST_BINDINGS = 4096, NAME_LIST_BYTES = 400 };
+enum { NAME_LIST_BYTES = 400 };
+#include "slotwise/limits.h"
 
 typedef SW_VECTOR(sw_dim) dim_list;
 typedef SW_VECTOR(dim_list) binding_list;
@@ -83,8 +84,8 @@ static sw_status read_dims(input_maker *maker, const cli_value *value, dim_list 
 /* Adds to `bindings` a copy of `base` with `count` more dimensions. */
 static sw_status add_binding(input_maker *maker, binding_list *bindings, dim_list base, const sw_dim *dims,
                              size_t count) {
-    if (bindings->count == MOST_BINDINGS) {
-        return sw_fail(maker->error, SW_LIMIT_EXCEEDED, "that makes more than %d graphs of one model", MOST_BINDINGS);
+    if (bindings->count == SW_MAX_BINDINGS) {
+        return sw_fail(maker->error, SW_LIMIT_EXCEEDED, "that makes more than %u graphs of one model", SW_MAX_BINDINGS);
     }
     dim_list binding = {0};
     for (size_t i = 0; i < base.count + count; i++) {

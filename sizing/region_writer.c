@@ -5,6 +5,7 @@
 #include "abi/image.h"
 #include "base/error.h"
 #include "sizing/plan.h"
+#include "slotwise/limits.h"
 
 typedef struct cursor {
     uint8_t *base; /* zeroed, or NULL to measure */
@@ -52,11 +53,17 @@ typedef struct body_writer {
     sw_table plain_data;
 } body_writer;
 
-static sw_status share_data(body_writer *body, const void *data, uint64_t bytes, bool counted, uint32_t *out_offset) {
-    if (body->out.bytes + bytes >= SW_NONE / 2) {
+static sw_status check_body_bytes(const body_writer *body) {
+    if (body->out.bytes > SW_MAX_BODY_BYTES) {
         return sw_fail(body->state->error, SW_LIMIT_EXCEEDED,
-                       "the tasks of \"%s\" pass the limit of 2 GiB of arguments", body->body->head.name);
+                       "the tasks of \"%s\" pass the limit of %u bytes of records", body->body->head.name,
+                       SW_MAX_BODY_BYTES);
     }
+    return SW_OK;
+}
+
+static sw_status share_data(body_writer *body, const void *data, uint64_t bytes, bool counted, uint32_t *out_offset) {
+    SW_TRY(check_body_bytes(body));
     uint32_t next = (uint32_t)body->out.bytes;
     *out_offset = sw_table_add(&body->state->pool, counted ? &body->blobs : &body->plain_data, data, bytes, next);
     if (*out_offset == next) {
@@ -127,10 +134,7 @@ static sw_status write_body(writer *state, uint32_t index, uint8_t *base, uint64
             put(&body.out, sw_body_args_offset(&header) + args++ * sizeof record, &record, sizeof record);
         }
     }
-    if (body.out.bytes >= SW_NONE) {
-        return sw_fail(state->error, SW_LIMIT_EXCEEDED, "the tasks of \"%s\" pass the limit of 4 GiB of records",
-                       body.body->head.name);
-    }
+    SW_TRY(check_body_bytes(&body));
     *out_bytes = body.out.bytes;
     return SW_OK;
 }

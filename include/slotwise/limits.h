@@ -12,12 +12,16 @@
 #define SW_MAX_NAME_BYTES 4096U
 #define SW_MAX_EXPANDED_NAME_BYTES (1U << 30)
 #define SW_MAX_BLOB_BYTES (1U << 24)
+#define SW_MAX_BODY_BYTES (1U << 31)
 #define SW_MAX_RANK 64U
 #define SW_MAX_ALIGNMENT (1U << 30)
 
 /* The invocation header's bounds: a launch's payload must fit one kernel's parameter space. */
 #define SW_MAX_SCALARS 128U
 #define SW_MAX_PAYLOAD_VALUES 256U
+
+/* Graphs that one command makes of one model, by --dim and --bucket. */
+#define SW_MAX_BINDINGS 4096U
 
 /* A pipe cannot be mapped, so it is held in memory. */
 #define SW_MAX_STREAM_BYTES (1U << 29)

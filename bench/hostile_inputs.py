@@ -1,0 +1,107 @@
+"""Small files that ask for far too much. Each function gives the harmless file, or with `past` the hostile one."""
+
+import gzip
+import json
+from collections.abc import Callable
+from typing import Any
+
+from onnx import TensorProto, helper
+
+MEMORY_CAP = 1 << 30
+
+
+def graph(**keys: Any) -> bytes:
+    return json.dumps({"slotwise": 1, "buffers": [], "tasks": [], **keys}).encode()
+
+
+def task(name: str, *args: dict[str, Any]) -> dict[str, Any]:
+    return {"name": name, "kernel": "k", "args": list(args)}
+
+
+def nested_definitions(levels: int, calls: int) -> bytes:
+    definitions = [{"name": "d0", "params": [], "tasks": [task("k")]}]
+    for level in range(1, levels):
+        tasks = [{"name": f"c{i}", "call": f"d{level - 1}", "args": []} for i in range(calls)]
+        definitions.append({"name": f"d{level}", "params": [], "tasks": tasks})
+    return graph(definitions=definitions, tasks=[{"name": "top", "call": f"d{levels - 1}", "args": []}])
+
+
+def deep_json(past: bool) -> bytes:
+    return b'{"slotwise": 1, "buffers": [], "tasks": ' + b"[" * (10**7 if past else 1) + b"]}"
+
+
+def deep_definitions(past: bool) -> bytes:
+    return nested_definitions(50_000 if past else 60, 1)
+
+
+def exponential_definitions(past: bool) -> bytes:
+    return nested_definitions(60 if past else 10, 2)
+
+
+def every_writer_before_every_reader(past: bool) -> bytes:
+    count = 20_000 if past else 200
+    writers = [task(f"w{i}", {"out": "b", "offset": i, "bytes": 1}) for i in range(count)]
+    readers = [task(f"r{i}", {"in": "b"}) for i in range(count)]
+    return graph(buffers=[{"name": "b", "bytes": count}], tasks=writers + readers)
+
+
+def long_name(past: bool) -> bytes:
+    return graph(tasks=[task("n" * (10**7 if past else 4096))])
+
+
+def gzip_bomb(past: bool) -> bytes:
+    blanks = gzip.compress(b" " * (1 << 24))
+    return blanks * (1000 if past else 1) + gzip.compress(graph())
+
+
+def wide_csv(past: bool) -> bytes:
+    return b"id,lower,upper,size" + b"".join(b",x%d" % i for i in range(10**6 if past else 2)) + b"\na,0,1,8,,\n"
+
+
+def model(nodes: list[Any], functions: list[Any] | None = None) -> bytes:
+    x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in (("x", [4]), ("y", None)))
+    imports = [helper.make_opsetid("", 17), helper.make_opsetid("local", 1)]
+    made = helper.make_model(helper.make_graph(nodes, "g", [x], [y]), opset_imports=imports, functions=functions or [])
+    return bytes(made.SerializeToString())
+
+
+def exponential_functions(past: bool) -> bytes:
+    levels = 40 if past else 8
+    functions = []
+    for level in range(levels):
+        operator, domain = (f"f{level - 1}", "local") if level else ("Relu", "")
+        nodes = [helper.make_node(operator, [a], [b], domain=domain) for a, b in ("xt", "ty")]
+        imports = [helper.make_opsetid("", 17), helper.make_opsetid("local", 1)]
+        functions.append(helper.make_function("local", f"f{level}", ["x"], ["y"], nodes, imports))
+    return model([helper.make_node(f"f{levels - 1}", ["x"], ["y"], domain="local")], functions)
+
+
+def huge_constant_behind_a_shape(past: bool) -> bytes:
+    zero = helper.make_tensor("zero", TensorProto.INT64, [1], [0])
+    return model(
+        [
+            helper.make_node("Constant", [], ["count"], value_ints=[1 << 36 if past else 16]),
+            helper.make_node("ConstantOfShape", ["count"], ["zeros"], value=zero),
+            helper.make_node("ReduceSum", ["zeros"], ["shape"]),
+            helper.make_node("Reshape", ["x", "shape"], ["y"]),
+        ]
+    )
+
+
+def protobuf_length_that_lies(past: bool) -> bytes:
+    return model([helper.make_node("Relu", ["x"], ["y"])]) + (b"\x3a\xff\xff\xff\xff\x07" if past else b"")
+
+
+# With a word that the refusal must hold.
+CASES: list[tuple[Callable[[bool], bytes], str]] = [
+    (deep_json, "deep"),
+    (deep_definitions, "nested calls"),
+    (exponential_definitions, "limit"),
+    (every_writer_before_every_reader, "edges"),
+    (long_name, "limit"),
+    (gzip_bomb, "decompresses"),
+    (wide_csv, "columns"),
+    (exponential_functions, "nodes"),
+    (huge_constant_behind_a_shape, "limit"),
+    (protobuf_length_that_lies, "byte"),
+]
