@@ -100,7 +100,7 @@ CASES: list[tuple[Callable[[bool], bytes], str]] = [
     (every_writer_before_every_reader, "edges"),
     (long_name, "limit"),
     (gzip_bomb, "decompresses"),
-    (wide_csv, "columns"),
+    (wide_csv, "at most 256 cells"),
     (exponential_functions, "nodes"),
     (huge_constant_behind_a_shape, "limit"),
     (protobuf_length_that_lies, "byte"),

@@ -5,9 +5,9 @@
 #include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "slotwise/limits.h"
 
 enum { NAME_LIST_BYTES = 400 };
-#include "slotwise/limits.h"
 
 typedef SW_VECTOR(sw_dim) dim_list;
 typedef SW_VECTOR(dim_list) binding_list;

@@ -25,9 +25,6 @@ function(slotwise_library name)
 
   add_library(${name}_objects OBJECT ${arg_SOURCES})
   target_include_directories(${name}_objects SYSTEM PRIVATE ${${name}_deps_INCLUDE_DIRS})
-  if(SLOTWISE_BUILD_TESTS AND NOT SLOTWISE_SANITIZE)
-    target_compile_options(${name}_objects PRIVATE -g) # for abidiff
-  endif()
   add_library(${name} SHARED $<TARGET_OBJECTS:${name}_objects> $<TARGET_OBJECTS:slotwise_base>)
   add_library(${name}_static STATIC $<TARGET_OBJECTS:${name}_objects> ${base_objects})
 

@@ -43,9 +43,9 @@ typedef struct sw_csv_header {
     bool upper_is_inclusive;
 } sw_csv_header;
 
-/* Passes any title, finds the delimiter, and leaves the header as the latest row. */
+/* Passes any title, finds the delimiter, and stops before the header. */
 bool sw_csv_find_header(sw_csv *csv);
-SW_MUST_USE sw_status sw_csv_read_header(const sw_csv *csv, const sw_reading *reading, sw_csv_header *out_header);
+SW_MUST_USE sw_status sw_csv_read_header(sw_csv *csv, const sw_reading *reading, sw_csv_header *out_header);
 
 /* Whether a spreadsheet would run the text once any apostrophes before it were gone. Such an id is written with one
  * more apostrophe, which reading removes. */

@@ -64,7 +64,8 @@ bool sw_csv_find_header(sw_csv *csv) {
         for (const char *delimiter = ",;\t|"; *delimiter != '\0' && row.bytes > 0; delimiter++) {
             csv->rest = row;
             csv->delimiter = *delimiter;
-            int score = sw_csv_next_row(csv, NULL) == SW_OK ? required_names_in(csv) : 0;
+            sw_status status = sw_csv_next_row(csv, NULL);
+            int score = status == SW_OK || status == SW_LIMIT_EXCEEDED ? required_names_in(csv) : 0;
             if (score > best) {
                 best = score;
                 best_start = (size_t)(row.data - text.data);
@@ -77,7 +78,7 @@ bool sw_csv_find_header(sw_csv *csv) {
     csv->rest = sw_text_after(text, best_start);
     csv->delimiter = best_delimiter;
     csv->lines_passed = sw_text_locate(text, best_start).line - 1;
-    return best_delimiter != '\0' && sw_csv_next_row(csv, NULL) == SW_OK;
+    return best_delimiter != '\0';
 }
 
 bool sw_is_lifetime_csv(sw_text text) {
@@ -106,7 +107,8 @@ static sw_status judge_unknown(const sw_csv_cell *cell, const char *name, const 
     return SW_OK;
 }
 
-sw_status sw_csv_read_header(const sw_csv *csv, const sw_reading *reading, sw_csv_header *out_header) {
+sw_status sw_csv_read_header(sw_csv *csv, const sw_reading *reading, sw_csv_header *out_header) {
+    SW_TRY(sw_csv_next_row(csv, reading->error));
     sw_csv_header header = {.count = csv->count};
     memset(header.cells, 0xff, sizeof header.cells);
     char name[NAME_BYTES];

@@ -3,30 +3,53 @@
 
     scripts/abi.py check|record [BUILD FOLDER]
 
-Additions pass. Any other difference fails: record it only if programs built against the stored ABI keep working, as when a
-struct that starts with `struct_size` gains a field at its end.
+Additions pass. Any other difference fails: record it only if programs built against the stored ABI keep working,
+as when a struct that starts with `struct_size` gains a field at its end.
 """
 
 import re
 import subprocess
 import sys
 import tempfile
+from collections.abc import Container, Iterator
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 STORED = ROOT / "tests/compat/abi"
 HEADERS = ROOT / "include/slotwise"
+FUNCTION = re.compile(r"^SW_API [^;(]*?(sw_\w+)\([^;]*\)", re.M)
 # abidiff sees neither macros nor enumerators that no signature mentions. Limits and the version may move.
 CONSTANT = re.compile(r"#define (SW_\w+) +([^\n]+)|\b(SW_\w+) = ([^,}\n]+)")
 MOVING = {"limits.h", "version.h", "api.h"}
 
 
+def header_texts(skipped: Container[str] = ()) -> Iterator[str]:
+    for path in sorted(HEADERS.iterdir()):
+        if path.name not in skipped:
+            yield re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S)
+
+
 def describe(library: Path, description: Path) -> None:
-    options = ["--drop-private-types", "--drop-undefined-syms", "--exported-interfaces-only", "--no-show-locs"]
-    options += ["--no-corpus-path", "--no-comp-dir-path", "--no-elf-needed", "--short-locs", "--type-id-style", "hash"]
-    subprocess.run(["abidw", *options, "--headers-dir", HEADERS, "--out-file", description, library], check=True)
-    if "<function-decl" not in description.read_text():
-        sys.exit(f"{library} has no debug information; build it with SLOTWISE_BUILD_TESTS=ON")
+    """Describes a stand-in with the library's exports and the headers' types, in which opaque structs stay opaque."""
+    exports = subprocess.check_output(["nm", "-D", "--defined-only", "-j", library], text=True).split()
+    declarations = (match for text in header_texts() for match in FUNCTION.finditer(text))
+    source = "#include <slotwise/slotwise.h>\n" + "".join(
+        f"{m[0]} {{ for (;;); }}\n" for m in declarations if m[1] in exports
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "api.c").write_text(source)
+        subprocess.run(
+            ["gcc", "-g", "-shared", "-fPIC", "-I", HEADERS.parent, "api.c", "-o", "api.so"], cwd=folder, check=True
+        )
+        options = [
+            "--no-show-locs",
+            "--no-corpus-path",
+            "--no-comp-dir-path",
+            "--no-elf-needed",
+            "--type-id-style",
+            "hash",
+        ]
+        subprocess.run(["abidw", *options, "--out-file", description, "api.so"], cwd=folder, check=True)
 
 
 def differences(stored: Path, library: Path) -> str:
@@ -40,10 +63,8 @@ def differences(stored: Path, library: Path) -> str:
 
 
 def constants() -> list[str]:
-    texts = (
-        re.sub(r"/\*.*?\*/", "", path.read_text(), flags=re.S) for path in HEADERS.iterdir() if path.name not in MOVING
-    )
-    return sorted(f"{m[1] or m[3]} {(m[2] or m[4]).strip()}" for text in texts for m in CONSTANT.finditer(text))
+    matches = (match for text in header_texts(MOVING) for match in CONSTANT.finditer(text))
+    return sorted(f"{m[1] or m[3]} {(m[2] or m[4]).strip()}" for m in matches)
 
 
 def check(build: Path, stored: Path = STORED) -> list[str]:
