@@ -24,12 +24,15 @@ static sw_status claim(const sw_record *record, bool scalar, const char *name, u
     const char *what = scalar ? "scalar" : "unbound buffer";
     uint32_t count = scalar ? record->info->scalar_count : record->executable.tensor_count;
     const sw_table *names = scalar ? &record->scalar_names : &record->tensor_names;
-    uint32_t index = name != NULL ? sw_table_find_name(names, name) : position;
+    uint32_t first = scalar ? record->executable.tensor_count : 0;
+    /* Names usually come in the graph's order, and comparing one costs less than hashing it. */
+    bool in_place = name == NULL || (position < count && strcmp(name, value_name(record, first + position)) == 0);
+    uint32_t index = in_place ? position : sw_table_find_name(names, name);
     if (index >= count) {
         return name != NULL ? sw_fail(error, SW_INVALID_ARGUMENT, "it has no %s \"%s\"", what, name)
                             : sw_fail(error, SW_INVALID_ARGUMENT, "it has no %s at position %u", what, position);
     }
-    index += scalar ? record->executable.tensor_count : 0;
+    index += first;
     if (has_value(given, index)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "%s \"%s\" is given twice", what, value_name(record, index));
     }
@@ -73,7 +76,11 @@ static sw_status pack_values(const sw_slot *slot, const sw_record *record, const
 static sw_status pack(const sw_slot *slot, const sw_record *record, const sw_launch_args *args, sw_packet *packet,
                       size_t *out_bytes, sw_error *error) {
     sw_launch_args read;
-    SW_TRY(SW_READ_STRUCT(sw_launch_args, args, &read, error));
+    if (args != NULL && args->struct_size == sizeof read) {
+        read = *args;
+    } else {
+        SW_TRY(SW_READ_STRUCT(sw_launch_args, args, &read, error));
+    }
     if ((read.tensor_count > 0 && read.tensors == NULL) || (read.scalar_count > 0 && read.scalars == NULL)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "sw_launch_args has a count without its array");
     }

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "abi/image.h"
 #include "abi/scheduler.h"
 #include "base/checked.h"
 #include "base/random.h"
@@ -201,10 +202,9 @@ void sw_scheduler_reset(sw_scheduler *scheduler, const sw_regions *regions, void
     scheduler->ready_count = 0;
     scheduler->failed = NULL;
     for (uint32_t position = regions->task_count; position-- > 0;) {
-        sw_region_task task;
-        sw_regions_task(regions, position, &task);
-        atomic_store_explicit(&scheduler->waiting[position], task.fan_in, memory_order_relaxed);
-        if (task.fan_in == 0) {
+        uint32_t fan_in = sw_task_records(regions->image)[position].fan_in;
+        atomic_store_explicit(&scheduler->waiting[position], fan_in, memory_order_relaxed);
+        if (fan_in == 0) {
             scheduler->ready[scheduler->ready_count++] = position;
         }
     }

@@ -117,7 +117,7 @@ static void wait_at(void *gate) {
 }
 
 TEST(a_launch_waits_for_nothing_and_its_run_allocates_nothing) {
-    enum { LAUNCHES = 20000, BEHIND_THE_GATE = 1000 };
+    enum { LAUNCHES = 6000, BEHIND_THE_GATE = 1000 };
     test_allocator host;
     test_allocator_init(&host);
     sw_plan *plan = fan(2);

@@ -49,7 +49,8 @@ static sw_plan *random_plan(uint64_t seed, sw_plan_options options) {
 TEST(a_random_graph_has_one_checksum_in_every_mode_under_many_seeds) {
     uint64_t previous = 0;
     for (uint64_t seed = 0; seed < seed_count(); seed++) {
-        CHECK_OK(witness(random_plan(seed, (sw_plan_options){.mode = SW_MODE_PARALLEL, .alias = SW_ALIAS_NONE}), 0, 0));
+        sw_plan_options apart = {.mode = SW_MODE_PARALLEL, .alias = SW_ALIAS_NONE, .effort = SW_EFFORT_FAST};
+        CHECK_OK(witness(random_plan(seed, apart), 0, 0));
         uint64_t expected = checksum;
         CHECK(expected != previous);
         previous = expected;
@@ -117,7 +118,6 @@ TEST(every_dropped_edge_of_a_random_plan_fails_and_most_by_what_a_task_reads) {
         }
         sw_plan_release(plan);
     }
-    printf("%u of %u observed ", observed, dropped);
     CHECK(observed * 2 > dropped);
 }
 
