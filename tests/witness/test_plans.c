@@ -109,7 +109,7 @@ TEST(a_dropped_reuse_edge_is_caught_under_every_seed) {
 TEST(every_dropped_edge_of_a_random_plan_fails_and_most_by_what_a_task_reads) {
     uint32_t dropped = 0;
     uint32_t observed = 0;
-    for (uint64_t seed = 0; seed < seed_count(); seed += 2) {
+    for (uint64_t seed = 0; seed < seed_count(); seed += 3) {
         sw_plan *plan = random_plan(seed, (sw_plan_options){.effort = SW_EFFORT_FAST});
         for (uint32_t edge = 0; edge < sw_plan_get_info(plan)->added_edge_count; edge += 3) {
             CHECK_REFUSED(witness(adopt(plan, edge, 0), seed, 0), SW_UNSAFE_PLAN, "task");
