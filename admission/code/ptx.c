@@ -99,7 +99,8 @@ static sw_status read_param(parser *p, uint64_t *end) {
     if (!ACCEPT(p, ".param")) {
         return refuse(p, "a parameter does not start with .param");
     }
-    uint64_t bytes, alignment;
+    uint64_t bytes = 0;
+    uint64_t alignment = 1;
     SW_TRY(read_type(p, &bytes, &alignment));
     advance(p); /* its name */
     while (ACCEPT(p, "[")) {
