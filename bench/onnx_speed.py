@@ -13,7 +13,7 @@ from pathlib import Path
 from common import find_corpus, make_parser, print_header, print_row, read_tsv, run_measured
 
 RUNS = 5
-LAYERS, WIDTH = 120, 1024
+HEAVY_MODELS = [(120, 1024), (1920, 256)]  # layers and width
 MOST_MEBIBYTES = 64
 
 
@@ -32,14 +32,14 @@ def time_package(path: str, bindings: list[str]) -> None:
         print(time.perf_counter() - start)
 
 
-def write_heavy_model(path: str) -> None:
+def write_heavy_model(path: str, layers: int, width: int) -> None:
     import numpy as np
     import onnx
     from onnx import TensorProto, helper, numpy_helper
 
-    weights = [numpy_helper.from_array(np.ones((WIDTH, WIDTH), np.float32), f"w{i}") for i in range(LAYERS)]
-    nodes = [helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]) for i in range(LAYERS)]
-    first, last = (helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, [1, WIDTH]) for i in (0, LAYERS))
+    weights = [numpy_helper.from_array(np.ones((width, width), np.float32), f"w{i}") for i in range(layers)]
+    nodes = [helper.make_node("MatMul", [f"x{i}", f"w{i}"], [f"x{i + 1}"]) for i in range(layers)]
+    first, last = (helper.make_tensor_value_info(f"x{i}", TensorProto.FLOAT, [1, width]) for i in (0, layers))
     onnx.save(helper.make_model(helper.make_graph(nodes, "heavy", [first], [last], weights)), path)
 
 
@@ -67,12 +67,12 @@ def compare_times(slotwise: Path) -> bool:
     return faster
 
 
-def measure_memory(slotwise: Path) -> bool:
+def measure_memory(slotwise: Path, layers: int, width: int) -> bool:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "heavy.onnx"
-        in_child("write", path)
+        in_child("write", path, str(layers), str(width))
         cost = run_measured(slotwise, "size", path)
-        print(f"\n{path.stat().st_size / 1e6:.0f} MB in {LAYERS} embedded weights: {cost.mebibytes:.1f} MiB resident")
+        print(f"\n{path.stat().st_size / 1e6:.0f} MB in {layers} embedded weights: {cost.mebibytes:.1f} MiB resident")
     return cost.mebibytes < MOST_MEBIBYTES
 
 
@@ -80,10 +80,10 @@ def main() -> int:
     if sys.argv[1:3] == ["--child", "time"]:
         time_package(sys.argv[3], sys.argv[4:])
     elif sys.argv[1:3] == ["--child", "write"]:
-        write_heavy_model(sys.argv[3])
+        write_heavy_model(sys.argv[3], *map(int, sys.argv[4:]))
     else:
         slotwise = make_parser(__doc__).parse_args().slotwise
-        return 0 if all([compare_times(slotwise), measure_memory(slotwise)]) else 1
+        return 0 if all([compare_times(slotwise), *(measure_memory(slotwise, *heavy) for heavy in HEAVY_MODELS)]) else 1
     return 0
 
 

@@ -127,6 +127,7 @@ static sw_status open_model(sw_source *source, sw_text content, sw_error *error)
     source->format = SW_FORMAT_ONNX;
     sw_onnx_options options = {
         .struct_size = sizeof options, .allocator = &source->pool.allocator, .warnings = source->named_warnings};
+    options.flags = source->file.mapped && (const void *)content.data == source->file.data ? SW_ONNX_MAPPED : 0;
     sw_status status = sw_onnx_open_memory(content.data, content.bytes, source->path, &options, &source->model, error);
     /* ONNX has no magic number, so other files can start as it does. */
     if (status != SW_OK && status != SW_OUT_OF_MEMORY && sw_describe_stranger(content) != NULL) {

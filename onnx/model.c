@@ -48,6 +48,7 @@ sw_status sw_onnx_open_memory(const void *data, size_t bytes, const char *path, 
     }
     model->pool = pool;
     model->warnings = chosen.warnings;
+    model->mapped = (chosen.flags & SW_ONNX_MAPPED) != 0;
     model->path = path != NULL ? sw_pool_text(&model->pool, path, strlen(path)) : NULL;
     sw_status status =
         path != NULL && model->path == NULL ? sw_fail_memory(error) : load(model, (onnx_bytes){data, bytes}, error);
@@ -67,7 +68,9 @@ sw_status sw_onnx_open(const char *path, const sw_onnx_options *options, sw_onnx
     sw_file file;
     SW_TRY(SW_READ_STRUCT(sw_onnx_options, options, &chosen, error));
     SW_TRY(sw_file_open(path, chosen.allocator, &file, error));
-    sw_status status = sw_onnx_open_memory(file.data, file.bytes, path, options, out_model, error);
+    chosen.struct_size = sizeof chosen;
+    chosen.flags = file.mapped ? SW_ONNX_MAPPED : 0;
+    sw_status status = sw_onnx_open_memory(file.data, file.bytes, path, &chosen, out_model, error);
     if (status == SW_OK) {
         (*out_model)->file = file;
     } else {

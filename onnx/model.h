@@ -103,6 +103,7 @@ struct sw_onnx_model {
     sw_pool pool;
     sw_file file;
     const char *path; /* may be NULL */
+    bool mapped;      /* its bytes are a file's pages */
     sw_warnings warnings;
     onnx_function main;
     onnx_function *functions;

@@ -16,9 +16,15 @@ SW_BEGIN_DECLS
 
 typedef struct sw_onnx_model sw_onnx_model;
 
+enum {
+    /* For sw_onnx_open_memory: `data` starts an unmodified mapping of a file. Pages that the reader has passed are then
+     * given back to the system, so that resident memory stays small however large the weights are. */
+    SW_ONNX_MAPPED = 1
+};
+
 typedef struct sw_onnx_options {
     uint32_t struct_size;
-    uint32_t reserved;
+    uint32_t flags;
     const sw_allocator *allocator;
     sw_warnings warnings; /* for this call and every later one on the model */
 } sw_onnx_options;

@@ -332,6 +332,9 @@ static void read_function(onnx_reader *reader, onnx_bytes message, onnx_function
 
 sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error) {
     onnx_reader reader = {.pool = &model->pool, .start = bytes.data, .error = error};
+    if (model->mapped && bytes.size > (size_t)ONNX_RESIDENT_WINDOWS * ONNX_WINDOW_BYTES) {
+        reader.mapped_bytes = bytes.size;
+    }
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(&reader, bytes, counts);
     if (counts[MODEL_GRAPH] != 1) {

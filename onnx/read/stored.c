@@ -86,6 +86,13 @@ void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_st
                   type);
     }
     read_dims(reader, message, TENSOR_DIMS, out_stored);
+    /* Shapes depend on tensors this small, and going back for each would map its neighbours again. */
+    enum { KEPT_BYTES = 512 };
+    void *kept =
+        reader->mapped_bytes > 0 && message.size <= KEPT_BYTES ? sw_wire_allocate(reader, message.size, 1) : NULL;
+    if (kept != NULL) {
+        out_stored->message.data = memcpy(kept, message.data, message.size);
+    }
 }
 
 void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored) {

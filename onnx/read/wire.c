@@ -1,5 +1,7 @@
 #include "onnx/read/wire.h"
 
+#include <sys/mman.h>
+
 #include "base/error.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX stores numbers little-endian");
@@ -32,12 +34,29 @@ static bool damaged(onnx_reader *reader, const uint8_t *at) {
     return false;
 }
 
+static void note_window(onnx_reader *reader, const uint8_t *at) {
+    uintptr_t window = (uintptr_t)at / ONNX_WINDOW_BYTES;
+    for (uint32_t i = reader->window_count; i > 0; i--) {
+        if (reader->windows[i - 1] == window) {
+            return;
+        }
+    }
+    if (reader->window_count == ONNX_RESIDENT_WINDOWS) {
+        (void)madvise((void *)reader->start, reader->mapped_bytes, MADV_DONTNEED);
+        reader->window_count = 0;
+    }
+    reader->windows[reader->window_count++] = window;
+}
+
 bool sw_wire_next(onnx_reader *reader, onnx_field *field) {
     if (reader->status != SW_OK || field->rest.bytes_left == 0) {
         return false;
     }
     const uint8_t *at = field->rest.state;
     bool ended;
+    if (reader->mapped_bytes > 0) {
+        note_window(reader, at);
+    }
     return (pb_decode_tag(&field->rest, &field->wire, &field->number, &ended) && field->number != 0 &&
             take_value(&field->rest, field->wire, &field->integer, &field->bytes)) ||
            damaged(reader, at);

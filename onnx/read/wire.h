@@ -7,6 +7,9 @@
 
 #include "onnx/model.h"
 
+/* One touch can map this much of a file, so a pass over the headers between weights would map all of them. */
+enum { ONNX_WINDOW_BYTES = 2 << 20, ONNX_RESIDENT_WINDOWS = 6 };
+
 /* The first failure sticks, and ends every loop over fields. */
 typedef struct onnx_reader {
     sw_pool *pool;
@@ -16,6 +19,9 @@ typedef struct onnx_reader {
     uint32_t depth;
     sw_status status;
     sw_error *error;
+    size_t mapped_bytes; /* from `start` on, if they are to be given back as reading goes on; else 0 */
+    uintptr_t windows[ONNX_RESIDENT_WINDOWS];
+    uint32_t window_count;
 } onnx_reader;
 
 typedef struct onnx_field {

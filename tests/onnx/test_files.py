@@ -54,6 +54,15 @@ def test_external_data_stays_in_the_models_folder(cli, write, tmp_path):
         cli("size", saved(location))
 
 
+def test_shapes_are_found_between_large_embedded_weights(sizer):
+    constants, nodes = {}, []
+    for layer in range(8):
+        constants |= {f"w{layer}": np.zeros(1 << 19, np.float32), f"s{layer}": [1 << layer, -1]}
+        nodes += [node("Add", f"x w{layer}", f"a{layer}"), node("Reshape", f"a{layer} s{layer}", f"y{layer}")]
+    sized = sizer.tensors(model(nodes, {"x": [1]}, "y7", constants))
+    assert [sized[f"y{layer}"]["shape"][0] for layer in range(8)] == [1 << layer for layer in range(8)]
+
+
 def test_a_tensor_must_hold_what_its_shape_says(sizer):
     assert sizer.tensors(reshaped_by(helper.make_tensor("shape", INT64, [2], [-1, 2])))["y"]["shape"] == [3, 2]
     short = onnx.TensorProto(name="shape", data_type=INT64, dims=[2], int64_data=[6])
