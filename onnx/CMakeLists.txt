@@ -1,2 +1,9 @@
 slotwise_sources(sources onnx)
-slotwise_library(slotwise_onnx DESCRIPTION "ONNX models as Slotwise graphs" SOURCES ${sources} LIBS protobuf-nanopb m)
+# BLAS is loaded at first use, so it is not linked: sizing would pay for it at every start.
+slotwise_library(slotwise_onnx DESCRIPTION "ONNX models as Slotwise graphs" SOURCES ${sources}
+                 LIBS protobuf-nanopb m ${CMAKE_DL_LIBS})
+
+# These let loops be vectorised, and change no result.
+slotwise_sources(kernel_sources onnx/evaluate)
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS
+                            "-fopenmp-simd;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")

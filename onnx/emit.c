@@ -72,6 +72,7 @@ static sw_status add_buffer(emitter *emit, uint32_t body_index, const onnx_value
     if (kind != SW_BUFFER_PARAMETER) {
         buffer.bytes = value->tensor.bytes;
         buffer.flags = value->bounded ? SW_BUFFER_UPPER_BOUND : 0;
+        buffer.alignment = emit->program->runs && kind == SW_BUFFER_TEMP ? sizeof(int64_t) : 0;
         buffer.rank = value->tensor.rank;
         buffer.shape = (const uint64_t *)value->tensor.dims;
         buffer.dtype = sw_onnx_type_name(value->tensor.type);
@@ -268,7 +269,7 @@ static sw_status add_step(emitter *emit, body *into, size_t index) {
         emit->buffers.items[i] = operand(step, i) != NULL ? buffer_in(into, operand(step, i)) : SW_NONE;
     }
     sw_task task = {.struct_size = sizeof task, .after = emit->after.items, .after_count = (uint32_t)emit->after.count};
-    if (!sw_onnx_fill_task(&emit->pool, step, emit->buffers.items, &task)) {
+    if (!sw_onnx_fill_task(&emit->pool, step, emit->buffers.items, emit->program->runs, &task)) {
         return sw_fail_memory(emit->error);
     }
     SW_TRY(add_task(emit, into, step->node, &task));

@@ -73,6 +73,7 @@ typedef struct onnx_program {
     /* What folding may still spend. UINT64_MAX lifts a limit, for a caller that runs the model. */
     uint64_t bytes_left;
     uint64_t work_left;
+    bool runs; /* its tasks get scratch and a blob, which sizing leaves out */
 
     /* For lower/ alone. */
     onnx_value **initializers; /* by ordinal */
@@ -97,7 +98,7 @@ void sw_onnx_release_program(onnx_program *program);
 /* Gives `value->tensor.data` its elements, by evaluating just the steps that it depends on. */
 SW_MUST_USE sw_status sw_onnx_compute(onnx_program *program, onnx_value *value, sw_error *error);
 
-/* The step as `evaluate` and `workspace` see it. Its tensors are one block of the pool, at `out_call->inputs`. */
+/* The step as `evaluate` sees it. Its tensors are one block of the pool, at `out_call->inputs`. */
 SW_MUST_USE bool sw_onnx_step_call(sw_pool *pool, const onnx_step *step, onnx_call *out_call);
 
 /* Whether the step needs the input's elements, rather than its shape or type alone. */
@@ -111,6 +112,10 @@ SW_MUST_USE sw_status sw_onnx_emit(onnx_program *program, sw_graph **out_graph, 
 
 /* Sets a task's kernel and arguments. `buffers` has the buffer of each input and then of each output, or SW_NONE. What
  * the task points to lies in the pool. False when memory runs out. */
-SW_MUST_USE bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buffers, sw_task *task);
+SW_MUST_USE bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buffers, bool runs,
+                                   sw_task *task);
+
+/* Whether all that the step does is repeat an input's bytes, which takes no `evaluate`. */
+bool sw_onnx_step_only_copies(const onnx_step *step);
 
 #endif

@@ -1,5 +1,8 @@
-/* A step as a task: its inputs that are given, then its outputs that are wanted. */
+/* A step as a task: its inputs that are given, then its outputs that are wanted. One that is to run also has
+ * its scratch and its blob. */
+#include "onnx/evaluate/dispatch.h"
 #include "onnx/program.h"
+#include "onnx/run/blob.h"
 #include "slotwise/builder.h"
 
 enum { SOURCE_BITS = 64, OVERWRITE_BITS = 32 };
@@ -32,8 +35,46 @@ static bool may_share(const onnx_step *step, uint32_t input) {
            lines_up(step->inputs[input], step->outputs[0]);
 }
 
-bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buffers, sw_task *task) {
-    sw_arg *args = sw_pool_piece(pool, (size_t)step->input_count + step->output_count, sizeof *args);
+bool sw_onnx_step_only_copies(const onnx_step *step) {
+    bool only = step->copy_of != SW_NONE;
+    for (uint32_t i = 1; i < step->output_count; i++) {
+        only &= step->outputs[i] == NULL;
+    }
+    return only;
+}
+
+/* The step has been rehearsed before, so only memory can fail. */
+static bool encode_step(sw_pool *pool, const onnx_step *step, onnx_blob *out_blob) {
+    if (sw_onnx_step_only_copies(step)) {
+        uint32_t argument = 0;
+        for (uint32_t i = 0; i < step->copy_of; i++) {
+            argument += step->inputs[i] != NULL;
+        }
+        return sw_onnx_encode_call(pool, NULL, argument, 0, out_blob);
+    }
+    onnx_call call = {0};
+    uint64_t workspace_bytes;
+    bool encoded = sw_onnx_step_call(pool, step, &call) &&
+                   sw_onnx_rehearse(step->op, &call, &workspace_bytes, NULL) == SW_OK &&
+                   sw_onnx_encode_call(pool, &call, SW_NONE, workspace_bytes, out_blob);
+    sw_pool_free(pool, (void *)call.inputs);
+    return encoded;
+}
+
+static bool add_run_args(sw_pool *pool, const onnx_step *step, sw_arg *args, uint32_t *count) {
+    onnx_blob blob;
+    if (!encode_step(pool, step, &blob)) {
+        return false;
+    }
+    if (blob.scratch_bytes > 0) {
+        args[(*count)++] = (sw_arg){SW_ARG_SCRATCH, .bytes = blob.scratch_bytes};
+    }
+    args[(*count)++] = (sw_arg){SW_ARG_BLOB, .bytes = blob.bytes, .value.blob = blob.data};
+    return true;
+}
+
+bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buffers, bool runs, sw_task *task) {
+    sw_arg *args = sw_pool_piece(pool, (size_t)step->input_count + step->output_count + (runs ? 2 : 0), sizeof *args);
     const onnx_node *node = step->node;
     task->kernel = step->op != NULL
                        ? step->op->name
@@ -62,5 +103,5 @@ bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buf
     }
     task->args = args;
     task->arg_count = count;
-    return true;
+    return !runs || add_run_args(pool, step, args, &task->arg_count);
 }

@@ -114,6 +114,14 @@ float sw_onnx_float(onnx_attributes attributes, const char *name, float fallback
 const char *sw_onnx_text(onnx_attributes attributes, const char *name, const char *fallback);
 const int64_t *sw_onnx_ints(onnx_attributes attributes, const char *name, uint32_t *out_count);
 
+/* Hands out a call's scratch memory. In a rehearsal it only counts, so what is planned and what is used cannot drift.
+ */
+typedef struct onnx_workspace {
+    char *base;
+    uint64_t used; /* UINT64_MAX once it has overflowed */
+    bool rehearsal;
+} onnx_workspace;
+
 /* One use of an operator, whose shapes and attributes its `infer` has accepted. */
 typedef struct onnx_call {
     const onnx_tensor *inputs;
@@ -122,16 +130,13 @@ typedef struct onnx_call {
     uint32_t output_count;
     onnx_attributes attributes;
     int64_t opset;
-    void *workspace; /* as many bytes as the operator's `workspace` asked for */
+    onnx_workspace *workspace; /* only for an operator whose row says REHEARSES */
 } onnx_call;
 
 /* Fills the outputs, and allocates nothing. An output may have the address of an input that its row lets it overwrite,
  * or that it is a copy of. Fails with SW_UNSUPPORTED on an element type that it does not know, and with
  * SW_INVALID_ARGUMENT on a bad value, such as an index out of range. */
 typedef sw_status onnx_evaluate(const onnx_call *call, sw_error *error);
-
-/* The bytes of workspace that `evaluate` needs. It reads no tensor's data. */
-typedef uint64_t onnx_workspace(const onnx_call *call);
 
 /* NULL if it is left out. */
 static inline const onnx_tensor *onnx_optional_input(const onnx_call *call, uint32_t index) {

@@ -20,7 +20,7 @@ PUBLIC_HEADERS = {
     "sim": ["sim"],
     "cuda": [],
     "witness": ["witness"],
-    "onnx": ["onnx"],
+    "onnx": ["onnx", "onnx_run"],
     "formats": ["formats"],
     "admission": ["admission", "code", "profile"],
     "cli": ["slotwise"],

@@ -1,5 +1,6 @@
 #include <math.h>
 #include <string.h>
+#include <xxhash.h>
 
 #include "cli/golden/golden.h"
 #include "cli/json.h"
@@ -85,9 +86,10 @@ static cli_golden_output *output_named(cli_golden *golden, const char *name) {
 sw_status cli_golden_compare(cli_golden *golden, const sw_buffer *buffer, const void *actual, const void *expected,
                              const char *where, sw_error *error) {
     cli_golden_output *output = output_named(golden, buffer->name);
-    if (output == NULL) {
-        return sw_fail_memory(error);
+    if (output == NULL || actual == NULL) {
+        return output != NULL ? SW_OK : sw_fail_memory(error);
     }
+    output->checksum = XXH3_64bits_withSeed(actual, buffer->bytes, output->checksum);
     const number_type *type = type_of(golden, buffer);
     for (uint64_t at = 0; at < buffer->bytes; at += type->bytes) {
         if (memcmp((const uint8_t *)actual + at, (const uint8_t *)expected + at, type->bytes) == 0) {
@@ -103,13 +105,25 @@ sw_status cli_golden_compare(cli_golden *golden, const sw_buffer *buffer, const 
         bool near =
             type->kind >= BINARY_FLOAT && isfinite(distance) && distance <= golden->atol + golden->rtol * fabs(wanted);
         if (!near && output->mismatch == NULL) {
-            output->mismatch = sw_pool_format(&golden->call->pool, "%s %" PRIu64 " is %.9g, not %.9g, in %s",
-                                              type == types ? "byte" : "element", at / type->bytes, got, wanted, where);
+            output->mismatch = sw_pool_format(&golden->call->pool, "%s %" PRIu64 " is %.9g, not %.9g, in %s%s%s",
+                                              type == types ? "byte" : "element", at / type->bytes, got, wanted, where,
+                                              golden->data_set != NULL ? " on " : "",
+                                              golden->data_set != NULL ? golden->data_set : "");
             if (output->mismatch == NULL) {
                 return sw_fail_memory(error);
             }
         }
     }
+    return SW_OK;
+}
+
+sw_status cli_golden_mismatch(cli_golden *golden, const char *name, const char *how, sw_error *error) {
+    cli_golden_output *output = output_named(golden, name);
+    if (output == NULL) {
+        return sw_fail_memory(error);
+    }
+    output->max_abs_error = INFINITY;
+    output->mismatch = output->mismatch != NULL ? output->mismatch : how;
     return SW_OK;
 }
 
@@ -134,6 +148,9 @@ static void print_json(const cli_golden *golden) {
         cli_json_object(&json, NULL);
         cli_json_text(&json, "name", output->name);
         cli_json_real(&json, "max_abs_error", output->max_abs_error);
+        char checksum[sizeof "0123456789abcdef"];
+        (void)snprintf(checksum, sizeof checksum, "%016" PRIx64, output->checksum);
+        cli_json_text(&json, "checksum", checksum);
         cli_json_bool(&json, "ok", output->mismatch == NULL);
         cli_json_end(&json);
     }

@@ -16,6 +16,7 @@ typedef struct cli_golden_buffer {
 typedef struct cli_golden_output {
     const char *name;
     double max_abs_error;
+    uint64_t checksum;    /* of the bytes that each run gave */
     const char *mismatch; /* describes the first; NULL if there is none */
 } cli_golden_output;
 
@@ -25,6 +26,7 @@ typedef struct cli_golden {
     double rtol;       /* a float matches if |actual - expected| <= atol + rtol * |expected| */
     double atol;
     bool untyped_as_floats; /* a buffer with no dtype is compared as floats if a tolerance was typed, or else exactly */
+    const char *data_set;   /* being run; NULL for a form that has just one */
     const char *failure;    /* of a kernel; NULL if there is none */
     SW_VECTOR(cli_golden_output) outputs;
 } cli_golden;
@@ -37,9 +39,13 @@ SW_MUST_USE sw_status cli_golden_open(cli_call *call, cli_golden *out_golden, sw
 SW_MUST_USE sw_status cli_golden_run(cli_golden *golden, sw_plan *plan, cli_golden_buffer *buffers,
                                      const sw_scalar_value *scalars, sw_error *error);
 
-/* Notes how far `actual` is from `expected`. `where` says which run gave it. */
+/* Notes how far `actual` is from `expected`. `where` says which run gave it. With no `actual` it only gives the output
+ * its place in the report. */
 SW_MUST_USE sw_status cli_golden_compare(cli_golden *golden, const sw_buffer *buffer, const void *actual,
                                          const void *expected, const char *where, sw_error *error);
+
+/* Notes an output that cannot be compared. `how` must live until the command returns. */
+SW_MUST_USE sw_status cli_golden_mismatch(cli_golden *golden, const char *name, const char *how, sw_error *error);
 
 bool cli_golden_passed(const cli_golden *golden);
 /* Prints the table or the JSON, and sets the exit status. */
@@ -47,5 +53,8 @@ SW_MUST_USE sw_status cli_golden_report(cli_golden *golden, sw_error *error);
 
 /* `check FILE --kernels LIB.so --data DIR` */
 SW_MUST_USE sw_status cli_golden_check_library(cli_golden *golden, sw_error *error);
+
+/* `check DIR` */
+SW_MUST_USE sw_status cli_golden_check_model(cli_golden *golden, sw_error *error);
 
 #endif

@@ -18,6 +18,7 @@
 #include "slotwise/layout.h"
 #include "slotwise/limits.h"
 #include "slotwise/onnx.h"
+#include "slotwise/onnx_run.h"
 #include "slotwise/pack.h"
 #include "slotwise/plan.h"
 #include "slotwise/profile.h"

@@ -1,57 +1,131 @@
-/* Element-wise arithmetic on any number type: integers as int64, which wraps, and reals as double. */
-#include <math.h>
+/* Functions of two or more elements, with broadcasting. Float has vectorised loops; other reals go through double, and
+ * integers through int64, which wraps. */
+#include "onnx/evaluate/maths.h"
+#include "onnx/evaluate/rows.h"
 
-#include "onnx/evaluate/support.h"
+/* A step is 1, or 0 where the input is broadcast. */
+typedef void float_row(float *out, const float *left, const float *right, const onnx_row_axis *row);
 
-typedef int64_t integer_function(int64_t a, int64_t b);
-typedef double real_function(double a, double b);
+typedef struct binary {
+    int64_t (*on_integers)(int64_t a, int64_t b, bool is_unsigned);
+    double (*on_reals)(double a, double b);
+    float_row *on_floats; /* may be NULL */
+} binary;
 
-/* Combines the inputs from left to right. A function of one input ignores `b`. */
-static sw_status combine(const onnx_call *call, bool unary, integer_function *on_integers, real_function *on_reals,
-                         sw_error *error) {
-    const onnx_tensor *inputs = call->inputs;
+/* The second input, with axes of length 1 added so that it lines up with the first from `axis` on. */
+static onnx_tensor laid_from(const onnx_call *call, uint32_t axis, int64_t dims[SW_MAX_RANK]) {
+    onnx_tensor second = call->inputs[1];
+    uint32_t rank = call->outputs->rank - axis;
+    for (uint32_t i = 0; i < rank; i++) {
+        dims[i] = i < second.rank ? second.dims[i] : 1;
+    }
+    second.rank = rank;
+    second.dims = dims;
+    return second;
+}
+
+static void combine_pair(const binary *with, const onnx_tensor *a, const onnx_tensor *b, const onnx_tensor *out) {
+    bool floats = with->on_floats != NULL && a->type == ONNX_FLOAT && b->type == ONNX_FLOAT;
+    bool real = is_real(a) || is_real(b);
+    onnx_rows rows;
+    sw_rows_broadcast(&rows, out, a, b, NULL);
+    while (sw_rows_next(&rows)) {
+        if (floats) {
+            with->on_floats(floats_of(out) + rows.done, floats_of(a) + rows.at[0], floats_of(b) + rows.at[1],
+                            &rows.row);
+        }
+        for (int64_t k = 0; !floats && k < rows.row.length; k++) {
+            int64_t i = row_at(&rows, 0, k);
+            int64_t j = row_at(&rows, 1, k);
+            if (real) {
+                sw_onnx_set_real(out, rows.done + k, with->on_reals(sw_onnx_get_real(a, i), sw_onnx_get_real(b, j)));
+            } else {
+                sw_onnx_set_int(
+                    out, rows.done + k,
+                    with->on_integers(sw_onnx_get_int(a, i), sw_onnx_get_int(b, j), a->type == ONNX_UINT64));
+            }
+        }
+    }
+}
+
+/* Element by element, since the output may lie on any of the inputs. */
+static void combine_many(const binary *with, const onnx_call *call) {
+    const onnx_tensor *first = call->inputs;
+    const onnx_tensor *end = first + call->input_count;
     const onnx_tensor *out = call->outputs;
-    uint32_t count = unary ? 1 : call->input_count;
-    bool real = false;
-    SW_TRY(require_types(call, ONNX_NUMBERS & ~ONNX_BIT(ONNX_UINT64), error));
-    if (call->opset < 7 && sw_onnx_attribute(call->attributes, "axis") != NULL) {
-        return sw_fail(error, SW_UNSUPPORTED, "broadcasting from an axis cannot be computed");
-    }
-    for (uint32_t i = 0; i < count; i++) {
-        real |= onnx_type_in(inputs[i].type, ONNX_REALS);
-    }
-    for (int64_t k = 0; real && k < out->count; k++) {
-        double value = sw_onnx_get_real(inputs, spread_index(inputs, out, k));
-        for (uint32_t i = !unary; i < count; i++) {
-            value = on_reals(value, sw_onnx_get_real(&inputs[i], spread_index(&inputs[i], out, k)));
+    for (int64_t k = 0; is_real(out) && k < out->count; k++) {
+        double value = sw_onnx_get_real(first, spread_index(first, out, k));
+        for (const onnx_tensor *next = first + 1; next < end; next++) {
+            value = with->on_reals(value, sw_onnx_get_real(next, spread_index(next, out, k)));
         }
         sw_onnx_set_real(out, k, value);
     }
-    for (int64_t k = 0; !real && k < out->count; k++) {
-        int64_t value = sw_onnx_get_int(inputs, spread_index(inputs, out, k));
-        for (uint32_t i = !unary; i < count; i++) {
-            value = on_integers(value, sw_onnx_get_int(&inputs[i], spread_index(&inputs[i], out, k)));
+    for (int64_t k = 0; !is_real(out) && k < out->count; k++) {
+        int64_t value = sw_onnx_get_int(first, spread_index(first, out, k));
+        for (const onnx_tensor *next = first + 1; next < end; next++) {
+            value =
+                with->on_integers(value, sw_onnx_get_int(next, spread_index(next, out, k)), out->type == ONNX_UINT64);
         }
         sw_onnx_set_int(out, k, value);
     }
+}
+
+static sw_status combine(const binary *with, const onnx_call *call) {
+    if (call->input_count != 2) {
+        combine_many(with, call);
+        return SW_OK;
+    }
+    int64_t dims[SW_MAX_RANK];
+    bool from_axis = call->opset < 7 && sw_onnx_attribute(call->attributes, "axis") != NULL;
+    onnx_tensor second = from_axis ? laid_from(call, axis_attribute(call, 0), dims) : call->inputs[1];
+    combine_pair(with, call->inputs, &second, call->outputs);
     return SW_OK;
 }
 
-#define FUNCTIONS(name, on_integers, on_reals)                                                                         \
-    static int64_t name##_integers(int64_t a, int64_t b) {                                                             \
-        (void)b;                                                                                                       \
+#define FLOAT_LOOP(on_floats, read_a, read_b)                                                                          \
+    VECTORISED for (int64_t k = 0; k < length; k++) {                                                                  \
+        float a = (read_a);                                                                                            \
+        float b = (read_b);                                                                                            \
+        out[k] = (on_floats);                                                                                          \
+    }
+
+#define FLOAT_ROW(name, on_floats)                                                                                     \
+    static void name##_floats(float *out, const float *left, const float *right, const onnx_row_axis *row) {           \
+        int64_t length = row->length;                                                                                  \
+        float first_left = *left;                                                                                      \
+        float first_right = *right;                                                                                    \
+        if (row->step[1] == 0) {                                                                                       \
+            FLOAT_LOOP(on_floats, left[k], first_right)                                                                \
+        } else if (row->step[0] == 0) {                                                                                \
+            FLOAT_LOOP(on_floats, first_left, right[k])                                                                \
+        } else {                                                                                                       \
+            FLOAT_LOOP(on_floats, left[k], right[k])                                                                   \
+        }                                                                                                              \
+    }
+
+/* `u` says that the integers are uint64. */
+#define BINARY(name, on_integers, on_reals, on_floats)                                                                 \
+    static int64_t name##_integers(int64_t a, int64_t b, bool u) {                                                     \
+        (void)a, (void)b, (void)u;                                                                                     \
         return (int64_t)(on_integers);                                                                                 \
     }                                                                                                                  \
     static double name##_reals(double a, double b) {                                                                   \
-        (void)b;                                                                                                       \
+        (void)a, (void)b;                                                                                              \
         return (on_reals);                                                                                             \
+    }                                                                                                                  \
+    static const binary name##_binary = {name##_integers, name##_reals, on_floats};
+
+#define ARITHMETIC(name, on_integers, formula)                                                                         \
+    FLOAT_ROW(name, formula)                                                                                           \
+    BINARY(name, on_integers, formula, name##_floats)
+
+#define EVALUATE(name)                                                                                                 \
+    sw_status sw_evaluate_##name(const onnx_call *call, sw_error *error) {                                             \
+        (void)error;                                                                                                   \
+        return combine(&name##_binary, call);                                                                          \
     }
 
-#define OPERATOR(name, unary, on_integers, on_reals)                                                                   \
-    FUNCTIONS(name, on_integers, on_reals)                                                                             \
-    sw_status sw_evaluate_##name(const onnx_call *call, sw_error *error) {                                             \
-        return combine(call, unary, name##_integers, name##_reals, error);                                             \
-    }
+#define OPERATOR(name, on_integers, on_reals) BINARY(name, on_integers, on_reals, NULL) EVALUATE(name)
 
 static int64_t power(int64_t base, int64_t exponent) {
     uint64_t result = exponent >= 0 || base == 1 || base == -1;
@@ -61,102 +135,174 @@ static int64_t power(int64_t base, int64_t exponent) {
     return (int64_t)result;
 }
 
-static int64_t rest_of(int64_t a, int64_t b) {
-    return b == -1 ? 0 : a % b;
+static bool below(int64_t a, int64_t b, bool is_unsigned) {
+    return is_unsigned ? (uint64_t)a < (uint64_t)b : a < b;
+}
+
+static uint64_t quotient(int64_t a, int64_t b, bool is_unsigned) {
+    return is_unsigned ? (uint64_t)a / (uint64_t)b : b == -1 ? -(uint64_t)a : (uint64_t)(a / b);
+}
+
+/* With the sign of `a`, or if `floored` with that of `b`. */
+static int64_t rest_of(int64_t a, int64_t b, bool is_unsigned, bool floored) {
+    int64_t rest = (int64_t)((uint64_t)a - quotient(a, b, is_unsigned) * (uint64_t)b);
+    return floored && !is_unsigned && rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static double floored_rest(double a, double b) {
+    double rest = fmod(a, b);
+    return rest == 0 ? copysign(0, b) : (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+static int64_t shifted_right(int64_t a, int64_t b, bool is_unsigned) {
+    uint64_t fill = a < 0 && !is_unsigned ? UINT64_MAX : 0;
+    return (int64_t)((uint64_t)b < 64 ? (((uint64_t)a ^ fill) >> b) ^ fill : fill);
 }
 
 /* clang-format off */
-OPERATOR(abs, true, a < 0 ? -(uint64_t)a : (uint64_t)a, fabs(a))
-OPERATOR(ceil, true, a, ceil(a))
-OPERATOR(floor, true, a, floor(a))
-OPERATOR(neg, true, -(uint64_t)a, -a)
-OPERATOR(not, true, a == 0, a == 0)
-OPERATOR(reciprocal, true, a == 1 || a == -1 ? a : 0, 1 / a)
-OPERATOR(relu, true, a < 0 ? 0 : a, a < 0 ? 0 : a)
-OPERATOR(round, true, a, nearbyint(a))
-OPERATOR(sign, true, (a > 0) - (a < 0), a > 0 ? 1 : a < 0 ? -1 : a)
-OPERATOR(sqrt, true, sqrt(fmax((double)a, 0)), sqrt(a))
-OPERATOR(add, false, (uint64_t)a + (uint64_t)b, a + b)
-OPERATOR(sub, false, (uint64_t)a - (uint64_t)b, a - b)
-OPERATOR(mul, false, (uint64_t)a * (uint64_t)b, a * b)
-OPERATOR(pow, false, power(a, b), pow(a, b))
-OPERATOR(max, false, SW_MAX(a, b), isnan(a) || a > b ? a : b)
-OPERATOR(min, false, SW_MIN(a, b), isnan(a) || a < b ? a : b)
-OPERATOR(and, false, a != 0 && b != 0, a != 0 && b != 0)
-OPERATOR(or, false, a != 0 || b != 0, a != 0 || b != 0)
-OPERATOR(xor, false, (a != 0) != (b != 0), (a != 0) != (b != 0))
-OPERATOR(equal, false, a == b, a == b)
-OPERATOR(greater, false, a > b, a > b)
-OPERATOR(greater_or_equal, false, a >= b, a >= b)
-OPERATOR(less, false, a < b, a < b)
-OPERATOR(less_or_equal, false, a <= b, a <= b)
-FUNCTIONS(div, b == -1 ? -(uint64_t)a : (uint64_t)(a / b), a / b)
-FUNCTIONS(fmod, rest_of(a, b), fmod(a, b))
-FUNCTIONS(mod, rest_of(a, b) + (rest_of(a, b) != 0 && (a < 0) != (b < 0) ? b : 0), a - b * floor(a / b))
-/* clang-format on */
+ARITHMETIC(add, (uint64_t)a + (uint64_t)b, a + b) EVALUATE(add)
+ARITHMETIC(sub, (uint64_t)a - (uint64_t)b, a - b) EVALUATE(sub)
+ARITHMETIC(mul, (uint64_t)a * (uint64_t)b, a * b) EVALUATE(mul)
+ARITHMETIC(max, below(a, b, u) ? b : a, isnan(a) | (a > b) ? a : b) EVALUATE(max)
+ARITHMETIC(min, below(a, b, u) ? a : b, isnan(a) | (a < b) ? a : b) EVALUATE(min)
+ARITHMETIC(div, quotient(a, b, u), a / b)
+ARITHMETIC(prelu, below(a, 0, u) ? (uint64_t)a * (uint64_t)b : (uint64_t)a, a * (a < 0 ? b : 1))
+BINARY(pow, power(a, b), pow(a, b), NULL)
+BINARY(fmod, rest_of(a, b, u, false), fmod(a, b), NULL)
+BINARY(mod, rest_of(a, b, u, true), floored_rest(a, b), NULL)
+BINARY(shift_left, (uint64_t)b < 64 ? (uint64_t)a << b : 0, 0, NULL)
+BINARY(shift_right, shifted_right(a, b, u), 0, NULL)
+OPERATOR(and, a != 0 && b != 0, a != 0 && b != 0)
+OPERATOR(or, a != 0 || b != 0, a != 0 || b != 0)
+OPERATOR(xor, (a != 0) != (b != 0), (a != 0) != (b != 0))
+OPERATOR(bitwise_and, a & b, 0)
+OPERATOR(bitwise_or, a | b, 0)
+OPERATOR(bitwise_xor, a ^ b, 0)
+OPERATOR(equal, a == b, a == b)
+OPERATOR(greater, below(b, a, u), a > b)
+OPERATOR(greater_or_equal, !below(a, b, u), a >= b)
+OPERATOR(less, below(a, b, u), a < b)
+OPERATOR(less_or_equal, !below(b, a, u), a <= b)
+    /* clang-format on */
 
-static sw_status divide(const onnx_call *call, integer_function *on_integers, real_function *on_reals,
-                        sw_error *error) {
+    static sw_status divide(const binary *with, const onnx_call *call, sw_error *error) {
     const onnx_tensor *divisor = &call->inputs[1];
-    for (int64_t k = 0; onnx_type_in(divisor->type, ONNX_INTEGERS) && k < divisor->count; k++) {
+    for (int64_t k = 0; !is_real(divisor) && k < divisor->count; k++) {
         if (sw_onnx_get_int(divisor, k) == 0) {
             return sw_fail(error, SW_INVALID_ARGUMENT, "it divides an integer by 0");
         }
     }
-    return combine(call, false, on_integers, on_reals, error);
+    return combine(with, call);
 }
 
 sw_status sw_evaluate_div(const onnx_call *call, sw_error *error) {
-    return divide(call, div_integers, div_reals, error);
+    return divide(&div_binary, call, error);
 }
 
 sw_status sw_evaluate_mod(const onnx_call *call, sw_error *error) {
-    bool truncates = sw_onnx_int(call->attributes, "fmod", 0) != 0;
-    return divide(call, truncates ? fmod_integers : mod_integers, truncates ? fmod_reals : mod_reals, error);
+    return divide(flag(call, "fmod", false) ? &fmod_binary : &mod_binary, call, error);
 }
 
-sw_status sw_evaluate_cast(const onnx_call *call, sw_error *error) {
-    const onnx_tensor *from = call->inputs;
-    const onnx_tensor *to = call->outputs;
-    if (from->type == to->type) {
-        return sw_evaluate_copy(call, error);
+sw_status sw_evaluate_bit_shift(const onnx_call *call, sw_error *error) {
+    uint32_t right;
+    SW_TRY(READ_CHOICE(call, "direction", &right, error, "LEFT", "RIGHT"));
+    return rehearsing(call) ? SW_OK : combine(right ? &shift_right_binary : &shift_left_binary, call);
+}
+
+/* Normalisations square and GELU cubes, so those two exponents have a loop of their own. */
+sw_status sw_evaluate_pow(const onnx_call *call, sw_error *error) {
+    (void)error;
+    double exponent = call->inputs[1].count == 1 ? sw_onnx_get_real(&call->inputs[1], 0) : 0;
+    if (call->inputs->type != ONNX_FLOAT || (exponent != 2 && exponent != 3)) {
+        return combine(&pow_binary, call);
     }
-    SW_TRY(require_types(call, ONNX_NUMBERS, error));
-    bool whole = onnx_type_in(from->type, ONNX_INTEGERS) && onnx_type_in(to->type, ONNX_INTEGERS);
-    for (int64_t k = 0; k < to->count; k++) {
-        if (whole) {
-            sw_onnx_set_int(to, k, sw_onnx_get_int(from, k));
-        } else {
-            sw_onnx_set_real(to, k, sw_onnx_get_real(from, k));
-        }
+    const float *x = call->inputs->data;
+    float *out = call->outputs->data;
+    bool cubed = exponent == 3;
+    VECTORISED for (int64_t k = 0; k < call->outputs->count; k++) {
+        out[k] = x[k] * x[k] * (cubed ? x[k] : 1);
     }
     return SW_OK;
+}
+
+sw_status sw_evaluate_prelu(const onnx_call *call, sw_error *error) {
+    (void)error;
+    const onnx_tensor *x = call->inputs;
+    onnx_tensor slope = call->inputs[1];
+    int64_t dims[SW_MAX_RANK];
+    if (call->opset < 7 && slope.rank == 1 && x->rank > 1 && slope.count == x->dims[1]) {
+        slope = laid_from(call, 1, dims);
+    }
+    slope.rank = SW_MIN(slope.rank, x->rank);
+    combine_pair(&prelu_binary, x, &slope, call->outputs);
+    return SW_OK;
+}
+
+sw_status sw_evaluate_mean(const onnx_call *call, sw_error *error) {
+    double count = call->input_count;
+    SW_TRY(sw_evaluate_add(call, error));
+    combine_pair(&div_binary, call->outputs, &(onnx_tensor){.type = ONNX_DOUBLE, .count = 1, .data = &count},
+                 call->outputs);
+    return SW_OK;
+}
+
+/* The gate is activated in the workspace, since the output may lie on the other input. */
+static sw_status gate_with(onnx_evaluate *activate, const onnx_call *call, sw_error *error) {
+    onnx_tensor gate = call->inputs[0];
+    gate.data = sw_onnx_take(call, 1, gate.count, element_bytes(&gate));
+    if (!rehearsing(call)) {
+        SW_TRY(
+            activate(&(onnx_call){call->inputs, &gate, 1, 1, call->attributes, call->opset, call->workspace}, error));
+        combine_pair(&mul_binary, &gate, &call->inputs[1], call->outputs);
+    }
+    return SW_OK;
+}
+
+sw_status sw_evaluate_swiglu(const onnx_call *call, sw_error *error) {
+    return gate_with(sw_evaluate_swish, call, error);
+}
+
+sw_status sw_evaluate_geglu(const onnx_call *call, sw_error *error) {
+    SW_TRY(rehearsing(call) ? sw_evaluate_gelu(call, error) : SW_OK);
+    return gate_with(sw_evaluate_gelu, call, error);
 }
 
 sw_status sw_evaluate_clip(const onnx_call *call, sw_error *error) {
     float limits[] = {sw_onnx_float(call->attributes, "min", -INFINITY),
                       sw_onnx_float(call->attributes, "max", INFINITY)};
-    sw_status status = sw_evaluate_copy(call, error);
-    for (uint32_t side = 0; side < 2 && status == SW_OK; side++) {
-        const onnx_tensor *limit = onnx_optional_input(call, 1 + side);
-        onnx_tensor pair[] = {call->outputs[0], {.type = ONNX_FLOAT, .count = 1, .data = &limits[side]}};
-        pair[1] = limit != NULL ? *limit : pair[1];
-        pair[1].rank = 0;
-        if (limit != NULL || isfinite(limits[side])) {
-            onnx_call bound = {pair, call->outputs, 2, 1, .opset = call->opset};
-            status = (side == 0 ? sw_evaluate_max : sw_evaluate_min)(&bound, error);
+    const onnx_tensor *from = call->inputs;
+    for (uint32_t side = 0; side < 2; side++) {
+        const onnx_tensor *given = onnx_optional_input(call, 1 + side);
+        onnx_tensor limit =
+            given != NULL ? *given : (onnx_tensor){.type = ONNX_FLOAT, .count = 1, .data = &limits[side]};
+        limit.rank = 0;
+        if (given != NULL || isfinite(limits[side])) {
+            combine_pair(side == 0 ? &max_binary : &min_binary, from, &limit, call->outputs);
+            from = call->outputs;
         }
     }
-    return status;
+    return from == call->inputs ? sw_evaluate_copy(call, error) : SW_OK;
+}
+
+static inline void choose_row(const onnx_call *call, const onnx_rows *rows, size_t size) {
+    const uint8_t *condition = call->inputs[0].data;
+    const char *yes = call->inputs[1].data;
+    const char *no = call->inputs[2].data;
+    char *out = (char *)call->outputs->data + (size_t)rows->done * size;
+    for (int64_t k = 0; k < rows->row.length; k++) {
+        const char *chosen = condition[row_at(rows, 0, k)] ? yes + (size_t)row_at(rows, 1, k) * size
+                                                           : no + (size_t)row_at(rows, 2, k) * size;
+        memmove(out + (size_t)k * size, chosen, size);
+    }
 }
 
 sw_status sw_evaluate_where(const onnx_call *call, sw_error *error) {
-    const onnx_tensor *out = call->outputs;
-    SW_TRY(require_types(call, ~ONNX_PACKED, error));
-    for (int64_t k = 0; k < out->count; k++) {
-        const onnx_tensor *chosen =
-            &call->inputs[sw_onnx_get_int(call->inputs, spread_index(call->inputs, out, k)) ? 1 : 2];
-        memmove(element_at(out, k), element_at(chosen, spread_index(chosen, out, k)), element_bytes(out));
+    (void)error;
+    size_t size = element_bytes(call->outputs);
+    onnx_rows rows;
+    sw_rows_broadcast(&rows, call->outputs, &call->inputs[0], &call->inputs[1], &call->inputs[2]);
+    while (sw_rows_next(&rows)) {
+        size == sizeof(float) ? choose_row(call, &rows, sizeof(float)) : choose_row(call, &rows, size);
     }
     return SW_OK;
 }

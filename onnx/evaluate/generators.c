@@ -1,12 +1,11 @@
+/* Tensors made from attributes, shapes or a few numbers. */
 #include "onnx/evaluate/support.h"
 
 sw_status sw_evaluate_constant_of_shape(const onnx_call *call, sw_error *error) {
     const onnx_tensor *out = call->outputs;
     const onnx_attribute *value = sw_onnx_attribute(call->attributes, "value");
-    SW_TRY(require_types(call, ~ONNX_PACKED, error));
-    for (int64_t k = 0; k < out->count; k++) {
-        memcpy(element_at(out, k), value != NULL ? value->data : &(float){0}, element_bytes(out));
-    }
+    (void)error;
+    sw_onnx_fill(out, 0, out->count, value != NULL ? value->data : NULL);
     return SW_OK;
 }
 
@@ -14,7 +13,7 @@ sw_status sw_evaluate_range(const onnx_call *call, sw_error *error) {
     const onnx_tensor *start = &call->inputs[0];
     const onnx_tensor *delta = &call->inputs[2];
     const onnx_tensor *out = call->outputs;
-    SW_TRY(require_types(call, ONNX_NUMBERS, error));
+    (void)error;
     for (int64_t k = 0; k < out->count; k++) {
         if (onnx_type_in(out->type, ONNX_REALS)) {
             sw_onnx_set_real(out, k, sw_onnx_get_real(start, 0) + (double)k * sw_onnx_get_real(delta, 0));
@@ -40,5 +39,15 @@ sw_status sw_evaluate_shape(const onnx_call *call, sw_error *error) {
 sw_status sw_evaluate_size(const onnx_call *call, sw_error *error) {
     (void)error;
     sw_onnx_set_int(call->outputs, 0, call->inputs->count);
+    return SW_OK;
+}
+
+sw_status sw_evaluate_eye_like(const onnx_call *call, sw_error *error) {
+    (void)error;
+    const onnx_tensor *out = call->outputs;
+    int64_t diagonal = sw_onnx_int(call->attributes, "k", 0);
+    for (int64_t k = 0; k < out->count; k++) {
+        sw_onnx_set_int(out, k, k % out->dims[1] - k / out->dims[1] == diagonal);
+    }
     return SW_OK;
 }

@@ -1,54 +1,184 @@
-#include <math.h>
+/* Combining the elements along axes. Reals are accumulated in double, and integers in int64, which wraps. */
+#include "onnx/evaluate/maths.h"
+#include "onnx/evaluate/rows.h"
 
-#include "onnx/evaluate/support.h"
+typedef enum reduction { SUM, MEAN, LOG_SUM, SUM_SQUARE, L2, L1, LP, PRODUCT, MAXIMUM, MINIMUM, LOG_SUM_EXP } reduction;
 
-/* Folds each element of the input into its place in the output, with the element-wise operator `step`. */
-static sw_status reduce(const onnx_call *call, onnx_evaluate *step, double initial, sw_error *error) {
-    const onnx_tensor *data = call->inputs;
-    const onnx_tensor *out = call->outputs;
-    SW_TRY(require_types(call, ONNX_NUMBERS, error));
-    onnx_tensor axes = list_operand(call, 1, "axes");
-    bool all = axes.count == 0 && sw_onnx_int(call->attributes, "noop_with_empty_axes", 0) == 0;
-    int64_t kept_dims[SW_MAX_RANK];
-    for (uint32_t axis = 0; axis < data->rank; axis++) {
-        kept_dims[axis] = all ? 1 : data->dims[axis];
+/* A running result. Only the member that suits the tensor's type means anything. */
+typedef struct total {
+    reduction kind;
+    double power; /* of LP */
+    double real;
+    int64_t whole;
+} total;
+
+static double log_add_exp(double a, double b) {
+    return a == b ? a + M_LN2 : (a > b ? a : b) + log1p(exp(-fabs(a - b)));
+}
+
+static double add_real(const total *so_far, double x) {
+    double real = so_far->real;
+    switch (so_far->kind) {
+    case SUM_SQUARE:
+    case L2:
+        return real + x * x;
+    case L1:
+        return real + fabs(x);
+    case LP:
+        return real + pow(fabs(x), so_far->power);
+    case PRODUCT:
+        return real * x;
+    case MAXIMUM:
+        return isnan(real) || real > x ? real : x;
+    case MINIMUM:
+        return isnan(real) || real < x ? real : x;
+    case LOG_SUM_EXP:
+        return log_add_exp(real, x);
+    default:
+        return real + x;
     }
-    for (int64_t i = 0; i < axes.count; i++) {
-        kept_dims[from_front(sw_onnx_get_int(&axes, i), data->rank) % SW_MAX_RANK] = 1;
+}
+
+static uint64_t add_whole(const total *so_far, int64_t x, bool is_unsigned) {
+    uint64_t whole = (uint64_t)so_far->whole;
+    bool larger = is_unsigned ? (uint64_t)x > whole : x > so_far->whole;
+    switch (so_far->kind) {
+    case SUM_SQUARE:
+        return whole + (uint64_t)x * (uint64_t)x;
+    case L1:
+        return whole + (x < 0 && !is_unsigned ? -(uint64_t)x : (uint64_t)x);
+    case PRODUCT:
+        return whole * (uint64_t)x;
+    case MAXIMUM:
+        return larger ? (uint64_t)x : whole;
+    case MINIMUM:
+        return larger ? whole : (uint64_t)x;
+    default:
+        return whole + (uint64_t)x;
     }
-    onnx_tensor kept = {out->type, data->rank, kept_dims};
-    if (!sw_onnx_measure(&kept) || kept.count != out->count) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "the axes are not those that were sized");
+}
+
+static bool counts_in_reals(const total *so_far, const onnx_tensor *x) {
+    return is_real(x) || so_far->kind == LOG_SUM || so_far->kind == L2 || so_far->kind == LOG_SUM_EXP;
+}
+
+static total no_elements(reduction kind, const onnx_tensor *x) {
+    bool is_signed = onnx_type_in(x->type, ONNX_SIGNED);
+    int64_t highest = (int64_t)(UINT64_MAX >> (64 - sw_onnx_type_bits(x->type) + is_signed));
+    if (kind == MAXIMUM || kind == LOG_SUM_EXP) {
+        return (total){kind, 0, -INFINITY, is_signed ? -highest - 1 : 0};
     }
-    for (int64_t k = 0; data->count == 0 && k < out->count; k++) {
-        sw_onnx_set_real(out, k, initial);
+    return kind == MINIMUM ? (total){kind, 0, INFINITY, highest} : (total){kind, 0, kind == PRODUCT, kind == PRODUCT};
+}
+
+static void add_row(total *so_far, const onnx_tensor *x, int64_t first, int64_t step, int64_t count) {
+    if (x->type == ONNX_FLOAT && step == 1 && so_far->kind <= L2) {
+        const float *row = floats_of(x) + first;
+        so_far->real += so_far->kind <= LOG_SUM ? sw_onnx_sum(row, count) : sw_onnx_sum_of_squares(row, count, 0);
+        return;
     }
-    for (int64_t k = 0, started = 0; k < data->count; k++) {
-        int64_t place = spread_index(&kept, data, k);
-        onnx_tensor pair[] = {{.type = out->type, .count = 1, .data = element_at(out, place)},
-                              {.type = data->type, .count = 1, .data = element_at(data, k)}};
-        if (place == started) {
-            memcpy(pair[0].data, pair[1].data, element_bytes(out));
-            started++;
+    bool real = counts_in_reals(so_far, x);
+    for (int64_t at = first; count-- > 0; at += step) {
+        if (real) {
+            so_far->real = add_real(so_far, x->type == ONNX_FLOAT ? floats_of(x)[at] : sw_onnx_get_real(x, at));
         } else {
-            SW_TRY(step(&(onnx_call){pair, pair, 2, 1, .opset = call->opset}, error));
+            so_far->whole = (int64_t)add_whole(so_far, sw_onnx_get_int(x, at), x->type == ONNX_UINT64);
+        }
+    }
+}
+
+static void store_total(const total *result, int64_t terms, const onnx_tensor *out, int64_t index) {
+    reduction kind = result->kind;
+    double real = result->real;
+    if (counts_in_reals(result, out)) {
+        real = kind == MEAN ? real / (double)terms : kind == LOG_SUM ? log(real) : kind == L2 ? sqrt(real) : real;
+        sw_onnx_set_real(out, index, kind == LP ? pow(real, 1 / result->power) : real);
+    } else {
+        sw_onnx_set_int(out, index, kind == MEAN ? result->whole / SW_MAX(terms, 1) : result->whole);
+    }
+}
+
+static sw_status reduce_axes(const onnx_call *call, uint64_t axes, total start, sw_error *error) {
+    const onnx_tensor *x = call->inputs;
+    onnx_rows kept;
+    onnx_rows reduced;
+    int64_t counts[] = {1, 1};
+    sw_rows_start(&kept);
+    sw_rows_start(&reduced);
+    for (uint32_t axis = 0; axis < x->rank; axis++) {
+        sw_rows_add(axes >> axis & 1 ? &reduced : &kept, x->dims[axis], stride_of(x, axis), 0, 0);
+        counts[axes >> axis & 1] *= x->dims[axis];
+    }
+    if (counts[0] != call->outputs->count) {
+        return fail_not_as_sized("axes", error);
+    }
+    while (sw_rows_next(&kept)) {
+        for (int64_t k = 0; k < kept.row.length; k++) {
+            total result = start;
+            while (sw_rows_next(&reduced)) {
+                add_row(&result, x, row_at(&kept, 0, k) + reduced.at[0], reduced.row.step[0], reduced.row.length);
+            }
+            store_total(&result, counts[1], call->outputs, kept.done + k);
         }
     }
     return SW_OK;
 }
 
-sw_status sw_evaluate_reduce_max(const onnx_call *call, sw_error *error) {
-    return reduce(call, sw_evaluate_max, -INFINITY, error);
+static sw_status reduce(const onnx_call *call, reduction kind, sw_error *error) {
+    onnx_tensor listed = list_operand(call, 1, "axes");
+    uint64_t axes = listed.count == 0 && !flag(call, "noop_with_empty_axes", false) ? UINT64_MAX : 0;
+    for (int64_t i = 0; i < listed.count; i++) {
+        int64_t axis;
+        SW_TRY(read_index(&listed, i, call->inputs->rank, &axis, error));
+        axes |= (uint64_t)1 << axis;
+    }
+    return reduce_axes(call, axes, no_elements(kind, call->inputs), error);
 }
 
-sw_status sw_evaluate_reduce_min(const onnx_call *call, sw_error *error) {
-    return reduce(call, sw_evaluate_min, INFINITY, error);
+static sw_status pool_globally(const onnx_call *call, reduction kind, sw_error *error) {
+    total start = no_elements(kind, call->inputs);
+    start.power = sw_onnx_float(call->attributes, "p", (float)sw_onnx_int(call->attributes, "p", 2));
+    return reduce_axes(call, UINT64_MAX << 2, start, error);
 }
 
-sw_status sw_evaluate_reduce_prod(const onnx_call *call, sw_error *error) {
-    return reduce(call, sw_evaluate_mul, 1, error);
+static sw_status accumulate(const onnx_call *call, reduction kind, sw_error *error) {
+    const onnx_tensor *x = call->inputs;
+    onnx_tensor given = list_operand(call, 1, "axis");
+    int64_t axis = 0;
+    SW_TRY(given.count > 0 ? read_index(&given, 0, x->rank, &axis, error) : SW_OK);
+    onnx_lines lines = lines_along(x, (uint32_t)axis, (uint32_t)axis + 1);
+    bool exclusive = flag(call, "exclusive", false);
+    bool reverse = flag(call, "reverse", false);
+    for (int64_t line = 0; line < lines.count; line++) {
+        total running = no_elements(kind, x);
+        for (int64_t i = 0, start = line_start(lines, line); i < lines.length; i++) {
+            int64_t at = start + (reverse ? lines.length - 1 - i : i) * lines.step;
+            total before = running;
+            add_row(&running, x, at, 0, 1);
+            store_total(exclusive ? &before : &running, 1, call->outputs, at);
+        }
+    }
+    return SW_OK;
 }
 
-sw_status sw_evaluate_reduce_sum(const onnx_call *call, sw_error *error) {
-    return reduce(call, sw_evaluate_add, 0, error);
-}
+#define EVALUATE(name, how, kind)                                                                                      \
+    sw_status sw_evaluate_##name(const onnx_call *call, sw_error *error) {                                             \
+        return how(call, kind, error);                                                                                 \
+    }
+
+EVALUATE(reduce_l1, reduce, L1)
+EVALUATE(reduce_l2, reduce, L2)
+EVALUATE(reduce_log_sum, reduce, LOG_SUM)
+EVALUATE(reduce_log_sum_exp, reduce, LOG_SUM_EXP)
+EVALUATE(reduce_max, reduce, MAXIMUM)
+EVALUATE(reduce_mean, reduce, MEAN)
+EVALUATE(reduce_min, reduce, MINIMUM)
+EVALUATE(reduce_prod, reduce, PRODUCT)
+EVALUATE(reduce_sum, reduce, SUM)
+EVALUATE(reduce_sum_square, reduce, SUM_SQUARE)
+EVALUATE(global_average_pool, pool_globally, MEAN)
+EVALUATE(global_lp_pool, pool_globally, LP)
+EVALUATE(global_max_pool, pool_globally, MAXIMUM)
+EVALUATE(cum_prod, accumulate, PRODUCT)
+EVALUATE(cum_sum, accumulate, SUM)
+EVALUATE(log_cum_sum_exp, accumulate, LOG_SUM_EXP)

@@ -1,4 +1,4 @@
-/* What `evaluate` functions share. */
+/* What `evaluate` functions share. They are never called when all their outputs are empty. */
 #ifndef SW_ONNX_EVALUATE_SUPPORT_H
 #define SW_ONNX_EVALUATE_SUPPORT_H
 
@@ -8,20 +8,103 @@
 #include "base/error.h"
 #include "onnx/evaluate/evaluate.h"
 
-#define ONNX_PACKED                                                                                                    \
-    (ONNX_BIT(ONNX_UINT4) | ONNX_BIT(ONNX_INT4) | ONNX_BIT(ONNX_FLOAT4E2M1) | ONNX_BIT(ONNX_UINT2) |                   \
-     ONNX_BIT(ONNX_INT2) | ONNX_BIT(ONNX_FLOAT6E2M3) | ONNX_BIT(ONNX_FLOAT6E3M2))
+/* Before a loop whose rounds are independent. Its output may still be one of its inputs. */
+#define VECTORISED _Pragma("omp simd")
 
-/* Refuses an input or output whose type is not in the set. */
+/* The inputs, and then the outputs. */
+static inline uint32_t tensor_count(const onnx_call *call) {
+    return call->input_count + call->output_count;
+}
+
+static inline const onnx_tensor *tensor_of(const onnx_call *call, uint32_t index) {
+    return index < call->input_count ? &call->inputs[index] : &call->outputs[index - call->input_count];
+}
+
+/* NULL if it is left out. */
+static inline const onnx_tensor *optional_output(const onnx_call *call, uint32_t index) {
+    return index < call->output_count && call->outputs[index].type != ONNX_UNDEFINED ? &call->outputs[index] : NULL;
+}
+
+/* NULL for a tensor that is. */
+static inline float *floats_of(const onnx_tensor *tensor) {
+    return tensor != NULL ? tensor->data : NULL;
+}
+
+/* Types. A tensor that is left out passes. */
+
+static inline sw_status require_type(const onnx_tensor *tensor, uint32_t types, sw_error *error) {
+    if (tensor != NULL && !onnx_type_in(tensor->type, types | ONNX_BIT(ONNX_UNDEFINED))) {
+        return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed on %s", sw_onnx_type_name(tensor->type));
+    }
+    return SW_OK;
+}
+
 static inline sw_status require_types(const onnx_call *call, uint32_t types, sw_error *error) {
-    for (uint32_t i = 0; i < call->input_count + call->output_count; i++) {
-        onnx_type type = i < call->input_count ? call->inputs[i].type : call->outputs[i - call->input_count].type;
-        if (!onnx_type_in(type, types | ONNX_BIT(ONNX_UNDEFINED))) {
-            return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed on %s", sw_onnx_type_name(type));
+    for (uint32_t i = 0; i < tensor_count(call); i++) {
+        SW_TRY(require_type(tensor_of(call, i), types, error));
+    }
+    return SW_OK;
+}
+
+/* All tensors are float, but for the inputs whose bits are set, which are numbers of any type. */
+static inline sw_status require_floats(const onnx_call *call, uint32_t other_inputs, sw_error *error) {
+    for (uint32_t i = 0; i < tensor_count(call); i++) {
+        bool other = i < SW_MIN(call->input_count, 32) && other_inputs >> i & 1;
+        SW_TRY(require_type(tensor_of(call, i), other ? ONNX_NUMBERS : ONNX_FLOATS, error));
+    }
+    return SW_OK;
+}
+
+static inline bool is_real(const onnx_tensor *tensor) {
+    return onnx_type_in(tensor->type, ONNX_REALS);
+}
+
+/* As Cast does, between tensors of equal count whose types are in ONNX_NUMBERS. */
+void sw_onnx_convert(const onnx_tensor *from, const onnx_tensor *to);
+
+/* The workspace. An operator that REHEARSES takes all its pieces, and then returns if it is `rehearsing`. */
+
+void *sw_onnx_take(const onnx_call *call, int64_t rows, int64_t columns, size_t item_bytes);
+
+static inline bool rehearsing(const onnx_call *call) {
+    return call->workspace->rehearsal;
+}
+
+/* Attributes. */
+
+static inline bool flag(const onnx_call *call, const char *name, bool fallback) {
+    return sw_onnx_int(call->attributes, name, fallback) != 0;
+}
+
+static inline bool text_is(const onnx_call *call, const char *name, const char *text) {
+    return strcmp(sw_onnx_text(call->attributes, name, ""), text) == 0;
+}
+
+/* The index of the attribute's text among `choices`, which end with NULL. The first is the default. */
+static inline sw_status read_choice(const onnx_call *call, const char *name, const char *const *choices,
+                                    uint32_t *out_index, sw_error *error) {
+    const char *text = sw_onnx_text(call->attributes, name, "");
+    for (*out_index = 0; text[0] != '\0' && strcmp(text, choices[*out_index]) != 0;) {
+        if (choices[++*out_index] == NULL) {
+            return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed with %s \"%.64s\"", name, text);
         }
     }
     return SW_OK;
 }
+#define READ_CHOICE(call, name, out_index, error, ...)                                                                 \
+    read_choice(call, name, (const char *const[]){__VA_ARGS__, NULL}, out_index, error)
+
+/* A list of integers that is an input in newer opsets and an attribute in older ones. Empty if it is neither. */
+static inline onnx_tensor list_operand(const onnx_call *call, uint32_t index, const char *attribute) {
+    if (onnx_optional_input(call, index) != NULL) {
+        return call->inputs[index];
+    }
+    uint32_t count;
+    const int64_t *items = sw_onnx_ints(call->attributes, attribute, &count);
+    return (onnx_tensor){.type = ONNX_INT64, .count = count, .data = (void *)items};
+}
+
+/* Elements and axes. */
 
 static inline size_t element_bytes(const onnx_tensor *tensor) {
     return sw_onnx_type_bits(tensor->type) / 8;
@@ -40,8 +123,51 @@ static inline int64_t volume(const onnx_tensor *tensor, uint32_t first, uint32_t
     return product;
 }
 
+static inline int64_t stride_of(const onnx_tensor *tensor, uint32_t axis) {
+    return volume(tensor, axis + 1, tensor->rank);
+}
+
+/* For an axis that `infer` has checked. */
 static inline uint32_t from_front(int64_t axis, uint32_t rank) {
     return (uint32_t)(axis < 0 ? axis + rank : axis);
+}
+
+static inline uint32_t axis_attribute(const onnx_call *call, int64_t fallback) {
+    return from_front(sw_onnx_int(call->attributes, "axis", fallback), call->inputs->rank);
+}
+
+/* Reads an index or an axis from data. A negative one counts from the end. */
+static inline sw_status read_index(const onnx_tensor *indices, int64_t at, int64_t length, int64_t *out_index,
+                                   sw_error *error) {
+    int64_t index = sw_onnx_get_int(indices, at);
+    if (index < -length || index >= length) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "index %" PRId64 " is out of range for a length of %" PRId64, index,
+                       length);
+    }
+    *out_index = index < 0 ? index + length : index;
+    return SW_OK;
+}
+
+/* For an input whose values gave the output its shape, and are now others. */
+static inline sw_status fail_not_as_sized(const char *what, sw_error *error) {
+    return sw_fail(error, SW_INVALID_ARGUMENT, "its %s are not those that it was sized for", what);
+}
+
+/* A tensor as `count` lines of `length` elements, which lie `step` apart. */
+typedef struct onnx_lines {
+    int64_t count;
+    int64_t length;
+    int64_t step;
+} onnx_lines;
+
+/* The lines that run along the axes [first, end). */
+static inline onnx_lines lines_along(const onnx_tensor *tensor, uint32_t first, uint32_t end) {
+    int64_t step = volume(tensor, end, tensor->rank);
+    return (onnx_lines){volume(tensor, 0, first) * step, volume(tensor, first, end), step};
+}
+
+static inline int64_t line_start(onnx_lines lines, int64_t line) {
+    return line / lines.step * lines.length * lines.step + line % lines.step;
 }
 
 /* The element of `part` that broadcasting or tiling puts at an element of `whole`. */
@@ -59,14 +185,10 @@ static inline int64_t spread_index(const onnx_tensor *part, const onnx_tensor *w
     return found;
 }
 
-/* A list of integers that is an input in newer opsets and an attribute in older ones. Empty if it is neither. */
-static inline onnx_tensor list_operand(const onnx_call *call, uint32_t index, const char *attribute) {
-    if (onnx_optional_input(call, index) != NULL) {
-        return call->inputs[index];
-    }
-    uint32_t count;
-    const int64_t *items = sw_onnx_ints(call->attributes, attribute, &count);
-    return (onnx_tensor){.type = ONNX_INT64, .count = count, .data = (void *)items};
-}
+/* Below 0, 0 or above 0, as one element of a tensor of numbers is to another. NaN is above every number. */
+int sw_onnx_order(const onnx_tensor *tensor, int64_t first, int64_t second);
+
+/* Sets `count` elements, from `first` on, to the one at `element`; to zeros if that is NULL. */
+void sw_onnx_fill(const onnx_tensor *tensor, int64_t first, int64_t count, const void *element);
 
 #endif

@@ -1,6 +1,7 @@
 /* Bounds on the elements of a value that cannot be computed. They carry an upper bound from the shape of one tensor,
  * through the arithmetic that exporters write, to the shape of the next. An element of a real type has a bound only
  * while it is a whole number. */
+#include "onnx/evaluate/dispatch.h"
 #include "onnx/lower/lower.h"
 
 /* Shape arithmetic works on a handful of elements; anything longer is data. */
@@ -54,10 +55,7 @@ static sw_status estimate_move(onnx_program *program, const onnx_value *value, b
             positions};
         moved = output && step->outputs[i - step->input_count] == value ? positions : moved;
     }
-    if (step->op->workspace != NULL) {
-        SW_TRY(sw_lower_allocate(program, step->op->workspace(&call), 1, &call.workspace, error));
-    }
-    SW_TRY(step->op->evaluate(&call, error));
+    SW_TRY(sw_onnx_evaluate(step->op, &call, NULL, error));
     for (int64_t k = 0; moved != NULL && k < value->tensor.count; k++) {
         out[k] = step->inputs[moved[k] / MOST_ESTIMATED]->estimate[moved[k] % MOST_ESTIMATED];
     }

@@ -1,4 +1,5 @@
 /* Computes values on demand, so that a constant which no shape depends on costs nothing. */
+#include "onnx/evaluate/dispatch.h"
 #include "onnx/lower/lower.h"
 
 bool sw_onnx_step_reads(const onnx_step *step, uint32_t input) {
@@ -99,10 +100,13 @@ static sw_status run_step(onnx_program *program, const onnx_value *value, onnx_c
             SW_TRY(take_bytes(program, step->outputs[i]->name, outputs[i].bytes, &outputs[i].data, error));
         }
     }
-    if (step->op->workspace != NULL) {
-        SW_TRY(take_bytes(program, value->name, step->op->workspace(call), &call->workspace, error));
+    uint64_t scratch_bytes;
+    void *scratch = NULL;
+    sw_status status = sw_onnx_rehearse(step->op, call, &scratch_bytes, error);
+    if (status == SW_OK) {
+        SW_TRY(scratch_bytes > 0 ? take_bytes(program, value->name, scratch_bytes, &scratch, error) : SW_OK);
+        status = sw_onnx_evaluate(step->op, call, scratch, error);
     }
-    sw_status status = step->op->evaluate(call, error);
     if (status != SW_OK) {
         sw_error_prefix(error, "computing \"%s\" (%s)", value->name, step->op->name);
         return status;

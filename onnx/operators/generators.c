@@ -105,17 +105,17 @@ static void infer_multinomial(onnx_infer *in) {
 /* clang-format off */
 static const onnx_operator rows[] = {
     {"Bernoulli", 1, infer_typed_like, RANDOM, FIRST_INPUT},
-    {"Constant", 0, infer_constant, 0, NO_INPUT},
-    {"ConstantOfShape", 1, infer_constant_of_shape, 0, NO_INPUT, sw_evaluate_constant_of_shape},
-    {"EyeLike", 1, infer_eye_like, 0, NO_INPUT},
+    {"Constant", 0, infer_constant, 0, NO_INPUT, NULL, GIVEN},
+    {"ConstantOfShape", 1, infer_constant_of_shape, 0, NO_INPUT, sw_evaluate_constant_of_shape, DIRECT, ONNX_UNPACKED},
+    {"EyeLike", 1, infer_eye_like, 0, NO_INPUT, sw_evaluate_eye_like, DIRECT, ONNX_NUMBERS},
     {"Multinomial", 1, infer_multinomial, RANDOM, NO_INPUT},
     {"RandomNormal", 0, infer_random, RANDOM, NO_INPUT},
     {"RandomNormalLike", 1, infer_typed_like, RANDOM, FIRST_INPUT},
     {"RandomUniform", 0, infer_random, RANDOM, NO_INPUT},
     {"RandomUniformLike", 1, infer_typed_like, RANDOM, FIRST_INPUT},
-    {"Range", 3, infer_range, 0, NO_INPUT, sw_evaluate_range},
-    {"Shape", 1, infer_shape, SHAPE_ONLY | RULE_SHAPE, NO_INPUT, sw_evaluate_shape},
-    {"Size", 1, infer_size, SHAPE_ONLY | RULE_SIZE, NO_INPUT, sw_evaluate_size},
+    {"Range", 3, infer_range, 0, NO_INPUT, sw_evaluate_range, DIRECT, ONNX_NUMBERS},
+    {"Shape", 1, infer_shape, SHAPE_ONLY | RULE_SHAPE, NO_INPUT, sw_evaluate_shape, DIRECT, ONNX_SIZED},
+    {"Size", 1, infer_size, SHAPE_ONLY | RULE_SIZE, NO_INPUT, sw_evaluate_size, DIRECT, ONNX_SIZED},
 };
 /* clang-format on */
 

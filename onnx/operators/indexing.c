@@ -166,17 +166,17 @@ static void infer_non_max_suppression(onnx_infer *in) {
 /* clang-format off */
 static const onnx_operator rows[] = {
     {"Compress", 2, infer_compress, 0, NO_INPUT},
-    {"Gather", 2, infer_gather, RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_gather},
-    {"GatherElements", 2, infer_gather_elements, 0, NO_INPUT},
-    {"GatherND", 2, infer_gather_nd, 0, NO_INPUT},
+    {"Gather", 2, infer_gather, RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_gather, DIRECT, ONNX_UNPACKED},
+    {"GatherElements", 2, infer_gather_elements, 0, NO_INPUT, sw_evaluate_gather_elements, DIRECT, ONNX_UNPACKED},
+    {"GatherND", 2, infer_gather_nd, 0, NO_INPUT, sw_evaluate_gather_nd, DIRECT, ONNX_UNPACKED},
     {"NonMaxSuppression", 2, infer_non_max_suppression, 0, NO_INPUT},
-    {"NonZero", 1, infer_non_zero, 0, NO_INPUT, sw_evaluate_non_zero},
-    {"OneHot", 3, infer_one_hot, 0, NO_INPUT},
-    {"Scatter", 3, infer_scatter_elements, 0, NO_INPUT},
-    {"ScatterElements", 3, infer_scatter_elements, 0, NO_INPUT},
-    {"ScatterND", 3, infer_scatter_nd, 0, NO_INPUT},
-    {"TensorScatter", 2, infer_tensor_scatter, 0, NO_INPUT},
-    {"TopK", 1, infer_top_k, 0, NO_INPUT},
+    {"NonZero", 1, infer_non_zero, 0, NO_INPUT, sw_evaluate_non_zero, DIRECT, ONNX_NUMBERS},
+    {"OneHot", 3, infer_one_hot, 0, NO_INPUT, sw_evaluate_one_hot, DIRECT, ONNX_NUMBERS},
+    {"Scatter", 3, infer_scatter_elements, 0, NO_INPUT, sw_evaluate_scatter_elements, REHEARSES, ONNX_UNPACKED},
+    {"ScatterElements", 3, infer_scatter_elements, 0, NO_INPUT, sw_evaluate_scatter_elements, REHEARSES, ONNX_UNPACKED},
+    {"ScatterND", 3, infer_scatter_nd, 0, NO_INPUT, sw_evaluate_scatter_nd, REHEARSES, ONNX_UNPACKED},
+    {"TensorScatter", 2, infer_tensor_scatter, 0, NO_INPUT, sw_evaluate_tensor_scatter, DIRECT, ONNX_UNPACKED},
+    {"TopK", 1, infer_top_k, 0, NO_INPUT, sw_evaluate_top_k, REHEARSES, ONNX_NUMBERS},
     {"Unique", 1, infer_unique, 0, NO_INPUT},
 };
 /* clang-format on */

@@ -1,4 +1,5 @@
 /* The com.microsoft operators that ONNX Runtime's tools fuse a transformer's layers into. */
+#include "onnx/evaluate/evaluate.h"
 #include "onnx/operators/infer.h"
 
 /* Input 0 is projected by the weights of input 1. The cache holds keys and values in one tensor. */
@@ -140,7 +141,7 @@ static const onnx_operator rows[] = {
     {"com.microsoft.BiasSplitGelu", 2, infer_bias_split_gelu, 0, NO_INPUT},
     {"com.microsoft.EmbedLayerNormalization", 1, infer_embed_normalization, 0, NO_INPUT},
     {"com.microsoft.FastGelu", 1, infer_with_bias, 0, FIRST_INPUT},
-    {"com.microsoft.Gelu", 1, sw_infer_same, 0, FIRST_INPUT},
+    {"com.microsoft.Gelu", 1, sw_infer_same, 0, FIRST_INPUT, sw_evaluate_exact_gelu, DIRECT, ONNX_REALS},
     {"com.microsoft.GroupNorm", 3, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.GroupQueryAttention", 1, infer_group_query_attention, CONTRACTS, NO_INPUT},
     {"com.microsoft.MoE", 3, sw_infer_same, CONTRACTS, NO_INPUT},
@@ -148,7 +149,7 @@ static const onnx_operator rows[] = {
     {"com.microsoft.QAttention", 5, infer_quantised_attention, CONTRACTS, NO_INPUT},
     {"com.microsoft.QEmbedLayerNormalization", 1, infer_quantised_embed_normalization, 0, NO_INPUT},
     {"com.microsoft.QMoE", 3, sw_infer_same, CONTRACTS, NO_INPUT},
-    {"com.microsoft.QuickGelu", 1, sw_infer_same, 0, FIRST_INPUT},
+    {"com.microsoft.QuickGelu", 1, sw_infer_same, 0, FIRST_INPUT, sw_evaluate_quick_gelu, DIRECT, ONNX_REALS},
     {"com.microsoft.RelativePositionBias", 3, infer_relative_position_bias, 0, NO_INPUT},
     {"com.microsoft.RotaryEmbedding", 4, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.SkipGroupNorm", 4, infer_skip_group_norm, 0, FIRST_INPUT},

@@ -80,19 +80,19 @@ static void infer_lrn(onnx_infer *in) {
 
 /* clang-format off */
 static const onnx_operator rows[] = {
-    {"BatchNormalization", 5, infer_batch_normalization, 0, FIRST_INPUT},
-    {"GroupNormalization", 3, infer_group_normalization, 0, FIRST_INPUT},
-    {"Hardmax", 1, infer_softmax, 0, FIRST_INPUT},
-    {"InstanceNormalization", 3, infer_instance_normalization, 0, FIRST_INPUT},
-    {"LRN", 1, infer_lrn, 0, NO_INPUT},
-    {"LayerNormalization", 2, infer_layer_normalization, 0, FIRST_INPUT},
-    {"LogSoftmax", 1, infer_softmax, 0, FIRST_INPUT},
-    {"LpNormalization", 1, infer_lp_normalization, 0, FIRST_INPUT},
-    {"MeanVarianceNormalization", 1, infer_mean_variance_normalization, 0, FIRST_INPUT},
-    {"RMSNormalization", 2, infer_rms_normalization, 0, FIRST_INPUT},
+    {"BatchNormalization", 5, infer_batch_normalization, 0, FIRST_INPUT, sw_evaluate_batch_normalization, REHEARSES, ONNX_FLOATS},
+    {"GroupNormalization", 3, infer_group_normalization, 0, FIRST_INPUT, sw_evaluate_group_normalization, DIRECT, ONNX_FLOATS},
+    {"Hardmax", 1, infer_softmax, 0, FIRST_INPUT, sw_evaluate_hardmax, REHEARSES, ONNX_FLOATS},
+    {"InstanceNormalization", 3, infer_instance_normalization, 0, FIRST_INPUT, sw_evaluate_instance_normalization, DIRECT, ONNX_FLOATS},
+    {"LRN", 1, infer_lrn, 0, NO_INPUT, sw_evaluate_lrn, DIRECT, ONNX_FLOATS},
+    {"LayerNormalization", 2, infer_layer_normalization, 0, FIRST_INPUT, sw_evaluate_layer_normalization, DIRECT, ONNX_FLOATS},
+    {"LogSoftmax", 1, infer_softmax, 0, FIRST_INPUT, sw_evaluate_log_softmax, REHEARSES, ONNX_FLOATS},
+    {"LpNormalization", 1, infer_lp_normalization, 0, FIRST_INPUT, sw_evaluate_lp_normalization, REHEARSES, ONNX_FLOATS},
+    {"MeanVarianceNormalization", 1, infer_mean_variance_normalization, 0, FIRST_INPUT, sw_evaluate_mean_variance_normalization, DIRECT, ONNX_FLOATS},
+    {"RMSNormalization", 2, infer_rms_normalization, 0, FIRST_INPUT, sw_evaluate_rms_normalization, DIRECT, ONNX_FLOATS},
     /* ONNX Runtime's optimiser writes this into the standard domain. */
-    {"SimplifiedLayerNormalization", 2, infer_rms_normalization, 0, FIRST_INPUT},
-    {"Softmax", 1, infer_softmax, 0, FIRST_INPUT},
+    {"SimplifiedLayerNormalization", 2, infer_rms_normalization, 0, FIRST_INPUT, sw_evaluate_rms_normalization, DIRECT, ONNX_FLOATS},
+    {"Softmax", 1, infer_softmax, 0, FIRST_INPUT, sw_evaluate_softmax, REHEARSES, ONNX_FLOATS},
 };
 /* clang-format on */
 

@@ -188,13 +188,13 @@ static void infer_lstm(onnx_infer *in) {
 /* clang-format off */
 static const onnx_operator rows[] = {
     {"Det", 1, infer_det, CONTRACTS, NO_INPUT},
-    {"Einsum", 1, infer_einsum, VARIADIC | CONTRACTS, NO_INPUT},
-    {"GRU", 3, infer_gru, CONTRACTS, NO_INPUT},
-    {"Gemm", 2, sw_infer_gemm, CONTRACTS, NO_INPUT},
+    {"Einsum", 1, infer_einsum, VARIADIC | CONTRACTS, NO_INPUT, sw_evaluate_einsum, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
+    {"GRU", 3, infer_gru, CONTRACTS, NO_INPUT, sw_evaluate_gru, REHEARSES | ANY_OUTPUTS, ONNX_FLOATS},
+    {"Gemm", 2, sw_infer_gemm, CONTRACTS, NO_INPUT, sw_evaluate_gemm, REHEARSES, ONNX_REALS & ~ONNX_HALVES},
     {"GroupedMatMul", 3, infer_grouped_mat_mul, CONTRACTS, NO_INPUT},
-    {"LSTM", 3, infer_lstm, CONTRACTS, NO_INPUT},
-    {"MatMul", 2, infer_mat_mul, CONTRACTS, NO_INPUT},
-    {"RNN", 3, infer_rnn, CONTRACTS, NO_INPUT},
+    {"LSTM", 3, infer_lstm, CONTRACTS, NO_INPUT, sw_evaluate_lstm, REHEARSES | ANY_OUTPUTS, ONNX_FLOATS},
+    {"MatMul", 2, infer_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
+    {"RNN", 3, infer_rnn, CONTRACTS, NO_INPUT, sw_evaluate_rnn, REHEARSES | ANY_OUTPUTS, ONNX_FLOATS},
 };
 /* clang-format on */
 

@@ -38,6 +38,16 @@ enum {
     CONTRACTS = 1 << 13    /* each element of the result takes work in proportion to an input */
 };
 
+/* For a row's `run_traits`. */
+enum {
+    DIRECT = 0, /* takes no workspace, and runs if all its tensors have one of `run_types` */
+    /* Is first called without data, to refuse what it cannot do and to measure its workspace. It checks the types of
+     * all but input 0 itself. */
+    REHEARSES = 1,
+    ANY_OUTPUTS = 2, /* even output 0 may be left out */
+    GIVEN = 4        /* needs no `evaluate`: `infer` gives its result the elements */
+};
+
 /* For a row's `overwrites`. */
 #define NO_INPUT 0U
 #define FIRST_INPUT 1U
@@ -49,10 +59,10 @@ typedef struct onnx_operator {
     uint32_t inputs;  /* how many it needs, counted from the first */
     void (*infer)(struct onnx_infer *in);
     uint32_t traits;
-    uint32_t overwrites;       /* bit N: output 0 may take the place of input N, if shape and element size agree */
-    onnx_evaluate *evaluate;   /* NULL if it can only be sized */
-    onnx_workspace *workspace; /* NULL if it needs none */
-    uint32_t run_types;        /* the element types that it runs on */
+    uint32_t overwrites;     /* bit N: output 0 may take the place of input N, if shape and element size agree */
+    onnx_evaluate *evaluate; /* NULL if it can only be sized */
+    uint32_t run_traits;
+    uint32_t run_types; /* the element types that `evaluate` knows; see sw_onnx_run_types */
     /* In place of `infer`, for control flow and containers, which become any number of steps. */
     sw_status (*expand)(struct onnx_expansion *expansion);
 } onnx_operator;

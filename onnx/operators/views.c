@@ -121,13 +121,13 @@ static void infer_bit_cast(onnx_infer *in) {
 
 /* clang-format off */
 static const onnx_operator rows[] = {
-    {"BitCast", 1, infer_bit_cast, VIEW, NO_INPUT, sw_evaluate_copy},
-    {"Dropout", 1, infer_dropout, 0, FIRST_INPUT},
-    {"Flatten", 1, infer_flatten, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy},
-    {"Identity", 1, sw_infer_same, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy},
-    {"Reshape", 1, infer_reshape, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy},
-    {"Squeeze", 1, infer_squeeze, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy},
-    {"Unsqueeze", 1, infer_unsqueeze, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy},
+    {"BitCast", 1, infer_bit_cast, VIEW, NO_INPUT, sw_evaluate_copy, DIRECT, ONNX_SIZED},
+    {"Dropout", 1, infer_dropout, 0, FIRST_INPUT, sw_evaluate_dropout, DIRECT, ONNX_NUMBERS},
+    {"Flatten", 1, infer_flatten, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy, DIRECT, ONNX_SIZED},
+    {"Identity", 1, sw_infer_same, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy, DIRECT, ONNX_SIZED},
+    {"Reshape", 1, infer_reshape, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy, DIRECT, ONNX_SIZED},
+    {"Squeeze", 1, infer_squeeze, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy, DIRECT, ONNX_SIZED},
+    {"Unsqueeze", 1, infer_unsqueeze, VIEW | RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_copy, DIRECT, ONNX_SIZED},
 };
 /* clang-format on */
 

@@ -225,17 +225,17 @@ static void infer_causal_conv(onnx_infer *in) {
 
 /* clang-format off */
 static const onnx_operator rows[] = {
-    {"AveragePool", 1, sw_infer_pool, CONTRACTS, NO_INPUT},
+    {"AveragePool", 1, sw_infer_pool, CONTRACTS, NO_INPUT, sw_evaluate_average_pool, REHEARSES, ONNX_FLOATS},
     {"CausalConvWithState", 2, infer_causal_conv, CONTRACTS, NO_INPUT},
     {"Col2Im", 3, infer_col2im, 0, NO_INPUT},
-    {"Conv", 2, sw_infer_conv, CONTRACTS, NO_INPUT},
-    {"ConvTranspose", 2, infer_conv_transpose, CONTRACTS, NO_INPUT},
+    {"Conv", 2, sw_infer_conv, CONTRACTS, NO_INPUT, sw_evaluate_conv, REHEARSES, ONNX_FLOATS},
+    {"ConvTranspose", 2, infer_conv_transpose, CONTRACTS, NO_INPUT, sw_evaluate_conv_transpose, REHEARSES, ONNX_FLOATS},
     {"DeformConv", 3, infer_deform_conv, CONTRACTS, NO_INPUT},
-    {"GlobalAveragePool", 1, sw_infer_global_pool, 0, NO_INPUT},
-    {"GlobalLpPool", 1, sw_infer_global_pool, 0, NO_INPUT},
-    {"GlobalMaxPool", 1, sw_infer_global_pool, 0, NO_INPUT},
-    {"LpPool", 1, sw_infer_pool, CONTRACTS, NO_INPUT},
-    {"MaxPool", 1, infer_max_pool, CONTRACTS, NO_INPUT},
+    {"GlobalAveragePool", 1, sw_infer_global_pool, 0, NO_INPUT, sw_evaluate_global_average_pool, DIRECT, ONNX_REALS},
+    {"GlobalLpPool", 1, sw_infer_global_pool, 0, NO_INPUT, sw_evaluate_global_lp_pool, DIRECT, ONNX_REALS},
+    {"GlobalMaxPool", 1, sw_infer_global_pool, 0, NO_INPUT, sw_evaluate_global_max_pool, DIRECT, ONNX_REALS},
+    {"LpPool", 1, sw_infer_pool, CONTRACTS, NO_INPUT, sw_evaluate_lp_pool, REHEARSES, ONNX_FLOATS},
+    {"MaxPool", 1, infer_max_pool, CONTRACTS, NO_INPUT, sw_evaluate_max_pool, REHEARSES, ONNX_REALS | ONNX_BYTES},
     {"MaxUnpool", 2, infer_max_unpool, 0, NO_INPUT},
 };
 /* clang-format on */

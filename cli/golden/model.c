@@ -1,0 +1,185 @@
+/* A folder with model.onnx and test_data_set_N folders, as the ONNX standard lays out its tests. */
+#include <dirent.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/golden/golden.h"
+#include "cli/terminal.h"
+#include "slotwise/limits.h"
+#include "slotwise/onnx_run.h"
+
+#define DATA_SET_PREFIX "test_data_set_"
+
+typedef struct data_set {
+    cli_golden *golden;
+    const char *folder;
+    sw_onnx_prepared *prepared;
+    sw_plan *plan;
+    const uint32_t *outputs;
+    uint32_t output_count;
+    sw_onnx_tensor **expected;   /* of each output */
+    cli_golden_buffer *by_index; /* for each buffer of the graph */
+} data_set;
+
+typedef struct description {
+    char text[SW_MAX_RANK * sizeof ", 18446744073709551615" + sizeof "float8e4m3fnuz []"];
+} description;
+
+static description describe(const char *dtype, uint32_t rank, const uint64_t *shape) {
+    description out;
+    size_t used = (size_t)snprintf(out.text, sizeof out.text, "%s [", dtype);
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        used +=
+            (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%" PRIu64, axis > 0 ? ", " : "", shape[axis]);
+    }
+    (void)snprintf(out.text + used, sizeof out.text - used, "]");
+    return out;
+}
+
+/* A file belongs to the output that it names, and otherwise to the one that its number counts to. */
+static uint32_t owner_of(const data_set *set, const sw_onnx_tensor *tensor, uint32_t number) {
+    uint32_t buffer = sw_graph_find_buffer(sw_plan_graph(set->plan), tensor->name);
+    for (uint32_t i = 0; i < set->output_count && set->outputs[number] != buffer; i++) {
+        if (set->outputs[i] == buffer) {
+            return i;
+        }
+    }
+    return number;
+}
+
+/* An output that no task writes is compared here, and the others after each run. */
+static sw_status expect(data_set *set, uint32_t index, const sw_onnx_tensor *expected, sw_error *error) {
+    const sw_buffer *buffer = sw_graph_buffer(sw_plan_graph(set->plan), index);
+    /* Older tools have no bfloat16, and store its bits as uint16. */
+    bool renamed = strcmp(buffer->dtype, "bfloat16") == 0 && strcmp(expected->dtype, "uint16") == 0;
+    description got = describe(buffer->dtype, buffer->rank, buffer->shape);
+    description wanted = describe(renamed ? buffer->dtype : expected->dtype, expected->rank, expected->shape);
+    if (strcmp(got.text, wanted.text) != 0) {
+        const char *how =
+            sw_pool_format(&set->golden->call->pool, "it is %s, not %s, in %s", got.text, wanted.text, set->folder);
+        return how != NULL ? cli_golden_mismatch(set->golden, buffer->name, how, error) : sw_fail_memory(error);
+    }
+    const void *known;
+    SW_TRY(sw_onnx_prepared_value(set->prepared, index, &known, error));
+    set->by_index[index].expected = known == NULL ? expected->data : NULL;
+    return cli_golden_compare(set->golden, buffer, known, expected->data, "a constant", error);
+}
+
+static sw_status read_outputs(data_set *set, sw_error *error) {
+    sw_pool *pool = &set->golden->call->pool;
+    bool *taken;
+    if (!SW_NEW(pool, taken, set->output_count)) {
+        return sw_fail_memory(error);
+    }
+    for (uint32_t i = 0; i <= set->output_count; i++) {
+        const char *path = sw_pool_format(pool, "%s/output_%u.pb", set->folder, i);
+        if (path == NULL) {
+            return sw_fail_memory(error);
+        }
+        if (i == set->output_count) {
+            return access(path, F_OK) != 0
+                       ? SW_OK
+                       : sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output %u", path, i);
+        }
+        SW_TRY(sw_onnx_tensor_load(path, NULL, &set->expected[i], error));
+        uint32_t owner = owner_of(set, set->expected[i], i);
+        if (taken[owner]) {
+            return sw_fail(error, SW_INVALID_ARGUMENT, "%s is a second file for output %u", path, owner);
+        }
+        taken[owner] = true;
+        SW_TRY(expect(set, set->outputs[owner], set->expected[i], error));
+    }
+    return SW_OK;
+}
+
+static sw_status run_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
+    cli_call *call = set->golden->call;
+    sw_bindings bindings = {.struct_size = sizeof bindings};
+    uint32_t input_count;
+    (void)sw_onnx_input_names(model, &input_count);
+    bindings.inputs_directory = input_count > 0 ? set->folder : NULL;
+    sw_plan_options options;
+    SW_TRY(cli_plan_options(call, &options, error));
+    SW_TRY(sw_onnx_prepare(model, &bindings, &set->prepared, error));
+    sw_graph *graph = sw_onnx_prepared_graph(set->prepared);
+    sw_status status = sw_plan_create(graph, &options, &set->plan, error);
+    cli_progress_end();
+    SW_TRY(status);
+
+    const sw_graph_info *info = sw_graph_get_info(graph);
+    cli_golden_buffer *externals;
+    set->outputs = sw_onnx_prepared_outputs(set->prepared, &set->output_count);
+    if (set->output_count == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output to check", set->folder);
+    }
+    if (!SW_NEW(&call->pool, set->expected, set->output_count) ||
+        !SW_NEW(&call->pool, externals, info->external_count) ||
+        !SW_NEW(&call->pool, set->by_index, info->buffer_count)) {
+        return sw_fail_memory(error);
+    }
+    SW_TRY(read_outputs(set, error));
+    for (uint32_t i = 0; i < info->external_count; i++) {
+        const sw_buffer *buffer = sw_graph_buffer(graph, info->externals[i]);
+        externals[i] = set->by_index[info->externals[i]];
+        SW_TRY(sw_onnx_prepared_value(set->prepared, info->externals[i], &externals[i].initial, error));
+        if (buffer->kind == SW_BUFFER_INPUT && externals[i].initial == NULL) {
+            return sw_fail(error, SW_IO_ERROR, "%s has no file for input \"%s\"", set->folder, buffer->name);
+        }
+    }
+    return cli_golden_run(set->golden, set->plan, externals, NULL, error);
+}
+
+static sw_status check_data_set(cli_golden *golden, const sw_onnx_model *model, const char *root, const char *name,
+                                sw_error *error) {
+    data_set set = {golden, sw_pool_format(&golden->call->pool, "%s/%s", root, name)};
+    golden->data_set = sw_pool_text(&golden->call->pool, name, strlen(name));
+    sw_status status =
+        set.folder != NULL && golden->data_set != NULL ? run_data_set(&set, model, error) : sw_fail_memory(error);
+    for (uint32_t i = 0; set.expected != NULL && i < set.output_count; i++) {
+        sw_onnx_tensor_destroy(set.expected[i]);
+    }
+    sw_plan_release(set.plan);
+    sw_onnx_prepared_destroy(set.prepared);
+    return status;
+}
+
+static int is_data_set(const struct dirent *entry) {
+    return strncmp(entry->d_name, DATA_SET_PREFIX, strlen(DATA_SET_PREFIX)) == 0;
+}
+
+static void close_model(void *model) {
+    sw_onnx_close(model);
+}
+
+sw_status cli_golden_check_model(cli_golden *golden, sw_error *error) {
+    cli_call *call = golden->call;
+    const char *root = call->operands.items[0];
+    const char *path = sw_pool_format(&call->pool, "%s/model.onnx", root);
+    /* OpenBLAS would start threads as it loads, which spin for a while and are never given work. */
+    if (path == NULL || setenv("OPENBLAS_NUM_THREADS", "1", 1) != 0) {
+        return sw_fail_memory(error);
+    }
+    sw_onnx_model *model;
+    sw_onnx_options options = {.struct_size = sizeof options, .warnings = cli_warnings()};
+    SW_TRY(sw_onnx_open(path, &options, &model, error));
+    SW_TRY(cli_defer(call, close_model, model, error));
+    SW_TRY(sw_onnx_add_kernels(golden->device, error));
+
+    struct dirent **entries;
+    int count = scandir(root, &entries, is_data_set, versionsort);
+    if (count < 0) {
+        return sw_fail(error, SW_IO_ERROR, "%s: %s", root, strerror(errno));
+    }
+    sw_status status =
+        count > 0 ? SW_OK : sw_fail(error, SW_NOT_FOUND, "%s holds no " DATA_SET_PREFIX "N folder", root);
+    for (int i = 0; i < count; i++) {
+        if (status == SW_OK && golden->failure == NULL) {
+            status = check_data_set(golden, model, root, entries[i]->d_name, error);
+        }
+        free(entries[i]);
+    }
+    free(entries);
+    return status;
+}

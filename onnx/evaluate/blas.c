@@ -1,0 +1,57 @@
+#include "onnx/evaluate/blas.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+
+#define LIBRARY "libopenblas.so.0"
+
+/* From the CBLAS standard. */
+enum { ROW_MAJOR = 101, AS_STORED = 111, TRANSPOSED = 112 };
+typedef void sgemm_function(int layout, int turn_a, int turn_b, int rows, int columns, int depth, float alpha,
+                            const float *a, int a_stride, const float *b, int b_stride, float beta, float *c,
+                            int c_stride);
+
+static pthread_once_t loading = PTHREAD_ONCE_INIT;
+static sgemm_function *sgemm;
+
+/* A device's workers already run tasks side by side, and a product that is split over threads rounds differently. */
+static void load(void) {
+    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
+    void *set_threads_symbol = library != NULL ? dlsym(library, "openblas_set_num_threads") : NULL;
+    if (set_threads_symbol != NULL) {
+        void (*set_threads)(int count);
+        void *sgemm_symbol = dlsym(library, "cblas_sgemm");
+        memcpy(&set_threads, &set_threads_symbol, sizeof set_threads);
+        memcpy(&sgemm, &sgemm_symbol, sizeof sgemm);
+        set_threads(1);
+    }
+}
+
+sw_status sw_onnx_require_blas(const onnx_call *call, sw_error *error) {
+    for (uint32_t i = 0; i < tensor_count(call); i++) {
+        if (tensor_of(call, i)->count > INT32_MAX) {
+            return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed on a tensor of 2^31 elements or more");
+        }
+    }
+    if (pthread_once(&loading, load) != 0 || sgemm == NULL) {
+        return sw_fail(error, SW_UNSUPPORTED, "it needs OpenBLAS, and " LIBRARY " cannot be loaded");
+    }
+    return SW_OK;
+}
+
+void sw_onnx_multiply(onnx_product product) {
+    if (product.depth > 0 && product.rows > 0 && product.columns > 0) {
+        sgemm(ROW_MAJOR, product.a.turned ? TRANSPOSED : AS_STORED, product.b.turned ? TRANSPOSED : AS_STORED,
+              (int)product.rows, (int)product.columns, (int)product.depth, product.alpha, product.a.data,
+              (int)product.a.stride, product.b.data, (int)product.b.stride, product.beta, product.c,
+              (int)product.c_stride);
+        return;
+    }
+    /* BLAS prints a complaint about the strides of an empty matrix. */
+    for (int64_t row = 0; row < product.rows; row++) {
+        for (int64_t column = 0; column < product.columns; column++) {
+            float *c = &product.c[row * product.c_stride + column];
+            *c = product.beta != 0 ? product.beta * *c : 0;
+        }
+    }
+}

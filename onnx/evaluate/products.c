@@ -1,0 +1,105 @@
+/* Matrix products. Float goes to BLAS; other numbers take a plain loop. */
+#include "onnx/evaluate/products.h"
+
+onnx_stack sw_onnx_stack_of(const onnx_tensor *a, const onnx_tensor *b, const onnx_tensor *out, onnx_rows *out_pairs) {
+    onnx_stack stack = {a->rank > 1 ? a->dims[a->rank - 2] : 1, b->rank > 1 ? b->dims[b->rank - 1] : 1,
+                        a->dims[a->rank - 1]};
+    onnx_tensor lefts = {a->type, SW_MAX(a->rank, 2) - 2, a->dims};
+    onnx_tensor rights = {b->type, SW_MAX(b->rank, 2) - 2, b->dims};
+    onnx_tensor results = {out->type, SW_MAX(lefts.rank, rights.rank), out->dims};
+    /* With one matrix on the right, all those on the left are one tall matrix. */
+    if (volume(&rights, 0, rights.rank) == 1) {
+        stack.rows = out->count / stack.columns;
+        results.rank = 0;
+    }
+    sw_rows_broadcast(out_pairs, &results, &lefts, &rights, NULL);
+    return stack;
+}
+
+/* Where a matrix starts in its tensor, and the steps to its next row and column. */
+typedef struct strided {
+    const onnx_tensor *tensor;
+    int64_t first;
+    int64_t down;
+    int64_t across;
+} strided;
+
+/* The result at `first` becomes alpha a b, plus beta times itself unless that is 0. */
+static void multiply(onnx_stack shape, strided a, strided b, const onnx_tensor *out, int64_t first, float alpha,
+                     float beta) {
+    if (out->type == ONNX_FLOAT) {
+        bool turn_a = a.across != 1 || a.down < shape.depth;
+        bool turn_b = b.across != 1 || b.down < shape.columns;
+        sw_onnx_multiply((onnx_product){shape.rows,
+                                        shape.columns,
+                                        shape.depth,
+                                        {floats_of(a.tensor) + a.first, turn_a ? a.across : a.down, turn_a},
+                                        {floats_of(b.tensor) + b.first, turn_b ? b.across : b.down, turn_b},
+                                        floats_of(out) + first,
+                                        shape.columns,
+                                        alpha,
+                                        beta});
+        return;
+    }
+    for (int64_t k = 0; k < shape.rows * shape.columns; k++) {
+        int64_t i = a.first + k / shape.columns * a.down;
+        int64_t j = b.first + k % shape.columns * b.across;
+        double real = 0;
+        uint64_t whole = 0;
+        for (int64_t left = shape.depth; left > 0; left--, i += a.across, j += b.down) {
+            if (is_real(out)) {
+                real += sw_onnx_get_real(a.tensor, i) * sw_onnx_get_real(b.tensor, j);
+            } else {
+                whole += (uint64_t)sw_onnx_get_int(a.tensor, i) * (uint64_t)sw_onnx_get_int(b.tensor, j);
+            }
+        }
+        if (is_real(out)) {
+            sw_onnx_set_real(out, first + k, alpha * real + (beta != 0 ? beta * sw_onnx_get_real(out, first + k) : 0));
+        } else {
+            sw_onnx_set_int(out, first + k, (int64_t)whole);
+        }
+    }
+}
+
+sw_status sw_evaluate_mat_mul(const onnx_call *call, sw_error *error) {
+    const onnx_tensor *a = &call->inputs[0];
+    const onnx_tensor *b = &call->inputs[1];
+    SW_TRY(a->type == ONNX_FLOAT ? sw_onnx_require_blas(call, error) : SW_OK);
+    onnx_rows pairs;
+    onnx_stack shape = sw_onnx_stack_of(a, b, call->outputs, &pairs);
+    while (!rehearsing(call) && sw_rows_next(&pairs)) {
+        for (int64_t k = 0; k < pairs.row.length; k++) {
+            multiply(shape, (strided){a, row_at(&pairs, 0, k) * shape.rows * shape.depth, shape.depth, 1},
+                     (strided){b, row_at(&pairs, 1, k) * shape.depth * shape.columns, shape.columns, 1}, call->outputs,
+                     (pairs.done + k) * shape.rows * shape.columns, 1, 0);
+        }
+    }
+    return SW_OK;
+}
+
+/* One of the matrices that the last two axes hold. */
+static strided matrix_at(const onnx_tensor *tensor, int64_t first, bool turned) {
+    int64_t width = tensor->dims[tensor->rank - 1];
+    return turned ? (strided){tensor, first, 1, width} : (strided){tensor, first, width, 1};
+}
+
+sw_status sw_evaluate_gemm(const onnx_call *call, sw_error *error) {
+    const onnx_tensor *a = call->inputs;
+    const onnx_tensor *bias = onnx_optional_input(call, 2);
+    const onnx_tensor *out = call->outputs;
+    SW_TRY(a->type == ONNX_FLOAT ? sw_onnx_require_blas(call, error) : SW_OK);
+    if (rehearsing(call)) {
+        return SW_OK;
+    }
+    bool turn_a = flag(call, "transA", false) && a->rank > 1;
+    int64_t columns = out->dims[out->rank - 1];
+    onnx_stack shape = {turn_a ? a->dims[a->rank - 1] : out->count / columns, columns, a->dims[a->rank - 1 - turn_a]};
+    SW_TRY(bias != NULL ? sw_evaluate_expand(&(onnx_call){bias, out, 1, 1}, error) : SW_OK);
+    for (int64_t row = 0; row * columns < out->count; row += shape.rows) {
+        multiply(shape, matrix_at(a, row * shape.depth, turn_a),
+                 matrix_at(&call->inputs[1], 0, flag(call, "transB", false)), out, row * columns,
+                 sw_onnx_float(call->attributes, "alpha", 1),
+                 bias != NULL ? sw_onnx_float(call->attributes, "beta", 1) : 0);
+    }
+    return SW_OK;
+}
