@@ -87,5 +87,6 @@ sw_profile sw_profile_of_device(const sw_device *device) {
     profile.largest_allocation = info->largest_allocation != 0 ? info->largest_allocation : profile.memory_bytes;
     profile.shared_bytes = stated(info->shared_bytes);
     profile.block_threads = stated(info->threads);
+    profile.driver_version = info->driver_version;
     return profile;
 }

@@ -170,11 +170,10 @@ static sw_status submit_locked(sw_slot *slot, sw_callable callable, const sw_pac
     sw_launch launch;
     SW_TRY(sw_slot_find(slot, callable, &record, error));
     SW_TRY(begin_launch(slot, record, caller, &launch, error));
-    if (!launch.captured || !(slot->memory.device->info.capabilities & SW_DEVICE_SKIPS_REFUSED)) {
-        sw_refusal refusal = sw_registry_admit(&slot->registry, packet, bytes, callable.id, callable.generation);
-        if (refusal != SW_REFUSAL_NONE) {
-            return sw_fail(error, sw_refusal_status(refusal), "the packet is refused: %s", sw_refusal_text(refusal));
-        }
+    sw_refusal refusal = sw_registry_admit(&slot->registry, packet, bytes, callable.id, callable.generation);
+    launch.doomed = refusal != SW_REFUSAL_NONE;
+    if (launch.doomed && !(launch.captured && (slot->memory.device->info.capabilities & SW_DEVICE_SKIPS_REFUSED))) {
+        return sw_fail(error, sw_refusal_status(refusal), "the packet is refused: %s", sw_refusal_text(refusal));
     }
     return enqueue(slot, caller, &launch, packet, bytes, error);
 }

@@ -165,6 +165,10 @@ void sw_executable_let_go(const sw_executable *executable) {
     ((sw_record *)executable)->holders--;
 }
 
+const char *sw_executable_task_name(const sw_executable *executable, uint32_t task) {
+    return sw_graph_task(sw_plan_graph(((const sw_record *)executable)->plan), task)->name;
+}
+
 void sw_executable_args(const sw_executable *executable, const sw_regions *regions, const sw_region_task *task,
                         const void *packet, sw_kernel_arg *out_args) {
     const uint64_t *values = (const uint64_t *)packet + SW_PACKET_VALUES_AT;

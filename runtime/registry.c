@@ -95,6 +95,7 @@ sw_status sw_slot_register_callback(sw_slot *slot, sw_plan *plan, sw_kernel_call
 static sw_status remove_callable(sw_slot *slot, sw_callable callable, sw_error *error) {
     sw_record *record;
     SW_TRY(sw_slot_find(slot, callable, &record, error));
+    sw_device_collect(slot->memory.device);
     if (record->holders > 0 && !(slot->memory.device->info.capabilities & SW_DEVICE_SKIPS_REFUSED)) {
         return sw_fail(error, SW_BUSY, "a capture refers to graph \"%s\", and this device cannot skip a stale replay",
                        record->info->properties.name);

@@ -268,6 +268,7 @@ static const sw_record *find_held(const sw_slot *slot) {
 
 static sw_status close_on_device(sw_slot *slot, sw_error *error) {
     sw_device *device = slot->memory.device;
+    sw_device_collect(device);
     const sw_record *held = find_held(slot);
     if (held != NULL) {
         return sw_fail(error, SW_BUSY,

@@ -42,6 +42,12 @@ static inline sw_status sw_device_fault(sw_device *device, const char *call, sw_
     (sw_device_fault(device, #op, error) != SW_OK ? SW_DEVICE_ERROR                                                    \
                                                   : (device)->ops.op((device)->self, __VA_ARGS__, error))
 
+static inline void sw_device_collect(sw_device *device) {
+    if (device->ops.collect != NULL) {
+        device->ops.collect(device->self);
+    }
+}
+
 /* Never 0, and never the same twice on one device. */
 static inline uint64_t sw_device_next_generation(sw_device *device) {
     return atomic_fetch_add(&device->generations, 1) + 1;

@@ -54,6 +54,9 @@ typedef struct sw_executable {
 SW_API void sw_executable_hold(const sw_executable *executable);
 SW_API void sw_executable_let_go(const sw_executable *executable);
 
+/* For messages. `task` is an sw_region_task's id. The name lives as long as the executable. */
+SW_API const char *sw_executable_task_name(const sw_executable *executable, uint32_t task);
+
 /* Resolves a task's arguments into `out_args`. `regions` are the executable's, or their copy in the slot. Scalars point
  * into `packet`, which has passed admission. Allocates nothing. */
 SW_API void sw_executable_args(const sw_executable *executable, const sw_regions *regions, const sw_region_task *task,
@@ -65,6 +68,7 @@ typedef struct sw_launch {
     const void *packet; /* aligned to 8, with room for the longest packet */
     uint32_t packet_bytes;
     bool captured;
+    bool doomed; /* every replay will refuse the packet, so a device that reads payloads on the host must not */
     sw_stream control;
     sw_stream compute;
 } sw_launch;
@@ -116,6 +120,9 @@ typedef struct sw_device_ops {
     sw_status (*execute)(void *self, const sw_launch *launch, sw_error *error);
     /* `admit` succeeded and `execute` did not: queues on control, if it can, giving the slot up. May be NULL. */
     void (*cancel)(void *self, const sw_launch *launch);
+    /* Lets go of what destroyed captures hold, if their replays have ended. Slots call it before they ask whether an
+     * executable is held. May be NULL. */
+    void (*collect)(void *self);
 } sw_device_ops;
 
 /* Copies `ops` and `info`. On success the device owns `self`. Slots take their host memory from `allocator`. */

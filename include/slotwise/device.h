@@ -26,9 +26,9 @@ typedef struct sw_device_info {
     const char *arch;
     uint64_t memory_bytes;
     uint64_t largest_allocation;
-    uint64_t shared_bytes; /* of one block */
-    uint32_t threads;      /* of one block */
-    uint32_t reserved;
+    uint64_t shared_bytes;   /* of one block */
+    uint32_t threads;        /* of one block */
+    uint32_t driver_version; /* CUDA's, as 1000 * major + 10 * minor */
 } sw_device_info;
 
 SW_API void sw_device_retain(sw_device *device);
