@@ -18,7 +18,7 @@ PUBLIC_HEADERS = {
     "streams": ["backend", "device", "kernel"],
     "runtime": ["slot"],
     "sim": ["sim"],
-    "cuda": [],
+    "cuda": ["cuda"],
     "witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
     "formats": ["formats"],

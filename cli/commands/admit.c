@@ -8,6 +8,7 @@
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "slotwise/admission.h"
+#include "slotwise/cuda.h"
 #include "slotwise/sim.h"
 
 enum { OBSTACLES_SHOWN = 20, WIDEST_MET_AMOUNT = 40 };
@@ -171,9 +172,10 @@ static void write_cards(void) {
 }
 
 static sw_status find_profile(const char *name, sw_profile *out_profile, sw_error *error) {
-    if (strcmp(name, "sim") == 0) {
+    bool is_sim = strcmp(name, "sim") == 0;
+    if (is_sim || strcmp(name, "cuda") == 0) {
         sw_device *device;
-        SW_TRY(sw_sim_create(NULL, &device, error));
+        SW_TRY(is_sim ? sw_sim_create(NULL, &device, error) : sw_cuda_create(NULL, &device, error));
         *out_profile = sw_profile_of_device(device);
         sw_device_release(device);
         return SW_OK;
@@ -246,7 +248,7 @@ static sw_status run(cli_call *call, sw_error *error) {
 }
 
 static const cli_option options[] = {
-    {"device", CLI_TEXT, "NAME|FILE", "a built-in card, host (default), sim, or a JSON profile"},
+    {"device", CLI_TEXT, "NAME|FILE", "a built-in card, host (default), sim, cuda (this GPU), or a JSON profile"},
     {"code", CLI_PATH, "BINARY", "also check the GPU code in this binary"},
     {"driver", CLI_TEXT, "VERSION", "the CUDA version of the device's driver, such as 12.4"},
     {"all", CLI_FLAG, NULL, "list every kernel that cannot run, even if that unpacks the whole binary"},

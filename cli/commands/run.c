@@ -3,6 +3,7 @@
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "slotwise/cuda.h"
 #include "slotwise/sim.h"
 #include "slotwise/witness.h"
 
@@ -25,8 +26,9 @@ static sw_status open_sim(cli_call *call, sw_device **out_device, sw_witness_opt
 }
 
 static sw_status open_cuda(cli_call *call, sw_device **out_device, sw_witness_options *witness, sw_error *error) {
-    (void)call, (void)out_device, (void)witness;
-    return sw_fail(error, SW_UNAVAILABLE, "this build has no CUDA device; use --device sim");
+    (void)call;
+    witness->launcher = sw_cuda_launch_witness;
+    return sw_cuda_create(NULL, out_device, error);
 }
 
 /* In the order of --device's choices. Each makes its device, and sets the witness's launcher if it needs one. */

@@ -10,6 +10,7 @@
 #include "slotwise/builder.h"
 #include "slotwise/code.h"
 #include "slotwise/contract.h"
+#include "slotwise/cuda.h"
 #include "slotwise/device.h"
 #include "slotwise/formats.h"
 #include "slotwise/graph.h"

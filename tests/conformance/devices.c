@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "slotwise/sim.h"
+#include "tests/cuda/choice.h"
 #include "tests/support/check.h"
 
 static sw_status create_sim(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,
@@ -14,8 +15,17 @@ static sw_status create_sim(const sw_allocator *allocator, sw_device **out_devic
     return sw_sim_create(&options, out_device, error);
 }
 
+static sw_status create_cuda(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,
+                             sw_error *error) {
+    sw_cuda_options options = test_cuda_options();
+    options.allocator = allocator;
+    witness->launcher = sw_cuda_launch_witness;
+    return sw_cuda_create(&options, out_device, error);
+}
+
 static const test_device devices[] = {
-    {"sim", create_sim},
+    {"sim", create_sim},  {"double", create_cuda},          {"double_conditional", create_cuda},
+    {"gpu", create_cuda}, {"gpu_conditional", create_cuda},
 };
 
 const test_device *test_chosen_device(void) {

@@ -1,5 +1,5 @@
 # Every program of this folder runs once more for each device of devices.c other than the simulator.
-set(other_devices)
+set(other_devices double double_conditional gpu gpu_conditional)
 
 foreach(device ${other_devices})
   foreach(source ${programs})

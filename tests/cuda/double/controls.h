@@ -1,0 +1,21 @@
+/* What a test may set and see in the double, through the symbol cuda_double_controls. */
+#ifndef SW_TESTS_CUDA_DOUBLE_CONTROLS_H
+#define SW_TESTS_CUDA_DOUBLE_CONTROLS_H
+
+#include <stdatomic.h>
+
+typedef struct double_controls {
+    atomic_int version; /* 13000 */
+    atomic_int arch;    /* 90 */
+    /* Counts down to a call that fails before it does anything. Calls that give something up, or only touch the
+     * thread's state, are not counted. */
+    atomic_long calls_until_fault;
+    atomic_bool hold_destructors;
+
+    atomic_long live_objects; /* blocks, streams, events, modules, graphs, executables, user objects and contexts */
+    atomic_long allocations;
+    atomic_long default_stream_uses;
+    atomic_long pauses; /* of a kernel that waits for another */
+} double_controls;
+
+#endif
