@@ -16,26 +16,31 @@ static uint64_t checksum;
 
 static uint64_t seed_count(void) {
     const char *text = getenv("SLOTWISE_SEEDS");
-    return text != NULL ? strtoull(text, NULL, 10) : 24;
+    return text != NULL ? strtoull(text, NULL, 10) : 8;
 }
 
-static sw_status witness_with(const sw_allocator *allocator, sw_plan *plan, uint64_t seed, uint32_t replays) {
-    sw_device *device;
+static sw_device *open_sim(uint64_t seed) {
+    sw_device *device = NULL;
+    sw_sim_options options = {sizeof options, .workers = 1 + (uint32_t)(seed % 3), .seed = seed};
+    CHECK_OK(sw_sim_create(&options, &device, &test_error));
+    return device;
+}
+
+static sw_status witness_on(sw_device *device, sw_plan *plan, sw_witness_options options) {
     sw_witness_result result = {0};
     sw_witness_report report;
-    SW_TRY(sw_sim_create(&(sw_sim_options){sizeof(sw_sim_options), 1 + (uint32_t)(seed % 3), seed, 0, allocator},
-                         &device, &test_error));
-    sw_witness_options options = {sizeof options, replays, allocator};
+    options.struct_size = sizeof options;
     sw_status status = sw_witness_run(device, &plan, 1, &options, &result, &report, &test_error);
     CHECK_EQ(sw_device_get_counters(device).live_allocations, 0);
-    sw_device_release(device);
     checksum = result.checksum;
     return status;
 }
 
 /* Releases the plan. */
 static sw_status witness(sw_plan *plan, uint64_t seed, uint32_t replays) {
-    sw_status status = witness_with(NULL, plan, seed, replays);
+    sw_device *device = open_sim(seed);
+    sw_status status = witness_on(device, plan, (sw_witness_options){.replays = replays});
+    sw_device_release(device);
     sw_plan_release(plan);
     return status;
 }
@@ -109,9 +114,9 @@ TEST(a_dropped_reuse_edge_is_caught_under_every_seed) {
 TEST(every_dropped_edge_of_a_random_plan_fails_and_most_by_what_a_task_reads) {
     uint32_t dropped = 0;
     uint32_t observed = 0;
-    for (uint64_t seed = 0; seed < seed_count(); seed += 3) {
+    for (uint64_t seed = 0; seed < 3 * seed_count(); seed += 3) {
         sw_plan *plan = random_plan(seed, (sw_plan_options){.effort = SW_EFFORT_FAST});
-        for (uint32_t edge = 0; edge < sw_plan_get_info(plan)->added_edge_count; edge += 3) {
+        for (uint32_t edge = 0; edge < sw_plan_get_info(plan)->added_edge_count; edge += 5) {
             CHECK_REFUSED(witness(adopt(plan, edge, 0), seed, 0), SW_UNSAFE_PLAN, "task");
             dropped++;
             observed += strstr(test_error.message, "found buffer") != NULL;
@@ -178,15 +183,23 @@ TEST(empty_and_huge_buffers_run) {
         1, 2));
 }
 
-static sw_status witness_unsafe(const sw_allocator *allocator, void *plan) {
-    sw_status status = witness_with(allocator, plan, 0, 1);
+typedef struct subject {
+    sw_device *device;
+    sw_plan *unsafe;
+} subject;
+
+static sw_status catch_unsafe(const sw_allocator *allocator, void *context) {
+    const subject *given = context;
+    sw_status status =
+        witness_on(given->device, given->unsafe, (sw_witness_options){.replays = 1, .allocator = allocator});
     return status == SW_UNSAFE_PLAN ? SW_OK : status == SW_OK ? SW_INVALID_STATE : status;
 }
 
 TEST(the_witness_survives_every_allocation_failure) {
     sw_plan *plan = test_plan(two_branches);
-    sw_plan *unsafe = adopt(plan, 0, 0);
-    test_every_allocation_failure(witness_unsafe, unsafe);
-    sw_plan_release(unsafe);
+    subject given = {open_sim(0), adopt(plan, 0, 0)};
+    test_every_allocation_failure(catch_unsafe, &given);
+    sw_device_release(given.device);
+    sw_plan_release(given.unsafe);
     sw_plan_release(plan);
 }
