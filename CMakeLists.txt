@@ -54,7 +54,7 @@ include(cmake/Install.cmake)
 
 if(SLOTWISE_BUILD_TESTS)
   enable_testing()
-  foreach(folder tests examples bench)
+  foreach(folder tests examples bench python)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
       add_subdirectory(${folder})
     endif()

@@ -1,0 +1,26 @@
+# The one shared object that the Python package loads. It has no soname, so it never stands in for libslotwise.
+set(objects $<TARGET_OBJECTS:slotwise_base>)
+set(archives "")
+foreach(library slotwise slotwise_formats slotwise_onnx slotwise_sim slotwise_witness)
+  if(NOT TARGET ${library}_static)
+    return() # this build leaves out a part that the package needs
+  endif()
+  list(APPEND objects $<TARGET_OBJECTS:${library}_objects>)
+  list(APPEND archives ${library}_static) # for the system libraries that they bring
+endforeach()
+add_library(slotwise_python MODULE ${objects})
+target_link_libraries(slotwise_python PRIVATE ${archives})
+# Its calls must stay inside it, even in a process that has loaded another release.
+target_link_options(slotwise_python PRIVATE LINKER:-Bsymbolic LINKER:--no-undefined
+                    LINKER:--version-script=${slotwise_SOURCE_DIR}/cmake/exports.map)
+
+# Laid out as the wheel is, so that PYTHONPATH=build/python imports the checkout.
+set(package ${CMAKE_CURRENT_BINARY_DIR}/slotwise)
+set_target_properties(slotwise_python PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${package}/_bin)
+file(MAKE_DIRECTORY ${package}/_bin)
+file(CREATE_LINK ${slotwise_BINARY_DIR}/slotwise ${package}/_bin/slotwise SYMBOLIC)
+file(GLOB modules CONFIGURE_DEPENDS slotwise/*.py slotwise/py.typed)
+foreach(module ${modules})
+  get_filename_component(name ${module} NAME)
+  file(CREATE_LINK ${module} ${package}/${name} SYMBOLIC)
+endforeach()

@@ -1,0 +1,137 @@
+"""The public headers as ctypes sees them. Every name is the header's; tests/python/test_abi.py checks them."""
+
+from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import c_uint32 as u32
+from ctypes import c_uint64 as u64
+from typing import Any
+
+SW_NONE = 0xFFFFFFFF
+SW_ITEM_PINNED = 1
+SW_PACK_HAS_CAPACITY = 1
+SW_PACK_TRUST_PINS = 2
+SW_PLAN_REORDER = 1
+SW_BUFFER_UPPER_BOUND = 2
+
+# The words of each enumeration, in the order of their values.
+WORDS = {
+    "mode": ("tight", "balanced", "parallel"),
+    "alias": ("inplace", "views", "none"),
+    "effort": ("default", "fast", "max"),
+    "buffer": ("temp", "input", "output", "weight", "state", "folded"),
+    "region": ("image", "definition", "scheduler", "registry"),
+}
+
+STRUCTS: dict[str, Any] = {}
+
+
+def _struct(name: str, /, **fields: Any) -> Any:
+    STRUCTS[name] = type(name, (Structure,), {"_fields_": list(fields.items())})
+    return STRUCTS[name]
+
+
+notify_function = CFUNCTYPE(None, c_void_p, c_char_p)
+write_function = CFUNCTYPE(c_bool, c_void_p, c_void_p, c_size_t)
+
+# fmt: off
+sw_error = _struct("sw_error", status=c_int, message=c_char * 2048)
+sw_warnings = _struct("sw_warnings", notify=notify_function, context=c_void_p)
+sw_text_sink = _struct("sw_text_sink", write=write_function, context=c_void_p)
+sw_progress_listener = _struct("sw_progress_listener", notify=c_void_p, context=c_void_p)
+
+sw_buffer = _struct(
+    "sw_buffer", struct_size=u32, kind=c_int, name=c_char_p, bytes=u64, alignment=u64, offset=u64, flags=u32, rank=u32,
+    shape=POINTER(u64), dtype=c_char_p)
+sw_task = _struct(
+    "sw_task", struct_size=u32, arg_count=u32, name=c_char_p, kernel=c_char_p, call=c_char_p, args=c_void_p,
+    geometry=c_void_p, after=c_void_p, after_count=u32, reserved=u32)
+sw_edge = _struct("sw_edge", **{"from": u32, "to": u32})
+sw_dim = _struct("sw_dim", name=c_char_p, value=u64)
+sw_graph_properties = _struct(
+    "sw_graph_properties", struct_size=u32, explicit_edges=c_bool, name=c_char_p, target_arch=c_char_p, alignment=u64,
+    dims=POINTER(sw_dim), dim_count=u32, capabilities=u32, memory_bytes=u64, threads=u32, arch_count=u32,
+    archs=c_void_p, runtimes=c_void_p, runtime_count=u32, reserved=u32)
+sw_graph_info = _struct(
+    "sw_graph_info", properties=sw_graph_properties, buffer_count=u32, task_count=u32, edge_count=u32, depth=u32,
+    body_count=u32, scalar_count=u32, scalars=c_void_p, kernel_count=u32, external_count=u32, kernels=c_void_p,
+    externals=c_void_p, input_bytes=u64, output_bytes=u64, weight_bytes=u64, state_bytes=u64, folded_bytes=u64)
+
+sw_item = _struct(
+    "sw_item", lower=c_int64, upper=c_int64, bytes=u64, alignment=u64, offset=u64, flags=u32, reserved=u32)
+sw_pack_options = _struct(
+    "sw_pack_options", struct_size=u32, effort=c_int, alignment=u64, capacity=u64, flags=u32, reserved=u32,
+    allocator=c_void_p, progress=sw_progress_listener)
+sw_pack_result = _struct("sw_pack_result", heap_bytes=u64, lower_bound=u64, no_reuse=u64, reserved=u64 * 5)
+
+sw_plan_options = _struct(
+    "sw_plan_options", struct_size=u32, mode=c_int, alias=c_int, effort=c_int, alignment=u64, flags=u32, reserved=u32,
+    allocator=c_void_p, progress=sw_progress_listener)
+sw_placement = _struct("sw_placement", offset=u64, shares=u32, storage=u32, lower=u32, upper=u32)
+sw_plan_info = _struct(
+    "sw_plan_info", mode=c_int, alias=c_int, effort=c_int, flags=u32, alignment=u64, heap_lower_bound=u64,
+    heap_no_reuse=u64, sealed_bytes=u64, planned_depth=u32, added_edge_count=u32, added_edges=POINTER(sw_edge),
+    order=POINTER(u32), placements=POINTER(sw_placement))
+sw_proposal = _struct(
+    "sw_proposal", struct_size=u32, added_edge_count=u32, added_edges=c_void_p, order=c_void_p,
+    placements=POINTER(sw_placement), heap_bytes=u64, heap_lower_bound=u64)
+
+sw_sizes = _struct(
+    "sw_sizes", layout_version=u32, reserved0=u32, heap_bytes=u64, image_bytes=u64, definition_bytes=u64,
+    scheduler_bytes=u64, alignment=u64, arch=c_char * 64, reserved=u64 * 4)
+sw_region = _struct("sw_region", offset=u64, bytes=u64)
+sw_layout = _struct(
+    "sw_layout", layout_version=u32, reserved0=u32, heap_bytes=u64, arena_bytes=u64, total_bytes=u64, alignment=u64,
+    regions=sw_region * 4, arch=c_char * 64, reserved=u64 * 4)
+
+sw_source_options = _struct(
+    "sw_source_options", struct_size=u32, reserved=u32, allocator=c_void_p, warnings=sw_warnings)
+sw_lifetimes = _struct("sw_lifetimes", count=c_size_t, items=POINTER(sw_item), ids=c_void_p)
+sw_input_shape = _struct("sw_input_shape", name=c_char_p, dims=POINTER(u64), rank=u32, reserved=u32)
+sw_bindings = _struct(
+    "sw_bindings", struct_size=u32, dim_count=u32, dims=POINTER(sw_dim), shapes=POINTER(sw_input_shape),
+    shape_count=u32, bound_count=u32, inputs_directory=c_char_p, bounds=POINTER(sw_dim))
+
+sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
+sw_witness_options = _struct(
+    "sw_witness_options", struct_size=u32, replays=u32, allocator=c_void_p, launcher=c_void_p,
+    launcher_context=c_void_p)
+sw_witness_result = _struct("sw_witness_result", checksum=u64, launches=u64, reserved=u64 * 2)
+sw_witness_report = _struct(
+    "sw_witness_report", device_allocations=u64, allocated_bytes=u64, launch_allocations=u64, reserved=u64 * 4)
+# fmt: on
+
+_p = c_void_p
+
+# The result, then the parameters.
+FUNCTIONS: dict[str, tuple[Any, ...]] = {
+    "sw_version": (c_char_p,),
+    "sw_graph_retain": (None, _p),
+    "sw_graph_release": (None, _p),
+    "sw_graph_get_info": (POINTER(sw_graph_info), _p),
+    "sw_graph_buffer": (POINTER(sw_buffer), _p, u32),
+    "sw_graph_task": (POINTER(sw_task), _p, u32),
+    "sw_graph_write_json": (c_int, _p, _p, _p),
+    "sw_pack": (c_int, _p, c_size_t, _p, _p, _p, _p),
+    "sw_pack_verify": (c_int, _p, c_size_t, _p, _p, _p, _p),
+    "sw_plan_create": (c_int, _p, _p, _p, _p),
+    "sw_plan_adopt": (c_int, _p, _p, _p, _p, _p),
+    "sw_plan_retain": (None, _p),
+    "sw_plan_release": (None, _p),
+    "sw_plan_sizes": (c_int, _p, _p),
+    "sw_plan_get_info": (POINTER(sw_plan_info), _p),
+    "sw_plan_graph": (_p, _p),
+    "sw_plan_save": (c_int, _p, _p, _p),
+    "sw_layout_aggregate": (c_int, _p, c_size_t, _p, _p),
+    "sw_source_open": (c_int, _p, _p, _p, _p),
+    "sw_source_open_memory": (c_int, _p, c_size_t, _p, _p, _p, _p),
+    "sw_source_close": (None, _p),
+    "sw_source_graph": (c_int, _p, _p, _p, _p),
+    "sw_source_plan": (_p, _p),
+    "sw_source_model": (_p, _p),
+    "sw_source_lifetimes": (POINTER(sw_lifetimes), _p),
+    "sw_onnx_dim_names": (POINTER(c_char_p), _p, _p),
+    "sw_onnx_input_names": (POINTER(c_char_p), _p, _p),
+    "sw_onnx_has_node": (c_bool, _p, c_char_p),
+    "sw_sim_create": (c_int, _p, _p, _p),
+    "sw_device_release": (None, _p),
+    "sw_witness_run": (c_int, _p, _p, c_size_t, _p, _p, _p, _p),
+}

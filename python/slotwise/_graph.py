@@ -1,0 +1,196 @@
+"""Graphs and their plans."""
+
+from __future__ import annotations
+
+import ctypes
+import json
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from . import _abi
+from ._arguments import Path, PlanOptions, apply_plan_options, encode_path
+from ._errors import Error, failure
+from ._library import Handle, call, create, decode, lib
+from ._library import options as make_options
+from ._source import Source
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
+
+def _as_json(value: Any) -> Any:
+    """Spells what JSON lacks as the graph format does."""
+    if isinstance(value, str | int | None):
+        return value
+    if isinstance(value, float):
+        return value if math.isfinite(value) else str(value)
+    if isinstance(value, Mapping):
+        return {key: _as_json(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_as_json(item) for item in value]
+    if isinstance(value, bytes):
+        return value.hex()
+    if hasattr(value, "tolist"):
+        return _as_json(value.tolist())
+    raise TypeError(f"a graph cannot hold {value!r}")
+
+
+def _read_description(description: Mapping[str, Any]) -> Handle:
+    try:
+        source = Source(json.dumps({"slotwise": 1, "name": "graph", **_as_json(description)}).encode())
+    except Error as error:
+        # The caller never saw the text, so only the path of keys helps.
+        message = re.sub(r"^<bytes>: (?:line \d+, column \d+(?: \((.*?)\)(?=: )|: ))?", r"\1", error.message)
+        raise failure(error.status, message) from None
+    try:
+        return source.graph()
+    finally:
+        source.close()
+
+
+def _label(name: str, dims: Mapping[str, int]) -> str:
+    return " ".join([repr(name), *(f"{dim}={value}" for dim, value in dims.items())])
+
+
+class Graph:
+    """What runs: buffers and tasks. It never changes, so any thread may use it.
+
+    `description` has the keys of the JSON graph: `Graph({"buffers": [...], "tasks": [...]})`.
+    """
+
+    def __init__(self, description: Mapping[str, Any]) -> None:
+        if not isinstance(description, Mapping):
+            raise TypeError(f"a graph is described by a mapping, not {type(description).__name__}; load() reads files")
+        self._attach(_read_description(description))
+
+    def _attach(self, handle: Handle) -> Graph:
+        self._handle = handle
+        info = lib.sw_graph_get_info(handle).contents
+        properties = info.properties
+        self.name: str = decode(properties.name)
+        self.dims: dict[str, int] = {decode(dim.name): dim.value for dim in properties.dims[: properties.dim_count]}
+        self.task_count: int = info.task_count
+        self.buffer_count: int = info.buffer_count
+        self.depth: int = info.depth
+        self.weight_bytes: int = info.weight_bytes
+        self.folded_bytes: int = info.folded_bytes
+        self.state_bytes: int = info.state_bytes
+        self.input_bytes: int = info.input_bytes
+        self.output_bytes: int = info.output_bytes
+        return self
+
+    def __repr__(self) -> str:
+        return f"<slotwise.Graph {_label(self.name, self.dims)}: {self.task_count:,} tasks>"
+
+    def plan(self, **options: Unpack[PlanOptions]) -> Plan:
+        """Plans the heap and verifies it. The options are `mode`, `alias`, `effort`, `align` and `reorder`."""
+        planning = apply_plan_options(options, make_options(_abi.sw_plan_options))
+        return Plan(create(lib.sw_plan_create, self._handle, planning, release=lib.sw_plan_release))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The graph as declared, which `Graph` and, as JSON, every command read back."""
+        pieces: list[bytes] = []
+
+        def write(_: int, text: int, length: int) -> bool:
+            pieces.append(ctypes.string_at(text, length))
+            return True
+
+        call(lib.sw_graph_write_json, self._handle, _abi.sw_text_sink(_abi.write_function(write)))
+        return dict(json.loads(b"".join(pieces)))
+
+
+@dataclass(frozen=True, slots=True)
+class Tensor:
+    """A buffer, and where a plan puts it."""
+
+    name: str
+    kind: str  # temp, input, output, weight, state or folded
+    bytes: int
+    offset: int | None  # None unless its bytes are the heap's
+    shares: str | None  # the tensor that it views or overwrites
+    lifetime: range  # the positions in Plan.order over which it is used
+    dtype: str | None
+    shape: tuple[int, ...] | None
+    upper_bound: bool  # its size depends on data, and this is the most it can be
+
+
+class Plan:
+    """A graph with its verified offsets and its four sizes. `load`, `size` and `Graph.plan` make one."""
+
+    def __init__(self, handle: Handle) -> None:
+        if not isinstance(handle, Handle):
+            raise TypeError("a Plan comes from load(), size() or Graph.plan()")
+        self._handle = handle
+        graph = lib.sw_plan_graph(handle)
+        lib.sw_graph_retain(graph)
+        self.graph: Graph = Graph.__new__(Graph)._attach(Handle(graph, lib.sw_graph_release))
+        sizes = sizes_of(self)
+        self.heap_bytes: int = sizes.heap_bytes
+        self.image_bytes: int = sizes.image_bytes
+        self.definition_bytes: int = sizes.definition_bytes
+        self.scheduler_bytes: int = sizes.scheduler_bytes
+        info = self._info()
+        self.heap_lower_bound: int = info.heap_lower_bound
+        self.heap_no_reuse: int = info.heap_no_reuse
+        self.sealed_bytes: int = info.sealed_bytes
+        self.planned_depth: int = info.planned_depth
+        self.alignment: int = info.alignment
+
+    def __repr__(self) -> str:
+        return f"<slotwise.Plan {_label(self.graph.name, self.graph.dims)}: heap of {self.heap_bytes:,} bytes>"
+
+    def _info(self) -> Any:
+        return lib.sw_plan_get_info(self._handle).contents
+
+    def _task_name(self, task: int) -> str:
+        return decode(lib.sw_graph_task(self.graph._handle, task).contents.name)
+
+    @cached_property
+    def tensors(self) -> Mapping[str, Tensor]:
+        """Every buffer by name, in the graph's order."""
+        buffers = [lib.sw_graph_buffer(self.graph._handle, i).contents for i in range(self.graph.buffer_count)]
+        placements = self._info().placements
+        tensors = (_tensor(buffer, placements[i], buffers) for i, buffer in enumerate(buffers))
+        return {tensor.name: tensor for tensor in tensors}
+
+    @cached_property
+    def order(self) -> tuple[str, ...]:
+        """The tasks' names, in the order that the heap was planned for."""
+        return tuple(map(self._task_name, self._info().order[: self.graph.task_count]))
+
+    @cached_property
+    def added_edges(self) -> tuple[tuple[str, str], ...]:
+        """Pairs of tasks whose second waits for the first, so that reusing bytes is safe."""
+        info = self._info()
+        edges = info.added_edges[: info.added_edge_count]
+        return tuple((self._task_name(getattr(edge, "from")), self._task_name(edge.to)) for edge in edges)
+
+    def save(self, path: Path) -> None:
+        """Writes a .swg file by rename, so an earlier one stays whole unless the new one is."""
+        call(lib.sw_plan_save, self._handle, encode_path(path))
+
+
+def sizes_of(plan: Plan) -> Any:
+    sizes = _abi.sw_sizes()
+    lib.sw_plan_sizes(plan._handle, ctypes.byref(sizes))
+    return sizes
+
+
+def _tensor(buffer: Any, placement: Any, buffers: list[Any]) -> Tensor:
+    kinds = _abi.WORDS["buffer"]
+    typed = buffer.dtype is not None
+    return Tensor(
+        name=decode(buffer.name),
+        kind=kinds[buffer.kind],
+        bytes=buffer.bytes,
+        offset=placement.offset if kinds[buffers[placement.storage].kind] == "temp" else None,
+        shares=decode(buffers[placement.shares].name) if placement.shares != _abi.SW_NONE else None,
+        lifetime=range(placement.lower, placement.upper),
+        dtype=decode(buffer.dtype) if typed else None,
+        shape=tuple(buffer.shape[: buffer.rank]) if typed else None,
+        upper_bound=bool(buffer.flags & _abi.SW_BUFFER_UPPER_BOUND),
+    )

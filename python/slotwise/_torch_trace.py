@@ -1,0 +1,216 @@
+"""Runs an exported program on fake tensors of the bound shapes, and records what touches which storage.
+
+The program's own notes will not do: whether `reshape` or `contiguous` copies depends on the shapes, and a saved program
+no longer says which tensors share a storage.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.export.graph_signature import InputKind, OutputKind
+from torch.fx.experimental.symbolic_shapes import ShapeEnv
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
+from torch.utils._pytree import tree_leaves
+
+from . import _torch_rules as rules
+from ._errors import Error, invalid
+from ._torch_dims import Binding
+from ._torch_record import Record, Task, unsupported
+from ._torch_rules import tensors_in
+
+Waits = frozenset[str]
+
+# These bring a tensor's value to the host, so what uses the value waits for them.
+READS_TO_HOST = {
+    "aten.item.default",
+    "aten._local_scalar_dense.default",
+    "aten.is_nonzero.default",
+    "aten.equal.default",
+}
+ASSERTS_DATA = {"aten._assert_async.default", "aten._assert_async.msg"}
+
+
+def _require_plain(tensor: Any, name: str) -> None:
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise unsupported(name, "sparse and nested tensors cannot be sized")
+    if is_traceable_wrapper_subclass(tensor):
+        raise unsupported(name, "a tensor subclass hides its storage; pass program.run_decompositions()")
+
+
+class _Tracer:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+
+    def walk(self, module: Any, inputs: Sequence[Any], prefix: str = "", waits: Waits = frozenset()) -> Any:
+        """Returns the module's results. Every task in it waits for the tasks in `waits`."""
+        values = dict(zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True))
+        # The tasks that a host value, or a view cut by one, comes from. No buffer orders their users.
+        origins: dict[Any, Waits] = {}
+        for node in module.graph.nodes:
+            args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
+            if node.op == "output":
+                return args[0]
+            name = prefix + node.name
+            if node.op == "get_attr":
+                values[node] = operator.attrgetter(node.target)(module)
+            elif node.op == "call_function":
+                after = waits.union(*(origins.get(source, ()) for source in node.all_input_nodes))
+                try:
+                    values[node], origins[node] = self._call(name, node.target, args, kwargs, after)
+                except Error:
+                    raise
+                except Exception as error:
+                    reason = f"{node.target} fails at these shapes: {str(error).strip().partition(chr(10))[0]}"
+                    raise unsupported(name, reason) from error
+            elif node.op != "placeholder":
+                raise unsupported(name, f"{node.op} cannot be sized")
+
+    def _call(self, name: str, target: Any, args: Any, kwargs: Any, after: Waits) -> tuple[Any, Waits]:
+        if any(isinstance(arg, torch.fx.GraphModule) for arg in tree_leaves(args)):
+            if target.__name__ not in CONTROL_FLOW:
+                raise unsupported(name, f"the higher-order operator {target.__name__} cannot be sized")
+            return CONTROL_FLOW[target.__name__](self, name, after, *args), after
+        if target is torch.ops.aten._assert_scalar.default:
+            if args[0] is False:
+                raise invalid(f'the program refuses these shapes at node "{name}": {args[1]}')
+            torch._check(args[0], lambda: args[1])  # this is how a length that depends on data gets its bound
+            return None, after
+        if target is operator.getitem:
+            return target(*args), after
+
+        kernel = str(target)
+        changed = rules.mutated(target, args, kwargs)
+        reads = [self.record.access(one) for one in tensors_in((args, kwargs)) if all(one is not it for it in changed)]
+        result = rules.trim(target, target(*args, **kwargs))
+        task = Task(name, kernel, reads, [self.record.access(one) for one in changed], after=after)
+        self._declare_results(task, result)
+        if not (task.writes or task.updates or kernel in READS_TO_HOST | ASSERTS_DATA):
+            return result, after  # a view, or arithmetic on shapes
+        if task.writes and self.record.find(first := tensors_in(result)[0]) is task.writes[0]:
+            self._allow_overwrites(task, first, rules.overwritable(target, args, kwargs), rules.is_elementwise(target))
+        self.record.tasks.append(task)
+        return result, frozenset([name] if kernel in READS_TO_HOST else [])
+
+    def _declare_results(self, task: Task, result: Any) -> None:
+        for i, tensor in enumerate(results := tensors_in(result)):
+            _require_plain(tensor, task.name)
+            if self.record.find(tensor) is None:
+                task.writes.append(self.record.declare(tensor, f"{task.name}.{i}" if len(results) > 1 else task.name))
+
+    def _allow_overwrites(self, task: Task, result: Any, candidates: list[Any], elementwise: bool) -> None:
+        written = self.record.access(result)
+        for access in map(self.record.access, candidates):
+            uses = [use for use in task.reads + task.updates if use.buffer is access.buffer]
+            # x + x may overwrite x, but neither x + x.T nor addmm(x, x, w) may.
+            alone = all(use == access for use in uses) if elementwise else len(uses) == 1
+            if alone and access.layout == written.layout and self.record.is_whole(access):
+                task.overwrites.append(access.buffer)
+
+    def _add(self, name: str, kernel: str, after: Waits, reads: Any, updates: Any = (), writes: Any = ()) -> Waits:
+        accesses = ([self.record.access(one) for one in tensors_in(group)] for group in (reads, updates))
+        task = Task(name, kernel, next(accesses), next(accesses), after=after)
+        self._declare_results(task, writes)
+        self.record.tasks.append(task)
+        return frozenset([name])
+
+    def grad_mode(self, name: str, after: Waits, _enabled: bool, body: Any, *operands: Any) -> Any:
+        return self.walk(body, operands, f"{name}/", after)
+
+    def autocast(self, name: str, after: Waits, *args: Any) -> Any:
+        device, dtype, enabled, _cache, body, *operands = args
+        with torch.autocast(device, dtype, enabled, cache_enabled=False):
+            return self.walk(body, operands, f"{name}/", after)
+
+    def cond(self, name: str, after: Waits, predicate: Any, then: Any, otherwise: Any, operands: Any) -> Any:
+        """Both branches, one after the other, each copying to the same results."""
+        if isinstance(predicate, bool):
+            return self.walk(then if predicate else otherwise, operands, f"{name}/", after)
+        tested = self._add(f"{name}/test", "cond", after, predicate)
+        first = self.walk(then, operands, f"{name}/true/", tested)
+        results = _fresh_like(first, name)
+        copied = self._add(name, "copy", tested, first, writes=results)
+        second = self.walk(otherwise, operands, f"{name}/false/", copied)
+        if [str(one.shape) for one in tensors_in(first)] != [str(one.shape) for one in tensors_in(second)]:
+            raise unsupported(name, "its branches give different shapes")
+        self._add(f"{name}/join", "copy", copied, second, updates=results)
+        return results
+
+    def while_loop(self, name: str, after: Waits, test: Any, body: Any, carried: Any, operands: Any) -> Any:
+        """One trip, since all take the same memory. The operands live to its end, for the next."""
+        results = _fresh_like(carried, name)
+        started = self._add(name, "copy", after, carried, writes=results)
+        predicate = self.walk(test, [*results, *operands], f"{name}/cond/", started)
+        tested = self._add(f"{name}/test", "while_loop", started, predicate)
+        following = self.walk(body, [*results, *operands], f"{name}/body/", tested)
+        self._add(f"{name}/join", "copy", tested, (following, operands), updates=results)
+        return results
+
+
+CONTROL_FLOW: dict[str, Callable[..., Any]] = {
+    "wrap_with_set_grad_enabled": _Tracer.grad_mode,
+    "wrap_with_autocast": _Tracer.autocast,
+    "cond": _Tracer.cond,
+    "while_loop": _Tracer.while_loop,
+}
+
+
+def _fresh_like(values: Any, name: str) -> list[Any]:
+    if not all(isinstance(value, torch.Tensor) for value in values):
+        raise unsupported(name, "control flow that passes on anything but tensors cannot be sized")
+    return [torch.empty_like(value) for value in values]
+
+
+def _make_inputs(program: Any, binding: Binding, record: Record) -> dict[str, Any]:
+    inputs: dict[str, Any] = {}
+    tied: dict[Any, Any] = {}
+    stored = {**program.state_dict, **program.constants}
+    nodes = program.graph.find_nodes(op="placeholder")
+    for node, spec in zip(nodes, program.graph_signature.input_specs, strict=True):
+        value = node.meta.get("val")
+        if not isinstance(value, torch.Tensor):
+            inputs[node.name] = binding.evaluate(value) if isinstance(value, torch.SymInt) else value
+            continue
+        _require_plain(value, node.name)
+        shape, strides = ([binding.evaluate(length) for length in lengths] for lengths in (value.shape, value.stride()))
+        real = stored.get(spec.target)
+        key = node.name if real is None else (real.untyped_storage()._cdata, real.storage_offset(), *shape, *strides)
+        if key not in tied:
+            tied[key] = torch.empty_strided(shape, strides, dtype=value.dtype, device=value.device)
+            if spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
+                record.declare(tied[key], node.name, "input")
+            else:
+                # The module's own name lets the graphs of one slot share it; the prefix keeps it apart from nodes'.
+                record.declare(tied[key], f"self.{spec.target}", "weight")
+        inputs[node.name] = tied[key]
+    return inputs
+
+
+def _mark_results(program: Any, inputs: dict[str, Any], results: Sequence[Any], record: Record) -> None:
+    signature = program.graph_signature
+    by_target = {spec.target or spec.arg.name: inputs.get(spec.arg.name) for spec in signature.input_specs}
+    mutations = []
+    for spec, result in zip(signature.output_specs, results, strict=True):
+        if spec.kind.name.endswith("_MUTATION"):
+            state = inputs[spec.target] if spec.kind == OutputKind.USER_INPUT_MUTATION else by_target[spec.target]
+            mutations.append((record.access(result), record.access(state)))
+        elif isinstance(result, torch.Tensor) and (buffer := record.access(result).buffer).kind == "temp":
+            buffer.kind = "output"
+    for task in record.tasks:
+        for access in task.updates:
+            if access.buffer.kind in ("input", "weight"):
+                access.buffer.kind = "state"
+    for value, state in mutations:
+        record.store(value, state)
+
+
+def trace(program: Any, binding: Binding) -> dict[str, Any]:
+    shape_env = ShapeEnv()
+    record = Record(shape_env)
+    with FakeTensorMode(shape_env=shape_env), torch.no_grad():
+        inputs = _make_inputs(program, binding, record)
+        results = _Tracer(record).walk(program.graph_module, list(inputs.values()))
+        _mark_results(program, inputs, results, record)
+        return record.describe()
