@@ -4,8 +4,10 @@
 #include "cli/terminal.h"
 
 bool cli_is_in_heap(const cli_plan *plan, uint32_t buffer) {
-    return sw_graph_buffer(plan->graph, sw_plan_get_info(plan->plan)->placements[buffer].storage)->kind ==
-           SW_BUFFER_TEMP;
+    const sw_placement *placement = &sw_plan_get_info(plan->plan)->placements[buffer];
+    const sw_buffer *storage = sw_graph_buffer(plan->graph, placement->storage);
+    return storage->kind == SW_BUFFER_TEMP &&
+           (placement->upper > 0 || storage->bytes == 0 || (storage->flags & SW_BUFFER_PINNED) != 0);
 }
 
 static void extend_life(sw_item *item, const sw_placement *placement) {
@@ -26,14 +28,15 @@ sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_r
         return sw_fail_memory(error);
     }
     for (uint32_t i = 0; i < buffer_count; i++) {
-        extend_life(&items[info->placements[i].storage], &info->placements[i]);
+        sw_item *item = &items[info->placements[i].storage];
+        extend_life(item, &info->placements[i]);
+        item->bytes = SW_MAX(item->bytes, sw_graph_buffer(plan->graph, i)->bytes);
     }
     size_t count = 0;
     for (uint32_t i = 0; i < buffer_count; i++) {
-        const sw_buffer *buffer = sw_graph_buffer(plan->graph, i);
-        if (buffer->kind == SW_BUFFER_TEMP && info->placements[i].storage == i) {
-            items[count] = (sw_item){.lower = items[i].lower, .upper = items[i].upper, .bytes = buffer->bytes};
-            ids[count] = buffer->name;
+        if (info->placements[i].storage == i && cli_is_in_heap(plan, i)) {
+            items[count] = items[i];
+            ids[count] = sw_graph_buffer(plan->graph, i)->name;
             offsets[count++] = info->placements[i].offset;
         }
     }

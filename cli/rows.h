@@ -13,11 +13,12 @@ typedef struct cli_rows {
     uint64_t lower_bound;
 } cli_rows;
 
-/* Whether the buffer's bytes are the heap's: it is a temp, and no view of one of the caller's buffers. */
+/* Whether the buffer's bytes are the heap's: it is a temp, no view of one of the caller's buffers, and not left without
+ * a place because no task uses it. */
 bool cli_is_in_heap(const cli_plan *plan, uint32_t buffer);
 
-/* A row for each temp that shares no other's bytes, live for as long as any buffer that shares its own. Times are
- * positions in the plan's order. */
+/* A row for each temp in the heap that shares no other's bytes, as large and as long-lived as any buffer that shares
+ * its own. Times are positions in the plan's order. */
 SW_MUST_USE sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_rows, sw_error *error);
 
 /* Packs a lifetime CSV with --effort, --align and --capacity, and verifies the result. Fails with SW_UNSAFE_PLAN,

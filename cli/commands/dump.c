@@ -27,9 +27,10 @@ const cli_command cli_dump_command = {
     .min_operands = 1,
     .max_operands = 1,
     .summary = "print any input as a JSON graph",
-    .description = "The graph is printed as declared, with its Definitions and without a plan, and reads back exactly.",
+    .description = "The graph is printed as declared, with its Definitions and without a plan, and reads back exactly. "
+                   "The planning options change nothing, so a script can give every command the same ones.",
     .options = options,
-    .groups = {&cli_model_options},
+    .groups = {&cli_model_options, &cli_planning_options},
     .examples = {{"dump model.swg", "see what a stored graph holds"},
                  {"dump model.onnx --dim batch=1 -o graph.json", "a model as a graph to edit"}},
     .run = run,

@@ -129,6 +129,25 @@ def test_plan_writes_a_row_for_each_storage(cli, write):
     assert cli.json("verify", write(text)) == {"safe": True}
 
 
+def test_a_row_is_as_large_as_the_largest_buffer_that_shares_it(cli, write):
+    buffers = [{"name": "t", "bytes": 256}, {"name": "u", "bytes": 1024}]
+    tasks = [task("a", {"out": "t"}), task("b", {"in": "t"}, {"out": "u", "may_overwrite": "t"})]
+    path = write({"slotwise": 1, "buffers": buffers, "tasks": tasks})
+    assert cli("plan", path).stdout.splitlines()[1:] == ["t,0,2,1024,0"]
+
+
+def test_a_temp_that_no_task_uses_has_no_offset(cli, write):
+    buffers = [{"name": "idle", "bytes": 999}, {"name": "empty", "bytes": 0}, {"name": "pin", "bytes": 8, "offset": 0}]
+    path = write({"slotwise": 1, "buffers": buffers, "tasks": []})
+    assert [t["offset"] for t in cli.json("tensors", path)["tensors"]] == [None, 0, 0]
+    assert cli("plan", path).stdout.splitlines()[1:] == ["empty,0,0,0,0", "pin,0,0,8,0"]
+
+
+def test_dump_takes_the_options_of_the_commands_that_plan(cli, write):
+    path = write(branches())
+    assert cli("dump", path, "--align=64", "--mode=parallel").stdout == cli("dump", path).stdout
+
+
 def test_a_plan_that_does_not_fit_leaves_the_earlier_file(cli, write):
     output = write("earlier", "out.csv")
     for path in (write(branches()), write("id,lower,upper,size\na,0,1,1024\n", "rows.csv")):
