@@ -31,6 +31,15 @@ static sw_edge *find_writers(const sw_planning *problem) {
     return writers;
 }
 
+/* Whether a true view gets its root's address. Pins decide that themselves, whatever the options say. */
+static bool lies_on(const sw_planning *problem, const sw_buffer *view, const sw_buffer *root) {
+    if (is_pinned(view) || is_pinned(root)) {
+        return is_pinned(view) && is_pinned(root) && view->offset == root->offset;
+    }
+    return problem->options->alias != SW_ALIAS_NONE && view->kind == SW_BUFFER_TEMP &&
+           (root->kind == SW_BUFFER_TEMP || view->alignment == 0);
+}
+
 /* Fills `viewed`, and gives each buffer's root: itself, or the first in its chain of views. */
 static bool find_views(sw_planning *problem, uint32_t *roots) {
     const sw_graph *graph = problem->graph;
@@ -39,7 +48,7 @@ static bool find_views(sw_planning *problem, uint32_t *roots) {
         roots[b] = b;
     }
     /* An explicit graph need not order the writes to a source before its copy. */
-    if (problem->options->alias == SW_ALIAS_NONE || graph->info.properties.explicit_edges) {
+    if (graph->info.properties.explicit_edges) {
         return true;
     }
     const sw_edge *writers = find_writers(problem);
@@ -54,9 +63,7 @@ static bool find_views(sw_planning *problem, uint32_t *roots) {
             const sw_buffer *root = &graph->buffers[roots[source->index]];
             bool copies_all = covers_buffer(graph, arg) && covers_buffer(graph, source) && arg->bytes == source->bytes;
             bool stays_equal = writers[arg->index].from == t && writers[source->index].to <= t;
-            bool may_move = view->kind == SW_BUFFER_TEMP && !is_pinned(view) && !is_pinned(root) &&
-                            (root->kind == SW_BUFFER_TEMP || view->alignment == 0);
-            if (copies_all && stays_equal && may_move) {
+            if (copies_all && stays_equal && lies_on(problem, view, root)) {
                 problem->viewed[arg->index] = source->index;
                 roots[arg->index] = roots[source->index];
             }
@@ -135,7 +142,8 @@ static bool find_ends(sw_planning *problem, bool last, sw_lists *out_ends) {
     return true;
 }
 
-/* The kernel's promise covers this output and this input, and no other way into the same bytes. */
+/* The kernel's promise covers this output and the arguments that it names, and no other way into the same bytes: a call
+ * may pass one buffer for two parameters. */
 static bool may_overwrite(const sw_planning *problem, const sw_task *task, const sw_arg *output, const sw_arg *input) {
     const sw_graph *graph = problem->graph;
     const sw_buffer *written = &graph->buffers[output->index];
@@ -145,11 +153,13 @@ static bool may_overwrite(const sw_planning *problem, const sw_task *task, const
         written->offset != read->offset) {
         return false;
     }
-    for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+    for (uint32_t i = 0; i < task->arg_count; i++) {
+        const sw_arg *arg = &task->args[i];
         uint32_t value = sw_arg_touches(arg) && arg != output ? problem->value_of[arg->index] : SW_NONE;
+        bool promised = i < SHARING_ARGS && (output->value.sources >> i & 1) != 0;
         if (value == problem->value_of[output->index] ||
             (value == problem->value_of[input->index] &&
-             (arg->kind != SW_ARG_IN || arg->index != input->index || !covers_buffer(graph, arg)))) {
+             (!promised || arg->index != input->index || !covers_buffer(graph, arg)))) {
             return false;
         }
     }

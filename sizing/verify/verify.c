@@ -159,7 +159,7 @@ static sw_status refuse_race(const verifier *state, const pass *check, sw_race r
     return SW_UNSAFE_PLAN;
 }
 
-/* Whether the task uses the two occupants only as an output and the input that it may overwrite. */
+/* Whether the task uses the two occupants only as an output and as arguments that it may overwrite. */
 static bool works_in_place(const verifier *state, const sw_task *task, sw_edge occupants) {
     const sw_arg *output = NULL;
     for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
@@ -171,17 +171,14 @@ static bool works_in_place(const verifier *state, const sw_task *task, sw_edge o
         }
     }
     uint32_t input = used_buffer(state, task, occupants.from);
-    bool permitted = false;
     for (uint32_t i = 0; output != NULL && i < task->arg_count; i++) {
         const sw_arg *arg = &task->args[i];
-        if (uses(state, arg, occupants.from)) {
-            if (arg->kind != SW_ARG_IN || arg->index != input || !is_whole(state, arg)) {
-                return false;
-            }
-            permitted |= i < 64 && (output->value.sources >> i & 1) != 0;
+        bool permitted = i < 64 && (output->value.sources >> i & 1) != 0;
+        if (uses(state, arg, occupants.from) && (!permitted || arg->index != input || !is_whole(state, arg))) {
+            return false;
         }
     }
-    return permitted && same_address(state, input, output->index);
+    return output != NULL && same_address(state, input, output->index);
 }
 
 static sw_status take_over(verifier *state, pass *check, sw_edge occupants) {
@@ -194,7 +191,8 @@ static sw_status take_over(verifier *state, pass *check, sw_edge occupants) {
     return SW_PUSH(&state->pool, &check->handovers, occupants) ? SW_OK : sw_fail_memory(state->error);
 }
 
-/* Fills the pass's users, and lists the occupants in order of first use. */
+/* Fills the pass's users, and lists the occupants in order of first use. A task's inputs arrive before its outputs, as
+ * in an explicit graph it may overwrite one that nothing wrote. */
 static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
     const sw_graph *graph = state->graph;
     sw_edges all_uses = {0};
@@ -207,8 +205,10 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
     *out_arrivals = (sw_list){arrivals, 0};
     for (uint32_t position = 0; position < graph->info.task_count; position++) {
         const sw_task *task = task_at(state, check, position);
-        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
-            if (!sw_arg_touches(arg) || !in_heap(state, arg->index) ||
+        for (uint32_t turn = 0; turn < 2 * task->arg_count; turn++) {
+            bool inputs = turn < task->arg_count;
+            const sw_arg *arg = &task->args[inputs ? turn : turn - task->arg_count];
+            if ((arg->kind == SW_ARG_IN) != inputs || !sw_arg_touches(arg) || !in_heap(state, arg->index) ||
                 (check->pins_only && (graph->buffers[arg->index].flags & SW_BUFFER_PINNED) == 0)) {
                 continue;
             }

@@ -132,6 +132,31 @@ TEST(pins_may_work_in_place_only_where_the_kernel_allows_it) {
     CHECK_REFUSED(make_default("t 512 @8; a out t"), SW_INVALID_ARGUMENT, "not a multiple of the alignment, 256");
 }
 
+#define ADDS_TO_FIRST "def f a b c; k in a in b out c^0; top;"
+
+TEST(a_promise_covers_only_the_argument_that_it_names) {
+    CHECK_OK(make_default(ADDS_TO_FIRST "t 256; s 256; u 256; w out t out s; c call f in t in s out u"));
+    CHECK_TEXT(shared_by("u"), "t");
+    CHECK_OK(make_default(ADDS_TO_FIRST "t 256; u 256; w out t; c call f in t in t out u"));
+    CHECK_TEXT(shared_by("u"), "nothing");
+    CHECK_REFUSED(make_default(ADDS_TO_FIRST "t 256 @0; u 256 @0; w out t; c call f in t in t out u"), SW_UNSAFE_PLAN,
+                  "task \"c/k\" uses both");
+}
+
+TEST(an_explicit_graph_may_overwrite_an_input_that_nothing_wrote) {
+    CHECK_OK(make_default("explicit; t 256; u 256; a out u^1 in t; b in u after a"));
+    CHECK_TEXT(shared_by("u"), "t");
+}
+
+TEST(reuse_waits_for_the_readers_of_both_a_pinned_view_and_its_source) {
+    for (sw_alias alias = SW_ALIAS_INPLACE; alias <= SW_ALIAS_NONE; alias++) {
+        CHECK_OK(make("t 256 @0; v 256 @0; f 256; a out t; b in t out v=0; rt in t; rv in v; c out f", SW_MODE_TIGHT,
+                      alias, 0));
+        CHECK_TEXT(shared_by("v"), "t");
+        CHECK(sizes().heap_bytes == 256 && sw_plan_get_info(plan)->added_edge_count == 2);
+    }
+}
+
 TEST(sizes_are_rounded_and_every_round_up_is_checked) {
     CHECK_OK(make_default("a 1; b 257 %4096; e 0; idle 999; t out a out b out e scratch 1"));
     CHECK(sizes().heap_bytes == 1024 && sizes().alignment == 4096);
