@@ -113,4 +113,5 @@ def test_the_example_records_into_a_new_folder(cli, root, build, tmp_path):
         x = 0.75 * np.clip(w.reshape(64, 64) @ x, 0, 6) + 0.25 * np.clip(x, -1, 1)
     np.testing.assert_allclose(y, x, atol=1e-4)
     result = cli.json(*words, build / "examples/kernels.so", "--alias", "none", "--seed", 5)
+    assert len(result["outputs"][0].pop("checksum")) == 16
     assert result == {"ok": True, "outputs": [{"name": "y", "max_abs_error": 0, "ok": True}]}
