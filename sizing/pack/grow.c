@@ -2,16 +2,15 @@
 
 #include <string.h>
 
-/* 1, 1, 2, 1, 1, 2, 4, ...: restarts after these lengths lose little against the best fixed length. */
-static uint64_t luby(uint64_t index) {
-    for (;;) {
-        uint64_t half = 1ULL << (63 - __builtin_clzll(index));
-        if (index == 2 * half - 1) {
-            return half;
-        }
-        index -= half - 1;
-    }
-}
+/* In blocks' worth. */
+enum { ROUGHNESS_COST = 3, TEMPERATURE = 6 };
+
+/* Tries without gain that end an episode, before the Luby factor. Easy instances gain from short first episodes. */
+enum { PATIENCE_GAIN = 4, MOST_PATIENCE = 100 };
+
+enum { MOST_FOR_PLAIN = 1000 }; /* blocks */
+
+enum { FIRST_AMBITION = 128, LEAST_AMBITION = 32, MOST_AMBITION = 192 };
 
 static bool prepare(sw_grower *g) {
     if (g->loosened != NULL) {
@@ -36,7 +35,7 @@ static bool prepare(sw_grower *g) {
         balanced += problem->load[at] == problem->load[at - 1];
     }
     g->often_balanced = balanced > problem->section_count / 8;
-    g->ambition = 128;
+    g->ambition = FIRST_AMBITION;
     return true;
 }
 
@@ -59,10 +58,10 @@ static void put_back_some(sw_grower *g, const sw_growth *growth) {
     sw_search *s = &g->search;
     sw_random *random = &g->job->random;
     const sw_piece *somewhere = &s->pieces[growth->kept[sw_random_below(random, growth->kept_count)].value];
-    uint32_t centre = sw_random_below(random, 8) < 2
+    uint32_t centre = sw_random_below(random, 4) == 0
                           ? growth->stuck_at
                           : somewhere->first + sw_random_below(random, somewhere->end - somewhere->first);
-    uint32_t radius = sw_random_below(random, sw_random_below(random, s->section_count * 4 / 8) + 1);
+    uint32_t radius = sw_random_below(random, sw_random_below(random, s->section_count / 2) + 1);
     uint64_t level = growth->kept[sw_random_below(random, growth->kept_count)].key;
     memset(g->loosened, 0, s->section_count);
     for (const sw_keyed *kept = growth->kept; kept < growth->kept + growth->kept_count; kept++) {
@@ -84,13 +83,13 @@ static void put_back_some(sw_grower *g, const sw_growth *growth) {
 }
 
 /* Searches from the board as it is set. An SW_IMPOSSIBLE from an empty board raises the job's bound. */
-static sw_outcome run(sw_grower *g, uint64_t target, bool empty, bool tidy, uint64_t failures) {
+static sw_outcome run(sw_grower *g, uint64_t target, bool empty, sw_style style, uint64_t failures) {
     sw_search *s = &g->search;
     sw_job *job = g->job;
     sw_outcome outcome = SW_IMPOSSIBLE;
     s->best_score = UINT64_MAX;
     if (sw_search_start(s)) {
-        sw_search_draw(s, &job->random, tidy);
+        sw_search_draw(s, &job->random, style);
         outcome = sw_search_run(s, failures, sw_job_steps_left(job));
     }
     job->steps += s->steps + 200;
@@ -109,8 +108,9 @@ static sw_outcome run(sw_grower *g, uint64_t target, bool empty, bool tidy, uint
 /* Accepts a score that is worse by a few blocks' worth with a chance that falls exponentially. */
 static void consider_dead_end(sw_grower *g, sw_growth *growth) {
     sw_search *s = &g->search;
+    /* 256 times the negative logarithm of a uniform draw. */
     uint64_t luck = 32 * 256 - sw_log2(sw_random_next(&g->job->random) >> 32);
-    uint64_t allowance = (uint64_t)SW_WHOLE_WORTH / s->count * 6 * luck / 256;
+    uint64_t allowance = (uint64_t)SW_WHOLE_WORTH / s->count * TEMPERATURE * luck / 256;
     if (s->best_score == UINT64_MAX || s->best_score - SW_MIN(s->best_score, allowance) >= growth->score) {
         return;
     }
@@ -134,9 +134,12 @@ static void begin_episode(sw_grower *g, sw_growth *growth) {
     growth->kept_count = 0;
     growth->score = growth->best_score = UINT64_MAX;
     growth->episode++;
-    growth->patience = SW_MIN(4 * growth->episode, 150) * luby(growth->episode);
+    growth->patience = SW_MIN(PATIENCE_GAIN * growth->episode, MOST_PATIENCE) * sw_luby(growth->episode);
     growth->tries_left = growth->patience;
-    growth->prefers_tidy = g->often_balanced && sw_random_below(&g->job->random, 8) < 6;
+    growth->style = g->often_balanced ? SW_TIDY : SW_SEALING;
+    if (growth->episode % 6 == 1) {
+        growth->style = g->search.count <= MOST_FOR_PLAIN ? SW_PLAIN : SW_SEALING;
+    }
 }
 
 static sw_outcome try_once(sw_grower *g, sw_growth *growth) {
@@ -147,10 +150,11 @@ static sw_outcome try_once(sw_grower *g, sw_growth *growth) {
     if (!empty) {
         put_back_some(g, growth);
     }
-    s->roughness_cost = growth->prefers_tidy ? SW_WHOLE_WORTH / s->count * 3 : 0;
-    bool tidy = growth->prefers_tidy && sw_random_below(random, 8) < 6;
+    s->roughness_cost = growth->style == SW_TIDY ? SW_WHOLE_WORTH / s->count * ROUGHNESS_COST : 0;
+    /* Few packings are tidy all through. */
+    sw_style style = growth->style == SW_TIDY && sw_random_below(random, 5) == 0 ? SW_SEALING : growth->style;
     growth->tries_left--;
-    sw_outcome outcome = run(g, growth->target, empty, tidy, 16 + SW_MIN(s->count, 1024) * 6 / 16);
+    sw_outcome outcome = run(g, growth->target, empty, style, 16 + SW_MIN(s->count, 1024) / 3);
     if (outcome == SW_FOUND || growth->target < g->job->bound) {
         growth->tries_left = 0;
     } else {
@@ -188,16 +192,16 @@ bool sw_grow_between(sw_grower *grower) {
         /* A target tighter than needed prunes more, and is often met sooner. */
         bool tighter = job->bound < job->enough && growth->episode % 2 == 1;
         growth->target = tighter ? job->bound : towards_goal(job, grower->ambition);
-        if (!tighter && sw_random_below(&job->random, 8) < 4) {
+        if (!tighter && sw_random_below(&job->random, 2) == 0) {
             growth->kept_count = grower->at_goal.kept_count;
-            growth->prefers_tidy = grower->at_goal.prefers_tidy;
+            growth->style = grower->at_goal.style;
             memcpy(growth->kept, grower->at_goal.kept, growth->kept_count * sizeof *growth->kept);
         }
-        grower->ambition = grower->ambition > 32 ? grower->ambition * 3 / 4 : 192;
+        grower->ambition = grower->ambition > LEAST_AMBITION ? grower->ambition * 3 / 4 : MOST_AMBITION;
     }
     sw_outcome outcome = try_once(grower, growth);
     if (outcome == SW_FOUND) {
-        grower->ambition = 128;
+        grower->ambition = FIRST_AMBITION;
     }
     return outcome != SW_NO_MEMORY;
 }
@@ -210,5 +214,6 @@ bool sw_grow_proof(sw_grower *grower) {
     uint64_t target = towards_goal(grower->job, sw_random_below(&grower->job->random, 2) * 128);
     clear_board(grower, target);
     grower->search.roughness_cost = SW_NONE;
-    return run(grower, target, true, false, 64 * index * luby(index)) != SW_NO_MEMORY;
+    return run(grower, target, true, index % 2 == 0 ? SW_SEALING : SW_PLAIN, 64 * index * sw_luby(index)) !=
+           SW_NO_MEMORY;
 }

@@ -18,7 +18,7 @@ typedef struct sw_growth {
     uint64_t episode;
     uint64_t patience;
     uint64_t tries_left; /* 0 between episodes */
-    bool prefers_tidy;
+    sw_style style;
 } sw_growth;
 
 /* Start from {.job = job}. The job's blocks must be sorted as the search needs its pieces. */

@@ -1,26 +1,37 @@
 #include "sizing/pack/improve.h"
 
+#include "sizing/pack/core.h"
 #include "sizing/pack/grow.h"
-#include "sizing/pack/placer.h"
 #include "sizing/pack/repair.h"
+#include "sizing/pack/subset.h"
 
-enum { PLACE, GROW_AT_GOAL, GROW_BETWEEN, REPAIR, PROVE, METHOD_COUNT };
+typedef enum method { PLACE, GROW_AT_GOAL, GROW_BETWEEN, REPAIR, PROVE, CORE, WINDOW, METHOD_COUNT } method;
 
 /* Above this the search's sums could overflow. */
 #define HIGHEST_SEARCHED (1ULL << 61)
+
+enum { TINY = 64, SMALL = 1000 }; /* blocks */
+
+/* Each method's share of the steps, for a problem that is tiny, small or large. */
+static const uint8_t shares[METHOD_COUNT][3] = {
+    [PLACE] = {1, 1, 16}, [GROW_AT_GOAL] = {32, 32, 32}, [GROW_BETWEEN] = {16, 16, 16}, [REPAIR] = {6, 4, 16},
+    [PROVE] = {48, 1, 1}, [CORE] = {0, 4, 64},           [WINDOW] = {8, 1, 1},
+};
 
 typedef struct account {
     uint64_t share; /* 0 if the method is not to run */
     uint64_t spent;
 } account;
 
-/* A method starts in debt by about what one try costs, so that the cheap ones go first. */
-static account open_account(const sw_job *job, uint64_t share, uint64_t try_steps) {
-    bool affordable = try_steps <= sw_job_steps_left(job) / 2 && job->height < HIGHEST_SEARCHED;
-    return (account){affordable ? share : 0, try_steps};
-}
+typedef struct team {
+    sw_placer placer;
+    sw_grower grower;
+    sw_repairer repairer;
+    sw_core core;
+    account accounts[METHOD_COUNT];
+} team;
 
-static void open_accounts(const sw_job *job, account *accounts) {
+static void form_team(team *t, sw_job *job, uint32_t recipes_tried) {
     const sw_problem *problem = job->problem;
     uint64_t count = (uint64_t)problem->count + problem->pin_count;
     uint64_t area = 0;
@@ -28,42 +39,90 @@ static void open_accounts(const sw_job *job, account *accounts) {
         area += problem->blocks[i].end - problem->blocks[i].first;
     }
     uint64_t descent = count * problem->section_count + 16 * area;
-    bool large = count > 1000;
-    accounts[PLACE] = (account){large ? 16 : 1, 0};
-    accounts[GROW_AT_GOAL] = open_account(job, 32, descent);
-    accounts[GROW_BETWEEN] = open_account(job, 16, descent);
-    accounts[REPAIR] = open_account(job, problem->pins_overlap ? 0 : large ? 16 : 6, 4 * area + 200 * count);
-    accounts[PROVE] = open_account(job, count <= 64 ? 48 : 2, descent);
+    /* A method starts in debt by about what one try costs, so that the cheap ones go first. */
+    const uint64_t try_steps[METHOD_COUNT] = {
+        [GROW_AT_GOAL] = descent, [GROW_BETWEEN] = descent, [REPAIR] = 4 * area + 200 * count,
+        [PROVE] = descent,        [CORE] = 2000 * count,    [WINDOW] = 100000 + 100 * count};
+    *t = (team){{.job = job, .tried = recipes_tried}, {.job = job}, {.job = job}, {.placer = &t->placer}};
+    for (method m = PLACE; m < METHOD_COUNT; m++) {
+        bool affordable = try_steps[m] <= sw_job_steps_left(job) / 2 && (m == PLACE || job->height < HIGHEST_SEARCHED);
+        t->accounts[m] = (account){affordable ? shares[m][(count > TINY) + (count > SMALL)] : 0, try_steps[m]};
+    }
+    if (problem->pins_overlap) {
+        t->accounts[REPAIR].share = 0;
+    }
+    /* Pins and alignments often put the bound out of reach. */
+    if (problem->aligned || problem->pin_count > 0) {
+        t->accounts[WINDOW].share *= 16;
+    }
 }
 
-static int most_owed(const account *accounts) {
-    int best = PLACE;
-    for (int method = PLACE + 1; method < METHOD_COUNT; method++) {
-        if (accounts[method].spent * accounts[best].share < accounts[best].spent * accounts[method].share) {
-            best = method;
+static method most_owed(const account *accounts) {
+    method best = PLACE;
+    for (method other = PLACE + 1; other < METHOD_COUNT; other++) {
+        if (accounts[other].spent * accounts[best].share < accounts[best].spent * accounts[other].share) {
+            best = other;
         }
     }
     return best;
 }
 
+static bool take_turn(team *t);
+
+/* A core or window has none of its own, so this recurs one level only. */
+static bool improve_core(team *t, method kind) {
+    sw_core *core = &t->core;
+    bool ok = kind == CORE ? sw_core_open(core) : sw_core_open_window(core, t->grower.at_goal.stuck_at);
+    if (ok && core->count > 0) {
+        team inner;
+        form_team(&inner, &core->job, 0);
+        inner.accounts[CORE].share = inner.accounts[WINDOW].share = 0;
+        while (ok && sw_job_is_open(&core->job)) {
+            ok = take_turn(&inner);
+        }
+        sw_subset_close(t->placer.job, &core->job, 0);
+        ok = ok && (kind == WINDOW || sw_core_complete(core));
+    } else if (kind == CORE) {
+        t->accounts[CORE].share = 0;
+    }
+    sw_pool_release(&core->pool);
+    return ok;
+}
+
+static bool try_method(team *t, method chosen) {
+    switch (chosen) {
+    case PLACE:
+        return sw_placer_try_next(&t->placer);
+    case GROW_AT_GOAL:
+        return sw_grow_at_goal(&t->grower);
+    case GROW_BETWEEN:
+        return sw_grow_between(&t->grower);
+    case REPAIR:
+        return sw_repair(&t->repairer);
+    case PROVE:
+        return sw_grow_proof(&t->grower);
+    default:
+        return improve_core(t, chosen);
+    }
+}
+
+static bool take_turn(team *t) {
+    const sw_job *job = t->placer.job;
+    method chosen = most_owed(t->accounts);
+    uint64_t before = job->steps;
+    bool ok = try_method(t, chosen);
+    t->accounts[chosen].spent += job->steps - before;
+    return ok;
+}
+
 bool sw_improve(sw_job *job, uint32_t *recipes_tried, sw_job_observer *observe, void *context) {
-    sw_placer placer = {.job = job, .tried = *recipes_tried};
-    sw_grower grower = {.job = job};
-    sw_repairer repairer = {.job = job};
-    account accounts[METHOD_COUNT];
-    open_accounts(job, accounts);
+    team t;
+    form_team(&t, job, *recipes_tried);
     bool ok = true;
     while (ok && sw_job_is_open(job)) {
-        int method = most_owed(accounts);
-        uint64_t before = job->steps;
-        ok = method == PLACE          ? sw_placer_try_next(&placer)
-             : method == GROW_AT_GOAL ? sw_grow_at_goal(&grower)
-             : method == GROW_BETWEEN ? sw_grow_between(&grower)
-             : method == REPAIR       ? sw_repair(&repairer)
-                                      : sw_grow_proof(&grower);
-        accounts[method].spent += job->steps - before;
+        ok = take_turn(&t);
         observe(context, job);
     }
-    *recipes_tried = placer.tried;
+    *recipes_tried = t.placer.tried;
     return ok;
 }

@@ -30,6 +30,11 @@ static inline uint64_t sw_job_steps_left(const sw_job *job) {
     return job->last_step - SW_MIN(job->steps, job->last_step);
 }
 
+/* Of any block, pinned or not. */
+static inline uint64_t sw_job_offset(const sw_job *job, uint64_t block) {
+    return block < job->problem->count ? job->offsets[block] : job->problem->pins[block - job->problem->count];
+}
+
 /* Takes a copy of the packing unless it is higher than the best. */
 static inline void sw_job_offer(sw_job *job, const uint64_t *offsets) {
     const sw_problem *problem = job->problem;
@@ -44,6 +49,17 @@ static inline void sw_job_offer(sw_job *job, const uint64_t *offsets) {
         }
     }
     job->steps += 2 * (uint64_t)problem->count;
+}
+
+/* 1, 1, 2, 1, 1, 2, 4, ...: restarts after these lengths lose little against the best fixed length. */
+static inline uint64_t sw_luby(uint64_t index) {
+    for (;;) {
+        uint64_t half = 1ULL << (63 - __builtin_clzll(index));
+        if (index == 2 * half - 1) {
+            return half;
+        }
+        index -= half - 1;
+    }
 }
 
 #endif

@@ -131,7 +131,7 @@ static bool list_add(sw_occupancy *o, span_list *list, sw_span span) {
     }
     spans[at] = span;
     list->count = list->count + 1 - (end - at);
-    o->steps += 12;
+    o->steps += list->count > 4 ? 25 : 12;
     return true;
 }
 
@@ -171,7 +171,7 @@ static uint64_t hop(sw_occupancy *o, cursor *cursors, uint32_t count, const sw_b
     for (uint32_t i = 0, quiet = 0; quiet < count; i = i + 1 < count ? i + 1 : 0) {
         cursor *c = &cursors[i];
         quiet++;
-        steps += 2;
+        steps += 3;
         for (; c->at < c->end && c->at->low < offset + block->size; c->at++) {
             if (c->at->high > offset) {
                 offset = sw_round_up(c->at->high, block->alignment);
@@ -180,7 +180,7 @@ static uint64_t hop(sw_occupancy *o, cursor *cursors, uint32_t count, const sw_b
                 c->at = first_reaching(c->at, (size_t)(c->end - c->at), offset + 1) - 1;
                 steps += 16;
             }
-            steps += 4;
+            steps += 6;
         }
     }
     o->steps += steps;

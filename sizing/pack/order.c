@@ -25,18 +25,20 @@ static uint64_t tie_key(const sw_block *block, sw_tie tie) {
 }
 
 /* A tree of maxima over the sections' loads. */
-static void plant_loads(const sw_problem *problem, uint64_t *tree) {
+void sw_orderer_plant_loads(sw_orderer *orderer) {
+    const sw_problem *problem = orderer->problem;
+    uint64_t *tree = orderer->scratch;
     for (size_t at = 2 * (size_t)problem->section_count; at-- > 1;) {
         tree[at] = at >= problem->section_count ? problem->load[at - problem->section_count]
                                                 : SW_MAX(tree[2 * at], tree[2 * at + 1]);
     }
 }
 
-static uint64_t highest_load(const sw_orderer *o, const sw_block *block) {
+uint64_t sw_orderer_highest_load(const sw_orderer *orderer, const sw_block *block) {
     uint64_t highest = 0;
-    uint32_t leaves = o->problem->section_count;
+    uint32_t leaves = orderer->problem->section_count;
     for (uint32_t left = block->first + leaves, right = block->end + leaves; left < right;) {
-        highest = SW_MAX(highest, SW_MAX(o->scratch[left], o->scratch[right - 1]));
+        highest = SW_MAX(highest, SW_MAX(orderer->scratch[left], orderer->scratch[right - 1]));
         left = (left + 1) / 2;
         right /= 2;
     }
@@ -56,7 +58,7 @@ static uint64_t rank_of(const sw_orderer *o, const sw_block *block, sw_rank rank
                    : half + (block->size >> 32) * block->duration;
     }
     case SW_RANK_LOAD:
-        return highest_load(o, block);
+        return sw_orderer_highest_load(o, block);
     default:
         return block->duration;
     }
@@ -122,7 +124,7 @@ void sw_orderer_apply(sw_orderer *orderer, sw_order_rule rule) {
     }
     sw_sort_with(keys, orderer->spare, problem->count);
     if (rule.rank == SW_RANK_LOAD) {
-        plant_loads(problem, orderer->scratch);
+        sw_orderer_plant_loads(orderer);
     }
     for (uint32_t i = 0; i < problem->count; i++) {
         keys[i].key = ~rank_of(orderer, &problem->blocks[keys[i].value], rule.rank);

@@ -41,4 +41,8 @@ void sw_orderer_apply(sw_orderer *orderer, sw_order_rule rule);
 /* Sorts `keys`, whose values are blocks, into `order`. */
 void sw_orderer_sort(sw_orderer *orderer);
 
+/* The highest load during a block's life. It may be asked after the first call, until the next rule is applied. */
+void sw_orderer_plant_loads(sw_orderer *orderer);
+uint64_t sw_orderer_highest_load(const sw_orderer *orderer, const sw_block *block);
+
 #endif

@@ -6,8 +6,6 @@
 #include "sizing/pack/job.h"
 
 typedef struct sw_part {
-    uint32_t first; /* sections */
-    uint32_t end;
     uint32_t first_member;
     uint32_t member_count;
     uint64_t height; /* with the base */

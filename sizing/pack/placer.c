@@ -4,23 +4,23 @@
 
 #include "base/error.h"
 
-enum { PERCENT = 655 };
+enum { PERCENT = 655, PROMOTIONS = 16 };
 
-/* By how often each gave the lowest heap on training traces, for its time. */
+/* After the opening recipes come those that did best on training traces. */
 static const sw_recipe standard[] = {
     {SW_SKYLINE, {SW_RANK_SIZE, SW_TIE_LONGER}},
     {SW_SKYLINE, {SW_RANK_AREA, SW_TIE_LONGER}},
     {SW_BEST_FIT, {SW_RANK_SIZE, SW_TIE_LISTED}},
     {SW_FIRST_FIT, {SW_RANK_SIZE, SW_TIE_LONGER, SW_LEAD_TIGHT_BY_TIME, PERCENT}},
-    {SW_FIRST_FIT, {SW_RANK_SIZE, SW_TIE_LONGER, SW_LEAD_TIGHT_BY_LENGTH, 0}},
     {SW_FIRST_FIT, {SW_RANK_SIZE, SW_TIE_LONGER, SW_LEAD_LONG_BY_TIME, PERCENT}},
     {SW_SKYLINE, {SW_RANK_LOAD, SW_TIE_LONGER}},
+    {SW_FIRST_FIT, {SW_RANK_SIZE, SW_TIE_LONGER, SW_LEAD_TIGHT_BY_LENGTH, 0}},
     {SW_FIRST_FIT, {SW_RANK_LOAD, SW_TIE_LONGER}},
     {SW_FIRST_FIT, {SW_RANK_SIZE, SW_TIE_LONGER}},
     {SW_SKYLINE, {SW_RANK_LENGTH, SW_TIE_EARLIER}},
 };
 
-static bool prepare(sw_placer *p, sw_method method) {
+bool sw_placer_prepare(sw_placer *p, sw_method method) {
     sw_pool *pool = p->job->pool;
     const sw_problem *problem = p->job->problem;
     if (p->trial == NULL && !(sw_orderer_init(pool, problem, &p->orderer) && SW_NEW(pool, p->trial, problem->count))) {
@@ -49,9 +49,9 @@ static bool occupy_pins(sw_placer *p, uint32_t *out_pin) {
     return true;
 }
 
-bool sw_placer_check_pins(sw_placer *placer, uint32_t *out_pin) {
+bool sw_placer_check_pins(sw_placer *p, uint32_t *out_pin) {
     *out_pin = SW_NONE;
-    return placer->job->problem->pin_count < 2 || (prepare(placer, SW_FIRST_FIT) && occupy_pins(placer, out_pin));
+    return p->job->problem->pin_count < 2 || (sw_placer_prepare(p, SW_FIRST_FIT) && occupy_pins(p, out_pin));
 }
 
 static bool fit(sw_placer *p, sw_method method, const uint32_t *order, uint64_t ceiling, uint64_t *out_height) {
@@ -75,8 +75,7 @@ static bool fit(sw_placer *p, sw_method method, const uint32_t *order, uint64_t 
     return ok;
 }
 
-/* Gives up, with a height of UINT64_MAX, on passing `ceiling`. */
-static bool place(sw_placer *p, sw_method method, const uint32_t *order, uint64_t ceiling, uint64_t *out_height) {
+bool sw_placer_place(sw_placer *p, sw_method method, const uint32_t *order, uint64_t ceiling, uint64_t *out_height) {
     if (method == SW_SKYLINE) {
         p->skyline.steps = 0;
         *out_height = sw_skyline_place(&p->skyline, order, ceiling, p->trial);
@@ -92,12 +91,13 @@ static bool place(sw_placer *p, sw_method method, const uint32_t *order, uint64_
 
 static bool try_recipe(sw_placer *p, sw_recipe recipe) {
     uint64_t height;
-    if (!prepare(p, recipe.method)) {
+    if (!sw_placer_prepare(p, recipe.method)) {
         return false;
     }
     sw_orderer_apply(&p->orderer, recipe.rule);
     p->job->steps += 500 + 50 * (uint64_t)p->job->problem->count;
-    if (!place(p, recipe.method, p->orderer.order, p->best_height > 0 ? p->best_height : UINT64_MAX - 1, &height)) {
+    if (!sw_placer_place(p, recipe.method, p->orderer.order, p->best_height > 0 ? p->best_height : UINT64_MAX - 1,
+                         &height)) {
         return false;
     }
     if (height != UINT64_MAX && (p->best_height == 0 || height <= p->best_height)) {
@@ -139,10 +139,10 @@ static bool try_promotion(sw_placer *p) {
         sw_orderer_apply(&p->orderer, p->best_recipe.rule);
         memcpy(p->promoted, p->orderer.order, order_bytes);
         p->promoted_method = p->best_recipe.method;
-        p->promotions_left = 16;
+        p->promotions_left = PROMOTIONS;
     }
     p->promotions_left--;
-    if (!place(p, p->promoted_method, p->promoted, UINT64_MAX - 1, &height)) {
+    if (!sw_placer_place(p, p->promoted_method, p->promoted, UINT64_MAX - 1, &height)) {
         return false;
     }
     for (uint32_t rank = 0; rank < problem->count; rank++) {
@@ -156,13 +156,13 @@ static bool try_promotion(sw_placer *p) {
     return true;
 }
 
-bool sw_placer_try_next(sw_placer *placer) {
-    if (placer->tried < SW_COUNT_OF(standard)) {
-        return try_recipe(placer, standard[placer->tried++]);
+bool sw_placer_try_next(sw_placer *p) {
+    if (p->tried < SW_COUNT_OF(standard)) {
+        return try_recipe(p, standard[p->tried++]);
     }
-    sw_random *random = &placer->job->random;
-    if (placer->best_height > 0 && sw_random_below(random, 8) < 3) {
-        return try_promotion(placer);
+    sw_random *random = &p->job->random;
+    if (p->best_height > 0 && sw_random_below(random, 3) == 0) {
+        return try_promotion(p);
     }
-    return try_recipe(placer, vary(placer->best_recipe, sw_random_below(random, 2) == 0 ? 1 : 4, random));
+    return try_recipe(p, vary(p->best_recipe, sw_random_below(random, 2) == 0 ? 1 : 4, random));
 }

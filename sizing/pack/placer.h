@@ -36,9 +36,17 @@ enum { SW_OPENING_RECIPES = 3 };
 
 /* Offers the job one more packing: from the standard list, and after it from random variations. The very first gives
  * a packing however few steps are left. */
-SW_MUST_USE bool sw_placer_try_next(sw_placer *placer);
+SW_MUST_USE bool sw_placer_try_next(sw_placer *p);
+
+/* Makes the orderer, and what the method needs. */
+SW_MUST_USE bool sw_placer_prepare(sw_placer *p, sw_method method);
+
+/* Places into `trial` and offers the job that. Gives up, with a height of UINT64_MAX, on passing `ceiling`; the fits
+ * also when the job's steps run out. */
+SW_MUST_USE bool sw_placer_place(sw_placer *p, sw_method method, const uint32_t *order, uint64_t ceiling,
+                                 uint64_t *out_height);
 
 /* Finds the first pinned block that meets an earlier one; SW_NONE if the pins are disjoint. */
-SW_MUST_USE bool sw_placer_check_pins(sw_placer *placer, uint32_t *out_pin);
+SW_MUST_USE bool sw_placer_check_pins(sw_placer *p, uint32_t *out_pin);
 
 #endif

@@ -52,7 +52,7 @@ static sw_status check_pins(sw_placer *placer, sw_problem *problem, bool trusted
 }
 
 /* The first placements, which most problems need no more than. They run whatever the effort. */
-static sw_status open_game(portfolio *p, sw_problem *problem, sw_pool *scratch, sw_error *error) {
+static sw_status place_first(portfolio *p, sw_problem *problem, sw_pool *scratch, sw_error *error) {
     sw_job job = p->whole;
     sw_placer placer = {.job = &job};
     job.pool = scratch;
@@ -76,23 +76,27 @@ static sw_status open_game(portfolio *p, sw_problem *problem, sw_pool *scratch, 
     return SW_OK;
 }
 
+static bool is_pointless(const portfolio *p, uint64_t height, uint64_t bound, uint64_t steps) {
+    if ((p->options->flags & SW_PACK_HAS_CAPACITY) != 0) {
+        return bound > p->whole.enough;
+    }
+    /* Within a ten-thousandth of the bound there is little left to win, so the search gets a quarter of its steps. */
+    return p->options->effort != SW_EFFORT_MAX && height - bound <= bound / 10000 && steps >= p->whole.last_step / 4;
+}
+
 static void observe(void *context, sw_job *job) {
     portfolio *p = context;
-    uint64_t height = SW_MAX(job->height + p->parts.base, p->elsewhere);
     uint64_t bound = job->bound + p->parts.base;
-    /* Within a ten-thousandth of the bound there is little left to win, so the search gets a quarter of its steps. */
-    if (p->options->effort != SW_EFFORT_MAX && (p->options->flags & SW_PACK_HAS_CAPACITY) == 0 &&
-        height <= bound + bound / 10000 && job->steps >= p->whole.last_step / 4) {
+    uint64_t height = SW_MAX(SW_MAX(job->height + p->parts.base, p->elsewhere), bound);
+    if (is_pointless(p, height, bound, job->steps)) {
         job->last_step = p->whole.last_step = job->steps;
     }
-    if ((p->options->flags & SW_PACK_HAS_CAPACITY) != 0 && bound > p->whole.enough) {
-        job->last_step = p->whole.last_step = job->steps;
-    }
-    if (p->options->progress.notify != NULL && job->steps >= p->next_news && job->steps < p->whole.last_step) {
-        uint64_t unit = p->whole.problem->unit;
-        sw_progress news = {SW_MAX(height, bound) * unit, SW_MIN(p->whole.problem->peak, bound) * unit, job->steps,
-                            p->whole.last_step};
-        p->options->progress.notify(p->options->progress.context, &news);
+    const sw_progress_listener *listener = &p->options->progress;
+    if (listener->notify != NULL && job->steps >= p->next_news && job->steps < p->whole.last_step) {
+        const sw_problem *problem = p->whole.problem;
+        listener->notify(listener->context,
+                         &(sw_progress){height * problem->unit, SW_MIN(problem->peak, bound) * problem->unit,
+                                        job->steps, p->whole.last_step});
         p->next_news = job->steps + STEPS_BETWEEN_NEWS;
     }
 }
@@ -164,25 +168,31 @@ static bool improve(portfolio *p) {
     return true;
 }
 
+/* A few blocks reach their optimum early, and would spend the rest on failing to prove it. */
+static uint64_t step_budget(const sw_problem *problem, const sw_pack_options *options) {
+    enum { FEW = 16, MANY = 128 };
+    uint64_t blocks = (uint64_t)problem->count + problem->pin_count;
+    uint64_t scale = (options->flags & SW_PACK_HAS_CAPACITY) != 0 ? MANY : SW_MIN(SW_MAX(blocks, FEW), MANY);
+    return budgets[options->effort].base * scale * scale / MANY / MANY + budgets[options->effort].per_block * blocks;
+}
+
 sw_status sw_portfolio_run(sw_pool *pool, sw_problem *problem, const sw_pack_options *options, sw_packing *out_packing,
                            sw_error *error) {
     bool limited = (options->flags & SW_PACK_HAS_CAPACITY) != 0;
-    uint64_t blocks = (uint64_t)problem->count + problem->pin_count;
     portfolio p = {.options = options, .next_news = STEPS_BETWEEN_NEWS};
     p.whole = (sw_job){.pool = pool,
                        .problem = problem,
                        .height = UINT64_MAX,
                        .enough = limited ? SW_MIN(options->capacity / problem->unit, UINT64_MAX - 1) : 0,
-                       .last_step = budgets[options->effort].base + budgets[options->effort].per_block * blocks};
+                       .last_step = step_budget(problem, options)};
     if (!SW_NEW(pool, p.whole.offsets, problem->count)) {
         return sw_fail_memory(error);
     }
     sw_pool scratch = sw_pool_make(options->allocator);
-    sw_status status = open_game(&p, problem, &scratch, error);
+    sw_status status = place_first(&p, problem, &scratch, error);
     sw_pool_release(&scratch);
     SW_TRY(status);
-    bool hopeless = limited && p.whole.bound > p.whole.enough;
-    if (!hopeless && sw_job_is_open(&p.whole) && !improve(&p)) {
+    if (sw_job_is_open(&p.whole) && !is_pointless(&p, p.whole.height, p.whole.bound, 0) && !improve(&p)) {
         return sw_fail_memory(error);
     }
     *out_packing = (sw_packing){p.whole.offsets, p.whole.height, p.whole.bound};

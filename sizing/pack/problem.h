@@ -20,7 +20,7 @@ typedef struct sw_block {
 
 /* No stack of blocks, with the padding of each, on top of the highest pin reaches UINT64_MAX. */
 typedef struct sw_problem {
-    sw_block *blocks; /* the `count` free ones by birth, then the pinned ones by address */
+    sw_block *blocks; /* the `count` free ones by first section, then the pinned ones by address */
     uint32_t count;
     uint32_t pin_count;
     uint64_t *pins; /* the offset of each pinned block */

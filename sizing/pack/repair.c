@@ -5,6 +5,8 @@
 /* A block that is both over and under some of the neighbourhood is part of it. */
 enum { OVER = 1, UNDER = 2, MEMBER = OVER | UNDER };
 
+enum { FEWEST_MEMBERS = 16, FAILURES_PER_MEMBER = 3, TRIES_PER_TARGET = 16 };
+
 static uint32_t block_count(const sw_repairer *r) {
     return r->job->problem->count + r->job->problem->pin_count;
 }
@@ -109,17 +111,18 @@ static void choose_members(sw_repairer *r) {
     const sw_block *middle = &problem->blocks[centre];
     uint64_t when = middle->first + sw_random_below(random, middle->end - middle->first);
     uint64_t where = r->lowest[centre] + middle->size / 2;
-    uint32_t stretch =
-        sw_log2(r->height) - sw_log2(problem->section_count) + 2 * 256 + sw_random_below(random, 4 * 256) - 4 * 128;
+    /* Distances are logarithms, raised to stay positive. The box is 1 to 16 times as tall as it is wide. */
+    const uint32_t raised = 32 * 256;
+    uint32_t stretch = raised + sw_log2(r->height) - sw_log2(problem->section_count) + sw_random_below(random, 4 * 256);
     for (uint32_t i = 0; i < count; i++) {
         const sw_block *block = &problem->blocks[i];
         uint64_t in_time = distance(when, block->first, block->end - 1);
-        uint32_t across = in_time == 0 ? 0 : sw_log2(in_time) + stretch + 32 * 256;
-        uint32_t along = sw_log2(distance(where, r->lowest[i], r->lowest[i] + block->size)) + 32 * 256;
+        uint32_t across = in_time == 0 ? 0 : sw_log2(in_time) + stretch;
+        uint32_t along = sw_log2(distance(where, r->lowest[i], r->lowest[i] + block->size)) + raised;
         r->keys[i] = (sw_keyed){SW_MAX(across, along), i};
     }
     sw_sort_with(r->keys, r->spare, count);
-    uint32_t wanted = 16U << sw_random_below(random, 3);
+    uint32_t wanted = (uint32_t)FEWEST_MEMBERS << sw_random_below(random, 3);
     wanted += sw_random_below(random, wanted);
     for (uint32_t rank = 0; rank < count; rank++) {
         r->relation[r->keys[rank].value] = rank < wanted ? MEMBER : 0;
@@ -219,23 +222,21 @@ static void adopt_members(sw_repairer *r) {
 
 bool sw_repair(sw_repairer *repairer) {
     sw_job *job = repairer->job;
-    const sw_problem *problem = job->problem;
     sw_search *s = &repairer->search;
     if (!prepare(repairer)) {
         return false;
     }
     if (repairer->height > job->height) {
         for (uint32_t i = 0; i < block_count(repairer); i++) {
-            repairer->order[i] =
-                (sw_keyed){i < problem->count ? job->offsets[i] : problem->pins[i - problem->count], i};
+            repairer->order[i] = (sw_keyed){sw_job_offset(job, i), i};
         }
         push_down(repairer);
         return true;
     }
-    if (repairer->target == 0 || sw_random_below(&job->random, 16) == 0) {
+    if (repairer->target == 0 || sw_random_below(&job->random, TRIES_PER_TARGET) == 0) {
         /* A move at the same height changes the packing, and lets later ones gain. */
         uint64_t way = job->height - sw_job_goal(job);
-        bool sideways = sw_random_below(&job->random, 8) < 2;
+        bool sideways = sw_random_below(&job->random, 4) == 0;
         push_up(repairer, job->height - (sideways ? 0 : SW_MAX(way >> (1 + sw_random_below(&job->random, 8)), 1)));
     }
     choose_members(repairer);
@@ -245,11 +246,11 @@ bool sw_repair(sw_repairer *repairer) {
         sw_search_load(s);
         sw_search_unplace_all(s);
         if (sw_search_start(s)) {
-            sw_search_draw(s, &job->random, false);
-            outcome = sw_search_run(s, 3 * (uint64_t)s->count, sw_job_steps_left(job));
+            sw_search_draw(s, &job->random, SW_SEALING);
+            outcome = sw_search_run(s, FAILURES_PER_MEMBER * (uint64_t)s->count, sw_job_steps_left(job));
         }
     }
-    job->steps += s->steps + 4 * (uint64_t)problem->section_count;
+    job->steps += s->steps + 4 * (uint64_t)job->problem->section_count;
     s->steps = 0;
     if (outcome == SW_FOUND) {
         adopt_members(repairer);

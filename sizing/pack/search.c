@@ -4,24 +4,38 @@
 #include "sizing/pack/board.h"
 
 /* Priorities are sums of logarithms times weights. In them a factor of two at full weight counts this much. */
-enum { ONE = 256 * 256, FAILURE_WEIGHT = 16, MOST_FAILURES = 1 << 30 };
+enum { ONE = 256 * 256 };
 
-void sw_search_draw(sw_search *s, sw_random *random, bool tidy) {
-    uint32_t by_length = sw_random_below(random, 256);
-    uint32_t by_size = sw_random_below(random, 128);
-    uint32_t by_tightness = sw_random_below(random, 256);
-    uint32_t noise = sw_random_below(random, 4 * ONE / 4) + 1;
-    s->flush_bonus = sw_random_below(random, 6 * ONE);
-    s->level_bonus = sw_random_below(random, 2 * ONE);
-    s->sealed_bonus = sw_random_below(random, 6 * ONE);
-    s->tidy = tidy;
+/* Each run draws its weights below these. Halving or doubling any of them changed little on generated instances. */
+enum {
+    BY_LENGTH = 256,
+    BY_SIZE = 128,
+    BY_TIGHTNESS = 256,
+    NOISE = ONE,
+    FLUSH_BONUS = 6 * ONE,  /* for an end at the valley's wall */
+    LEVEL_BONUS = 2 * ONE,  /* and a top level with that wall's */
+    SEALED_BONUS = 6 * ONE, /* for each of a piece's `sealed_ends` */
+    UNTIDY_EDGES = 32       /* in 1,024: a tidy run still lets gaps end there */
+};
 
-    uint32_t exceptions = sw_random_below(random, 100); /* in 1024 */
+enum { FAILURE_WEIGHT = 16, MOST_FAILURES = 1 << 30, RUNS_REMEMBERED = 10 };
+
+void sw_search_draw(sw_search *s, sw_random *random, sw_style style) {
+    uint32_t by_length = sw_random_below(random, BY_LENGTH);
+    uint32_t by_size = sw_random_below(random, BY_SIZE);
+    uint32_t by_tightness = sw_random_below(random, BY_TIGHTNESS);
+    uint32_t noise = sw_random_below(random, NOISE) + 1;
+    s->flush_bonus = sw_random_below(random, FLUSH_BONUS);
+    s->level_bonus = sw_random_below(random, LEVEL_BONUS);
+    s->sealed_bonus = style != SW_PLAIN ? sw_random_below(random, SEALED_BONUS) : 0;
+    s->tidy = style == SW_TIDY;
+
+    uint32_t exceptions = sw_random_below(random, UNTIDY_EDGES);
     uint64_t tightness = 0;
     for (uint32_t at = 0; at <= s->section_count; at++) {
         s->gap_edge[at] =
-            !tidy || at == 0 || s->load[at] != s->load[at - 1] || sw_random_below(random, 1024) < exceptions;
-        s->failures[at] -= s->failures[at] / 10;
+            !s->tidy || at == 0 || s->load[at] != s->load[at - 1] || sw_random_below(random, 1024) < exceptions;
+        s->failures[at] -= s->failures[at] / RUNS_REMEMBERED;
         s->cells[at].room = tightness; /* the cells are idle between runs */
         if (s->crossing[at] + s->starting[at] > 0) {
             uint64_t space = s->ceiling[at] - s->floor[at];

@@ -96,7 +96,7 @@ typedef struct sw_search {
 
     sw_pool *pool;
     bool irregular; /* there are pins or alignments */
-    bool tidy;      /* see sw_search_draw */
+    bool tidy;
     uint32_t flush_bonus, level_bonus, sealed_bonus;
     uint32_t left;
     uint64_t left_worth;
@@ -120,6 +120,16 @@ typedef struct sw_search {
     uint32_t *candidates;
 } sw_search;
 
+typedef enum sw_style {
+    SW_PLAIN,
+    /* Prefers pieces that let the rest of their valley be covered with no gap. That pays where room is short, and
+     * misleads on some small graphs with room to spare. */
+    SW_SEALING,
+    /* Also lets gaps start and end only where the load changes, so that elsewhere the pieces that are born take just
+     * the addresses of those that die. Nearly full instances are then solved far sooner, but failure proves nothing. */
+    SW_TIDY
+} sw_style;
+
 typedef enum sw_outcome { SW_FOUND, SW_GAVE_UP, SW_IMPOSSIBLE, SW_NO_MEMORY } sw_outcome;
 
 /* Makes an empty board with room for all of the problem. False when memory runs out. */
@@ -137,11 +147,8 @@ void sw_search_unplace_all(sw_search *search);
 /* Starts from the caller's floors and unplaced pieces. False if they plainly cannot be completed. */
 bool sw_search_start(sw_search *search);
 
-/* After sw_search_start, draws the preferences of the next run.
- *
- * A tidy run lets gaps start and end only where the load changes, so that elsewhere the pieces that are born take just
- * the addresses of those that die. Nearly full instances are then found far sooner, but failure proves nothing. */
-void sw_search_draw(sw_search *search, sw_random *random, bool tidy);
+/* After sw_search_start, draws the preferences of the next run. */
+void sw_search_draw(sw_search *search, sw_random *random, sw_style style);
 
 /* Gives up after `failures` dead ends, or when the field `steps` reaches `last_step`. */
 sw_outcome sw_search_run(sw_search *search, uint64_t failures, uint64_t last_step);

@@ -2,10 +2,11 @@
 
 #include "base/checked.h"
 
-/* The least of each over a subtree; SW_NONE if it is empty. */
+/* Of the blocks in a subtree; SW_NONE if there are none. */
 typedef struct sw_skyline_node {
-    uint32_t rank;
-    uint32_t end;
+    uint32_t rank;     /* the best */
+    uint32_t best_end; /* of the block with that rank */
+    uint32_t end;      /* the earliest */
 } node;
 
 /* Stored at its first section, with a link back at its last. */
@@ -15,8 +16,8 @@ typedef struct sw_stretch {
     uint32_t first;
 } stretch;
 
-/* Past this many nodes a search settles for the best block so far, which bounds the time on any input. */
-enum { MOST_VISITS = 400 };
+/* Past its share of these many nodes a search settles for the best block so far, which bounds the time on any input. */
+enum { ALL_VISITS = 100000000, LEAST_SHARE = 250 };
 
 static bool lay_ground(sw_pool *pool, const sw_problem *problem, uint64_t *ground) {
     sw_keyed *tops;
@@ -30,7 +31,7 @@ static bool lay_ground(sw_pool *pool, const sw_problem *problem, uint64_t *groun
 }
 
 bool sw_skyline_init(sw_pool *pool, const sw_problem *problem, sw_skyline *out_skyline) {
-    sw_skyline s = {.problem = problem, .leaves = 1};
+    sw_skyline s = {.problem = problem, .leaves = 1, .most_visits = LEAST_SHARE + ALL_VISITS / (problem->count + 1)};
     while (s.leaves < problem->count) {
         s.leaves *= 2;
     }
@@ -51,15 +52,17 @@ bool sw_skyline_init(sw_pool *pool, const sw_problem *problem, sw_skyline *out_s
 }
 
 static node join(const node *children) {
-    return (node){SW_MIN(children[0].rank, children[1].rank), SW_MIN(children[0].end, children[1].end)};
+    const node *better = &children[children[1].rank < children[0].rank];
+    return (node){better->rank, better->best_end, SW_MIN(children[0].end, children[1].end)};
 }
 
 static void plant(sw_skyline *s, const uint32_t *order) {
     for (uint32_t rank = 0; rank < s->problem->count; rank++) {
-        s->tree[s->leaves + order[rank]] = (node){rank, s->problem->blocks[order[rank]].end};
+        uint32_t end = s->problem->blocks[order[rank]].end;
+        s->tree[s->leaves + order[rank]] = (node){rank, end, end};
     }
     for (uint32_t i = s->problem->count; i < s->leaves; i++) {
-        s->tree[s->leaves + i] = (node){SW_NONE, SW_NONE};
+        s->tree[s->leaves + i] = (node){SW_NONE, SW_NONE, SW_NONE};
     }
     for (size_t at = s->leaves - 1; at > 0; at--) {
         s->tree[at] = join(&s->tree[2 * at]);
@@ -68,7 +71,7 @@ static void plant(sw_skyline *s, const uint32_t *order) {
 
 static void take(sw_skyline *s, uint32_t block) {
     size_t at = s->leaves + block;
-    s->tree[at] = (node){SW_NONE, SW_NONE};
+    s->tree[at] = (node){SW_NONE, SW_NONE, SW_NONE};
     for (at /= 2; at > 0; at /= 2) {
         node joined = join(&s->tree[2 * at]);
         if (joined.rank == s->tree[at].rank && joined.end == s->tree[at].end) {
@@ -79,7 +82,7 @@ static void take(sw_skyline *s, uint32_t block) {
 }
 
 /* The best rank among the blocks inside [first, end), or SW_NONE. */
-static uint32_t best_inside(sw_skyline *s, const uint32_t *order, uint32_t first, uint32_t end) {
+static uint32_t best_inside(sw_skyline *s, uint32_t first, uint32_t end) {
     uint32_t stack[128];
     uint32_t depth = 0;
     for (uint32_t left = s->born_before[first] + s->leaves, right = s->born_before[end] + s->leaves; left < right;) {
@@ -92,13 +95,13 @@ static uint32_t best_inside(sw_skyline *s, const uint32_t *order, uint32_t first
     }
     uint32_t best = SW_NONE;
     uint32_t visits = 0;
-    for (; depth > 0 && (visits < MOST_VISITS || best == SW_NONE); visits++) {
+    for (; depth > 0 && (visits < s->most_visits || best == SW_NONE); visits++) {
         uint32_t at = stack[--depth];
         node here = s->tree[at];
         if (here.rank >= best || here.end > end) {
             continue;
         }
-        if (s->problem->blocks[order[here.rank]].end <= end) {
+        if (here.best_end <= end) {
             best = here.rank;
             continue;
         }
@@ -106,7 +109,7 @@ static uint32_t best_inside(sw_skyline *s, const uint32_t *order, uint32_t first
         stack[depth++] = better ^ 1;
         stack[depth++] = better;
     }
-    s->steps += 30 + 5 * visits;
+    s->steps += 30 + 8 * visits;
     return best;
 }
 
@@ -143,7 +146,7 @@ uint64_t sw_skyline_place(sw_skyline *skyline, const uint32_t *order, uint64_t c
         } else if (right < height) {
             first = end;
         } else {
-            uint32_t rank = best_inside(skyline, order, first, end);
+            uint32_t rank = best_inside(skyline, first, end);
             if (rank == SW_NONE) {
                 set_stretch(skyline, first, end, SW_MIN(left, right));
                 continue;

@@ -1,5 +1,5 @@
 /* The skyline placer: in a flat stretch with higher ground on both sides, place the best-ranked block that lies wholly
- * inside; if there is none, raise the stretch to its lower neighbour. O(n log n) on any input. It builds above the
+ * inside; if there is none, raise the stretch to its lower neighbour. It builds above the
  * pins, never under them. */
 #ifndef SW_SIZING_PACK_SKYLINE_H
 #define SW_SIZING_PACK_SKYLINE_H
@@ -9,6 +9,7 @@
 typedef struct sw_skyline {
     const sw_problem *problem;
     uint32_t leaves;
+    uint32_t most_visits;
     struct sw_skyline_node *tree; /* over the unplaced blocks, by birth */
     uint32_t *born_before;        /* per section: how many blocks start earlier */
     uint64_t *ground;             /* per section: the top of its pins */

@@ -1,0 +1,116 @@
+#include "sizing/pack/core.h"
+
+#include "sizing/pack/subset.h"
+
+/* A core has the blocks that fit in the room left at most 4 to 64 times. */
+enum { LEAST_EASE = 2 * 256, EASE_RANGE = 4 * 256, DESCENTS_PER_CORE = 16 };
+
+enum { MOST_IN_WINDOW = 48, WINDOW_STEPS = 300000 };
+
+static bool prepare(sw_core *core) {
+    sw_job *whole = core->placer->job;
+    const sw_problem *problem = whole->problem;
+    sw_orderer *orderer = &core->placer->orderer;
+    core->pool = sw_pool_make(&whole->pool->allocator);
+    if (core->ease != NULL) {
+        return true;
+    }
+    if (!sw_placer_prepare(core->placer, SW_FIRST_FIT) ||
+        !SW_NEW(whole->pool, core->members, problem->count + problem->pin_count) ||
+        !SW_NEW(whole->pool, core->ease, problem->count + problem->pin_count)) {
+        return false;
+    }
+    sw_orderer_plant_loads(orderer);
+    for (uint32_t i = 0; i < problem->count; i++) {
+        uint32_t room = sw_log2(sw_job_goal(whole) - sw_orderer_highest_load(orderer, &problem->blocks[i]));
+        core->ease[i] = (uint16_t)(room - SW_MIN(room, sw_log2(problem->blocks[i].size)));
+    }
+    whole->steps += 30 * (uint64_t)problem->count;
+    return true;
+}
+
+static uint32_t gather(sw_core *core, uint32_t most_ease) {
+    sw_job *whole = core->placer->job;
+    uint32_t total = whole->problem->count + whole->problem->pin_count;
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < total; i++) {
+        core->members[count].value = i;
+        count += core->ease[i] <= most_ease;
+    }
+    whole->steps += 2 * (uint64_t)total;
+    return count <= total / 3 * 2 ? count : 0;
+}
+
+static bool open_members(sw_core *core) {
+    return core->count == 0 ||
+           sw_subset_open(&core->pool, core->placer->job, core->members, core->count, 0, &core->job);
+}
+
+static void allow(sw_job *job, uint64_t steps) {
+    job->last_step = job->steps + SW_MIN(steps, sw_job_steps_left(job) / 2);
+}
+
+bool sw_core_open(sw_core *core) {
+    sw_job *whole = core->placer->job;
+    if (!prepare(core)) {
+        return false;
+    }
+    uint32_t most_ease = LEAST_EASE + sw_random_below(&whole->random, EASE_RANGE);
+    core->count = gather(core, most_ease);
+    core->count = core->count > 0 ? core->count : gather(core, 0);
+    if (!open_members(core)) {
+        return false;
+    }
+    if (core->count > 0) {
+        uint64_t descent = (uint64_t)core->count * (core->job.problem->section_count + 1000);
+        allow(&core->job, DESCENTS_PER_CORE * descent * sw_luby(++core->tries));
+    }
+    return true;
+}
+
+bool sw_core_open_window(sw_core *core, uint32_t section) {
+    sw_job *whole = core->placer->job;
+    const sw_problem *problem = whole->problem;
+    uint32_t total = problem->count + problem->pin_count;
+    if (!prepare(core)) {
+        return false;
+    }
+    uint32_t radius = sw_random_below(&whole->random, 1U << sw_random_below(&whole->random, 5));
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < total; i++) {
+        core->members[count].value = i;
+        count += problem->blocks[i].first <= section + radius && problem->blocks[i].end + radius > section;
+    }
+    whole->steps += 100 + 2 * (uint64_t)total;
+    core->count = count <= MOST_IN_WINDOW && count < total ? count : 0;
+    if (!open_members(core)) {
+        return false;
+    }
+    allow(&core->job, WINDOW_STEPS * sw_luby(++core->windows_tried));
+    return true;
+}
+
+/* First fit, taking the core by address, puts none of it higher than it was. */
+bool sw_core_complete(sw_core *core) {
+    sw_placer *placer = core->placer;
+    sw_job *whole = placer->job;
+    const sw_problem *problem = whole->problem;
+    for (uint32_t i = 0; i < problem->count; i++) {
+        placer->orderer.keys[i] = (sw_keyed){~problem->blocks[i].size, i};
+    }
+    for (uint32_t at = 0; at < core->job.problem->count; at++) {
+        placer->orderer.keys[core->members[at].value].key = core->job.offsets[at];
+    }
+    sw_orderer_sort(&placer->orderer);
+    whole->steps += 30 * (uint64_t)problem->count;
+    uint64_t height;
+    if (!sw_placer_place(placer, SW_FIRST_FIT, placer->orderer.order, UINT64_MAX - 1, &height)) {
+        return false;
+    }
+    for (uint32_t i = 0; i < problem->count; i++) {
+        if (placer->trial[i] + problem->blocks[i].size > SW_MAX(core->job.height, sw_job_goal(whole))) {
+            core->ease[i] = 0;
+        }
+    }
+    return true;
+}

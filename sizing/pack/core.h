@@ -1,0 +1,31 @@
+/* In a long trace most blocks are small beside the room that is free while they live. The others are its core: a far
+ * smaller problem, which the search can afford. The rest is then fitted around the core's packing, and a block that
+ * ends up too high joins the core for the next try. */
+#ifndef SW_SIZING_PACK_CORE_H
+#define SW_SIZING_PACK_CORE_H
+
+#include "sizing/pack/placer.h"
+
+/* Start from {.placer = placer}. */
+typedef struct sw_core {
+    sw_placer *placer;
+    sw_keyed *members;
+    uint16_t *ease; /* per block: the logarithm of how many times it fits in the room that is left, or 0 */
+    uint32_t tries;
+    uint32_t windows_tried;
+    sw_pool pool; /* of the open job; the caller releases it */
+    sw_job job;
+    uint32_t count;
+} sw_core;
+
+/* All answer false when memory runs out. */
+
+/* Makes `job` a core to be improved, unless every core is too much of the whole; `count` is then 0. */
+SW_MUST_USE bool sw_core_open(sw_core *core);
+/* Makes `job` of the few blocks around a section, unless there are too many. If they cannot reach the goal, that is
+ * far easier to prove of them alone. */
+SW_MUST_USE bool sw_core_open_window(sw_core *core, uint32_t section);
+/* After sw_subset_close, offers the whole job the core's packing with the rest fitted in. */
+SW_MUST_USE bool sw_core_complete(sw_core *core);
+
+#endif
