@@ -203,6 +203,10 @@ onnx_span sw_onnx_slice_span(int64_t length, int64_t start, int64_t end, int64_t
     if (length == 0) {
         return (onnx_span){0, 0};
     }
+    /* ONNX Runtime reads the largest end as "all the way" backwards too, where the standard would give nothing. */
+    if (step < 0 && (end == INT32_MAX || end == INT64_MAX)) {
+        end = INT64_MIN;
+    }
     int64_t last = step > 0 ? length : length - 1;
     start = clamp_position(start, length, 0, last);
     end = clamp_position(end, length, step > 0 ? 0 : -1, last);

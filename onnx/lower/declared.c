@@ -1,5 +1,4 @@
 /* What the file says of a node's outputs: never believed over inference, and the last resort without it. */
-#include "base/suggest.h"
 #include "onnx/lower/lower.h"
 
 /* A model exported at one size and bound at another disagrees at every node. */
@@ -50,20 +49,14 @@ sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *de
     return SW_OK;
 }
 
-static sw_status take_declared(const onnx_expansion *at, const onnx_port *port, onnx_value **out_value) {
+static sw_status take_declared(const onnx_expansion *at, const onnx_port *port, int64_t bound, onnx_value **out_value) {
     const onnx_declared *declared = port->declared;
     if (declared == NULL || !declared->has_shape || declared->type == ONNX_UNDEFINED) {
-        sw_suggestion suggestion = {.typed = at->node->op_type};
-        const onnx_operator *op;
-        for (uint32_t i = 0; at->node->domain[0] == '\0' && (op = sw_onnx_operator_at(i)) != NULL; i++) {
-            sw_suggestion_offer(&suggestion, op->name);
-        }
         return sw_fail(at->error, SW_UNSUPPORTED,
-                       "the operator is unknown, and no value_info gives the type and shape of its output \"%s\"%s",
-                       port->name, sw_suggestion_text(&suggestion));
+                       "the operator is unknown, and no value_info gives the type and shape of its output \"%s\"",
+                       port->name);
     }
     onnx_extent extents[SW_MAX_RANK];
-    int64_t bound = sw_lower_bound(at->program, at->node);
     for (uint32_t axis = 0; axis < declared->rank; axis++) {
         int64_t value = sw_lower_dim(at->program, declared->dims[axis]);
         if (value < 0 && bound == INT64_MAX) {
@@ -80,6 +73,7 @@ static sw_status take_declared(const onnx_expansion *at, const onnx_port *port, 
 
 sw_status sw_lower_unknown(const onnx_expansion *at) {
     const onnx_node *node = at->node;
+    int64_t bound = sw_lower_bound(at->program, node);
     onnx_step *step;
     SW_TRY(sw_lower_step(at, node->input_count, node->output_count, &step));
     /* One with no input is a source of data, not a constant. */
@@ -98,7 +92,7 @@ sw_status sw_lower_unknown(const onnx_expansion *at) {
     }
     for (uint32_t i = 0; i < node->output_count; i++) {
         if (node->outputs[i].slot != SW_NONE) {
-            SW_TRY(take_declared(at, &node->outputs[i], &step->outputs[i]));
+            SW_TRY(take_declared(at, &node->outputs[i], bound, &step->outputs[i]));
             step->outputs[i]->producer = step;
             step->outputs[i]->constant = step->folded;
             step->outputs[i]->kind = step->folded ? SW_BUFFER_FOLDED : SW_BUFFER_TEMP;

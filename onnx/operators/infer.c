@@ -99,7 +99,7 @@ void sw_infer_broadcast(onnx_infer *in, uint32_t rank, const onnx_extent *extent
 /* The user's bound goes to the axes that have none; if all have one, it tightens them. */
 static void apply_bound(onnx_infer *in, uint32_t unbounded) {
     const onnx_node *node = in->step->node;
-    int64_t bound = in->step->op == node->op ? sw_lower_bound(in->program, node) : INT64_MAX;
+    int64_t bound = in->bound;
     for (uint32_t axis = 0; axis < in->rank && in->status == SW_OK; axis++) {
         onnx_extent *extent = &in->dims[axis];
         if (is_exact(*extent) || (unbounded > 0 && extent->most != INT64_MAX)) {
@@ -204,6 +204,8 @@ sw_status sw_lower_infer(onnx_program *program, onnx_step *step, const onnx_port
     in.ports = ports;
     in.opset = step->opset;
     in.error = error;
+    /* A step that only helps its node, such as the Concat of a Loop, is not what a bound speaks of. */
+    in.bound = step->op == step->node->op ? sw_lower_bound(program, step->node) : INT64_MAX;
     step->op->infer(&in);
     for (uint32_t i = 0; i < step->output_count; i++) {
         REQUIRE(&in, !wanted(&in, i) || step->outputs[i] != NULL, "the operator has no output %u", i);

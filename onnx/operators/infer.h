@@ -13,6 +13,7 @@ typedef struct onnx_infer {
     onnx_step *step;
     const onnx_port *ports;
     int64_t opset;
+    int64_t bound; /* the user's, or INT64_MAX */
     sw_status status;
     sw_error *error;
     const onnx_value *unknown; /* the latest input whose elements were wanted and are not all known */

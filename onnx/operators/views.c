@@ -29,6 +29,15 @@ static onnx_extent remaining(onnx_infer *in, const onnx_value *data, uint32_t op
                : total;
 }
 
+/* A length that turns out to be 0 copies the input's, which matters unless the input is then empty. */
+static onnx_extent or_copied(onnx_extent length, const onnx_value *data, uint32_t axis) {
+    bool copies = length.least == 0 && axis < rank_of(data);
+    for (uint32_t twin = 0; twin < rank_of(data); twin++) {
+        copies &= !must_equal(length, dim(data, twin));
+    }
+    return copies ? sw_extent_either(length, dim(data, axis)) : length;
+}
+
 static void infer_reshape(onnx_infer *in) {
     const onnx_value *data = input(in, 0);
     onnx_list target = sw_infer_list(in, 1, "shape");
@@ -49,6 +58,7 @@ static void infer_reshape(onnx_infer *in) {
             unknown = axis;
         } else {
             REQUIRE(in, length.least >= 0, "its shape holds %" PRId64, length.least);
+            length = zero_copies ? or_copied(length, data, axis) : length;
         }
         sw_infer_push(in, length);
     }

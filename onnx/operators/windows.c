@@ -4,6 +4,9 @@
 
 enum { PAD_AS_LISTED, PAD_NONE, PAD_SAME_UPPER, PAD_SAME_LOWER };
 
+/* Runtimes round a pool's count towards zero, so a window that overhangs by less than a stride still gives one. */
+typedef enum rounding { ROUND_DOWN, ROUND_TO_ZERO, ROUND_UP } rounding;
+
 typedef struct window {
     uint32_t axes;
     uint32_t padding;
@@ -54,12 +57,16 @@ static onnx_extent overhang(const window *w, uint32_t axis) {
     return plus(times(exactly(w->kernel[axis] - 1), w->dilations[axis]), -w->pads[axis] - w->pads[w->axes + axis]);
 }
 
-static onnx_extent slide(onnx_infer *in, const window *w, uint32_t axis, onnx_extent length, bool round_up) {
+static onnx_extent slide(onnx_infer *in, const window *w, uint32_t axis, onnx_extent length, rounding rule) {
     int64_t stride = w->strides[axis];
     if (w->padding >= PAD_SAME_UPPER) {
         return sw_extent_ceil_div(length, stride);
     }
     onnx_extent room = plus(sw_extent_sub(length, overhang(w, axis)), -1);
+    bool round_up = rule == ROUND_UP;
+    if (rule == ROUND_TO_ZERO && length.most > 0 && room.most < 0 && room.most > -stride) {
+        return between(is_exact(length), 1);
+    }
     onnx_extent count = plus(round_up ? sw_extent_ceil_div(room, stride) : sw_extent_floor_div(room, stride), 1);
     /* Rounding up must not add a window that starts in the padding at the end. */
     if (round_up) {
@@ -83,7 +90,7 @@ void sw_infer_convolution(onnx_infer *in, uint32_t data, uint32_t weights, uint3
     REQUIRE_SHAPE(in, bias, dim(filters, 0));
     SET_SHAPE(in, dim(x, 0), dim(filters, 0));
     for (uint32_t axis = 0; axis < w.axes && in->status == SW_OK; axis++) {
-        sw_infer_push(in, slide(in, &w, axis, dim(x, 2 + axis), false));
+        sw_infer_push(in, slide(in, &w, axis, dim(x, 2 + axis), ROUND_DOWN));
     }
 }
 
@@ -132,13 +139,13 @@ static void infer_conv_transpose(onnx_infer *in) {
 
 void sw_infer_pool(onnx_infer *in) {
     const onnx_value *x = input(in, 0);
-    bool round_up = sw_infer_int(in, "ceil_mode", 0) != 0;
+    rounding rule = sw_infer_int(in, "ceil_mode", 0) != 0 ? ROUND_UP : ROUND_TO_ZERO;
     window w;
     REQUIRE(in, sw_infer_list(in, NO_INDEX, "kernel_shape").count > 0, "attribute \"kernel_shape\" is missing");
     read_window(in, spatial_axes(in, 0), NULL, &w);
     sw_infer_push_axes(in, x, 0, 2);
     for (uint32_t axis = 0; axis < w.axes && in->status == SW_OK; axis++) {
-        sw_infer_push(in, slide(in, &w, axis, dim(x, 2 + axis), round_up));
+        sw_infer_push(in, slide(in, &w, axis, dim(x, 2 + axis), rule));
     }
     sw_infer_output(in, 0, x->tensor.type);
 }

@@ -25,6 +25,8 @@ FOLLOWERS = [
     ([node("Slice", "x ns end", "y")], ("<=", [10, 4])),
     ([node("Sub", "end ns", "rest"), node("ConstantOfShape", "rest", "y")], ("<=", [99])),
     ([node("Concat", "ns any", "to", axis=0), node("Reshape", "x to", "y")], ("<=", [10, 40])),
+    # With no rows, the 0 in the shape stands for the input's 20.
+    ([node("Concat", "x x", "xx", axis=0), node("Concat", "ns any", "to", axis=0), node("Reshape", "xx to", "y")], ("<=", [20, 80])),
     # The same length on both sides cancels.
     ([node("Concat", "ns any", "to", axis=0), node("Reshape", "rows to", "y")], ("<=", [10, 4])),
     ([node("Reshape", "rows any", "y")], ("<=", [40])),

@@ -36,6 +36,8 @@ def reals(*values):
 STANDARD = [
     ("MaxPool", [[1, 1, 12, 12]], {"kernel_shape": [1, 1], "strides": [2, 2], "ceil_mode": 1}, [[1, 1, 6, 6]]),
     ("MaxPool", [[1, 1, 11, 12]], {"kernel_shape": [2, 3], "strides": [2, 2], "ceil_mode": 1}, [[1, 1, 6, 6]] * 2),
+    ("MaxPool", [[1, 1, 2]], {"kernel_shape": [3], "strides": [2]}, [[1, 1, 1]]),
+    ("Slice", [[10], ints(3), ints(MOST), ints(0), ints(-1)], {}, [[4]]),
     ("Resize", [[16777217], None, reals(1)], {}, [[16777217]]),
     ("Resize", [[10, 3], None, reals(0.7, 1.5)], {}, [[7, 4]]),
     ("Slice", [[10], ints(-1), ints(-MOST), ints(0), ints(-3)], {}, [[4]]),
