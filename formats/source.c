@@ -144,11 +144,11 @@ static sw_status open_content(sw_source *source, sw_text content, sw_error *erro
         source->format = SW_FORMAT_SWG;
         return sw_plan_load_memory(content.data, content.bytes, &source->pool.allocator, &source->plan, error);
     }
-    if (sw_is_text(content)) {
-        return open_text(source, content, error);
-    }
     if (sw_onnx_recognise(content.data, content.bytes)) {
         return open_model(source, content, error);
+    }
+    if (sw_is_text(content)) {
+        return open_text(source, content, error);
     }
     return refuse_content(content, "not " KNOWN_FORMATS, error);
 }

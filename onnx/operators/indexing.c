@@ -2,10 +2,37 @@
 #include "onnx/evaluate/evaluate.h"
 #include "onnx/operators/infer.h"
 
+static bool comes_from(const onnx_value *value, const char *op) {
+    return value->producer != NULL && value->producer->op != NULL && strcmp(value->producer->op->name, op) == 0;
+}
+
+/* A sequence longer than a model's table of positions shows as a Range of indices, whose ends cost nothing to check. */
+static void check_counted_indices(onnx_infer *in, onnx_extent length) {
+    enum { MOST_STEPS_BACK = 8 };
+    const onnx_value *indices = input(in, 1);
+    for (int i = 0; i < MOST_STEPS_BACK && indices->tensor.count > 0 && indices->producer != NULL; i++) {
+        const onnx_step *step = indices->producer;
+        if (step->copy_of != SW_NONE && step->inputs[step->copy_of]->tensor.type == indices->tensor.type) {
+            indices = step->inputs[step->copy_of];
+        } else if (comes_from(indices, "Expand") || comes_from(indices, "Tile")) {
+            indices = step->inputs[0];
+        }
+    }
+    if (comes_from(indices, "Range") && indices->obstacle == NULL && indices->tensor.count > 0) {
+        onnx_extent first = indices->producer->inputs[0]->estimate[0];
+        onnx_extent last =
+            sw_extent_add(first, times(indices->producer->inputs[2]->estimate[0], indices->tensor.count - 1));
+        REQUIRE(in, SW_MAX(first.least, last.least) < length.most && SW_MIN(first.most, last.most) >= -length.most,
+                "its indices run from %" PRId64 " to %" PRId64 ", outside an axis of %" PRId64, first.most, last.most,
+                length.most);
+    }
+}
+
 static void infer_gather(onnx_infer *in) {
     const onnx_value *data = input(in, 0);
     uint32_t axis = sw_infer_axis(in, sw_infer_int(in, "axis", 0), rank_of(data));
     sw_infer_typed(in, 1, ONNX_INTEGERS);
+    check_counted_indices(in, dim(data, axis));
     sw_infer_push_axes(in, data, 0, axis);
     sw_infer_push_axes(in, input(in, 1), 0, SW_MAX_RANK);
     sw_infer_push_axes(in, data, axis + 1, SW_MAX_RANK);

@@ -73,3 +73,18 @@ def test_an_unknown_operator_falls_back_on_value_info(sizer):
 
 def test_a_newer_opset_is_sized_with_a_warning(sizer):
     assert "opset 99" in sizer.warnings(model(ADD, {"a": [1], "b": [1]}, "y", opset=99))
+
+
+def test_a_sequence_longer_than_the_table_of_positions_is_refused(sizer):
+    nodes = [
+        node("Size", "x", "n"),
+        node("Range", "zero n one", "positions"),
+        node("Unsqueeze", "positions front", "row"),
+        node("Gather", "table row", "y"),
+    ]
+    made = model(
+        nodes, {"x": ["seq"]}, "y", {"zero": 0, "one": 1, "front": [0], "table": np.zeros((16, 2), np.float32)}
+    )
+    assert sizer.tensors(made, "--dim=seq=16")["y"]["shape"] == [1, 16, 2]
+    assert "indices run from 0 to 16, outside an axis of 16" in sizer.refusal(made, "--dim=seq=17")
+    assert "outside an axis of 16" in sizer.refusal(made, f"--dim=seq={10**12}")
