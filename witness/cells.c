@@ -1,6 +1,10 @@
 #include "witness/cells.h"
 
+#include "base/checked.h"
 #include "base/sort.h"
+
+/* A launch visits about this many heap cells at most: half a second's worth, or in proportion to a larger graph. */
+enum { MOST_VISITS = 1 << 23, VISITS_PER_ARGUMENT = 8 };
 
 typedef SW_VECTOR(sw_keyed) cut_list; /* position, then space */
 
@@ -97,6 +101,35 @@ static bool sort_cuts(sw_pool *pool, sw_cells *cells, cut_list *list) {
     return true;
 }
 
+/* Very many buffers at different offsets cut each other into very many cells. Dropping cuts keeps the cost linear, and
+ * stays sound, as a range takes only the cells that lie wholly within it. */
+static void thin_heap(sw_cells *cells) {
+    uint64_t visits = 0;
+    uint64_t arguments = 0;
+    for (uint32_t index = 0; index < cells->info->task_count; index++) {
+        const sw_task *task = sw_graph_task(cells->graph, index);
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            if (sw_arg_is_buffer(arg->kind) && cells->spaces[arg->index] == SW_HEAP_SPACE) {
+                sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
+                visits += span.end - span.first;
+                arguments++;
+            }
+        }
+    }
+    uint64_t stride = visits / SW_MAX(MOST_VISITS, arguments * VISITS_PER_ARGUMENT) + 1;
+    uint32_t heap_cuts = cells->first_cuts[SW_HEAP_SPACE + 1];
+    size_t kept = 0;
+    for (size_t cut = 0; cut < cells->cuts.count; cut++) {
+        if (cut % stride == 0 || cut + 1 >= heap_cuts) {
+            cells->cuts.items[kept++] = cells->cuts.items[cut];
+        }
+    }
+    for (uint32_t space = SW_HEAP_SPACE; space <= cells->info->external_count; space++) {
+        cells->first_cuts[space + 1] -= (uint32_t)(cells->cuts.count - kept);
+    }
+    cells->cuts.count = kept;
+}
+
 sw_status sw_cells_make(sw_pool *pool, const sw_plan *plan, sw_cells *out_cells, sw_error *error) {
     sw_cells cells = {.graph = sw_plan_graph(plan), .placements = sw_plan_get_info(plan)->placements};
     cells.info = sw_graph_get_info(cells.graph);
@@ -110,6 +143,7 @@ sw_status sw_cells_make(sw_pool *pool, const sw_plan *plan, sw_cells *out_cells,
         return sw_fail_memory(error);
     }
     sw_pool_free(pool, list.items);
+    thin_heap(&cells);
     *out_cells = cells;
     return SW_OK;
 }

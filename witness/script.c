@@ -95,7 +95,7 @@ static uint64_t *contents_of(writer *write, uint32_t buffer, sw_span span) {
             state->contents[cell] = key;
         }
     }
-    return state->contents + (span.first - state->first_cell);
+    return state->contents + (span.first < span.end ? span.first - state->first_cell : 0);
 }
 
 static bool add_step(writer *write, const sw_arg *arg, uint32_t operation, uint64_t key, sw_span span) {

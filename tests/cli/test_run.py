@@ -89,6 +89,21 @@ def test_a_plan_safe_only_in_list_order(cli, write, seed):
         assert cli.json("run", write(safe), "--unverified", "--seed", seed)["ok"]
 
 
+def test_buffers_that_cut_each_other_into_very_many_cells(cli, write):
+    count = 5000
+    buffers = [{"name": f"b{i}", "bytes": 100_000 + i, "offset": i} for i in range(count)]
+    tasks = []
+    for i in range(count):
+        tasks.append(task(f"make{i}", {"out": f"b{i}"}, {"inout": "y"}))
+        tasks.append(task(f"use{i}", {"in": f"b{i}", "offset": 7}, {"inout": "y"}))
+    graph = {"slotwise": 1, "buffers": [*buffers, {"name": "y", "bytes": 8, "kind": "state"}], "tasks": tasks}
+    assert cli.json("run", write(graph), "--align", 1)["ok"]
+    tasks[5001], tasks[5002] = tasks[5002], tasks[5001]
+    assert 'task "use2500" found buffer "b2500"' in cli.refusal(
+        "run", write(graph), "--align", 1, "--unverified", expect=1
+    )
+
+
 def test_the_callers_buffers_are_not_resident(cli, write):
     kinds = ["input", "weight", "state", "output"]
     buffers = [{"name": kind, "bytes": 16 << 30, "kind": kind} for kind in kinds]
