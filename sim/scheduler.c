@@ -122,7 +122,7 @@ static void record_failure(worker *self, uint32_t task, sw_status status) {
 static void run_from(worker *self, const sw_job *job, uint32_t position) {
     sw_scheduler *scheduler = self->scheduler;
     const sw_executable *executable = job->executable;
-    size_t own = (size_t)(self - scheduler->workers) * executable->most_args;
+    size_t own = (size_t)(self - scheduler->workers) * sw_job_stride(executable);
     sw_kernel_call call = {.args = job->args + own,
                            .stream = {executable->slot->device, &scheduler->sim->at_once, SW_STREAM_COMPUTE}};
     while (position != SW_NONE && !has_failed(scheduler)) {

@@ -10,9 +10,14 @@ typedef struct sw_job {
     const sw_executable *executable;
     sw_regions regions; /* in the slot */
     const void *packet;
-    sw_kernel_arg *args; /* these two have executable->most_args entries for each worker */
+    sw_kernel_arg *args; /* these two have sw_job_stride entries for each worker */
     void **values;
 } sw_job;
+
+/* The spare entries keep two workers' arguments off one cache line. */
+static inline size_t sw_job_stride(const sw_executable *executable) {
+    return (size_t)executable->most_args + 16;
+}
 
 /* Starts the workers. The scheduler lies in `pool`. */
 SW_MUST_USE sw_status sw_scheduler_start(sw_sim *sim, sw_pool *pool, sw_scheduler **out_scheduler, sw_error *error);

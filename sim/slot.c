@@ -67,7 +67,7 @@ sw_status sw_sim_load(void *self, const sw_executable *executable, void **out_st
                            executable->kernel_names[i]);
         }
     }
-    size_t count = (size_t)executable->most_args * sim->options.workers;
+    size_t count = sw_job_stride(executable) * sim->options.workers;
     sw_pool pool = sw_pool_make(&sim->allocator);
     executable_state *state;
     if (!SW_NEW(&pool, state, 1) || !SW_NEW(&pool, state->args, count) || !SW_NEW(&pool, state->values, count)) {
