@@ -40,7 +40,7 @@ static void enqueue_bare(const subject *self) {
 }
 
 static void enqueue_launch(const subject *self) {
-    bench_launch(&self->bench);
+    bench_launch(&self->bench, self->bench.callable);
 }
 
 static void wait_at(void *gate) {
@@ -90,7 +90,7 @@ int main(void) {
     double costs[3];
     printf("| | host CPU, ns | over bare |\n|---|---|---|\n");
     for (int i = 0; i < 3; i++) {
-        costs[i] = bench_median(subjects[i].nanoseconds, ROUNDS);
+        costs[i] = bench_best(subjects[i].nanoseconds, ROUNDS);
         printf("| %s | %.0f | %.2f |\n", subjects[i].name, costs[i], costs[i] / costs[0]);
         bench_close(&subjects[i].bench);
     }

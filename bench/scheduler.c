@@ -53,26 +53,38 @@ static void run_openmp(bench_shape *shape, uint32_t threads) {
     }
 }
 
+static double time_launch(const bench_slot *bench, sw_callable callable) {
+    double start = bench_nanoseconds(CLOCK_MONOTONIC);
+    bench_launch(bench, callable);
+    bench_must(sw_stream_synchronize(bench->caller, &bench_error));
+    return (bench_nanoseconds(CLOCK_MONOTONIC) - start) / TASKS;
+}
+
 static bool compare(const char *name, bench_shape *shape, uint32_t threads) {
     bench_slot bench = bench_open(threads, TASKS, shape);
-    double ours[ROUNDS];
+    double ours[2][ROUNDS];
     double theirs[ROUNDS];
     for (int round = 0; round < ROUNDS; round++) {
         /* OpenMP's threads spin for a while after a region. */
         nanosleep(&(struct timespec){.tv_nsec = 50000000}, NULL);
+        ours[0][round] = time_launch(&bench, bench.as_callback);
+        ours[1][round] = time_launch(&bench, bench.callable);
         double start = bench_nanoseconds(CLOCK_MONOTONIC);
-        bench_launch(&bench);
-        bench_must(sw_stream_synchronize(bench.caller, &bench_error));
-        double middle = bench_nanoseconds(CLOCK_MONOTONIC);
         run_openmp(shape, threads);
-        theirs[round] = (bench_nanoseconds(CLOCK_MONOTONIC) - middle) / TASKS;
-        ours[round] = (middle - start) / TASKS;
+        theirs[round] = (bench_nanoseconds(CLOCK_MONOTONIC) - start) / TASKS;
     }
     bench_close(&bench);
-    double our_cost = bench_median(ours, ROUNDS);
-    double their_cost = bench_median(theirs, ROUNDS);
-    printf("| %s | %.0f | %.0f | %.2f |\n", name, our_cost, their_cost, our_cost / their_cost);
-    return our_cost <= their_cost * MOST_OVER_OPENMP;
+    double their_cost = bench_best(theirs, ROUNDS);
+    bool all_met = true;
+    printf("| %s | %.0f |", name, their_cost);
+    for (int i = 0; i < 2; i++) {
+        double cost = bench_best(ours[i], ROUNDS);
+        bool met = cost <= their_cost * MOST_OVER_OPENMP;
+        printf(" %.0f | %.2f%s |", cost, cost / their_cost, met ? "" : " MISSED");
+        all_met = all_met && met;
+    }
+    printf("\n");
+    return all_met;
 }
 
 int main(int argc, char **argv) {
@@ -81,7 +93,7 @@ int main(int argc, char **argv) {
         (void)fprintf(stderr, "usage: %s [THREADS]\n", argv[0]);
         return 2;
     }
-    printf("| 100,000 tasks on %u threads | simulator, ns a task | OpenMP, ns a task | ratio |\n|---|---|---|---|\n",
+    printf("| ns a task on %u threads | OpenMP | callback | ratio | libffi | ratio |\n|---|--:|--:|--:|--:|--:|\n",
            threads);
     bool met = compare("chain", bench_chain, threads);
     met &= compare("independent", independent, threads);

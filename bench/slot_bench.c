@@ -24,6 +24,11 @@ uint32_t bench_chain(uint32_t task, uint32_t out_predecessors[BENCH_PREDECESSORS
 void bench_empty(void) {
 }
 
+static sw_status empty_callback(void *context, const sw_kernel_call *call, sw_error *error) {
+    (void)context, (void)call, (void)error;
+    return SW_OK;
+}
+
 static void add_task(sw_builder *builder, uint32_t index, bench_shape *shape) {
     uint32_t tasks[1 + BENCH_PREDECESSORS] = {index};
     uint32_t count = shape(index, tasks + 1);
@@ -67,6 +72,7 @@ bench_slot bench_open(uint32_t workers, uint32_t task_count, bench_shape *shape)
     bench_must(sw_stream_create(bench.device, SW_STREAM_CALLER, &bench.caller, &bench_error));
     bench_must(sw_slot_prepare(bench.device, &layout, NULL, &bench.slot, &bench_error));
     bench_must(sw_slot_register(bench.slot, plan, &bench.callable, &bench_error));
+    bench_must(sw_slot_register_callback(bench.slot, plan, empty_callback, NULL, &bench.as_callback, &bench_error));
     for (int i = 0; i < BENCH_TENSORS; i++) {
         bench_must(sw_device_allocate(bench.device, TENSOR_BYTES, 1, 0, &bench.tensors[i].address, &bench_error));
     }
@@ -81,9 +87,9 @@ void bench_close(bench_slot *bench) {
     sw_device_release(bench->device);
 }
 
-void bench_launch(const bench_slot *bench) {
+void bench_launch(const bench_slot *bench, sw_callable callable) {
     sw_launch_args args = {sizeof args, BENCH_TENSORS, bench->tensors};
-    bench_must(sw_slot_launch(bench->slot, bench->callable, &args, bench->caller, &bench_error));
+    bench_must(sw_slot_launch(bench->slot, callable, &args, bench->caller, &bench_error));
 }
 
 double bench_nanoseconds(clockid_t clock) {
@@ -92,11 +98,10 @@ double bench_nanoseconds(clockid_t clock) {
     return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
 }
 
-static int compare(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-double bench_median(double *values, size_t count) {
-    qsort(values, count, sizeof *values, compare);
-    return values[count / 2];
+double bench_best(const double *values, size_t count) {
+    double best = values[0];
+    for (size_t i = 1; i < count; i++) {
+        best = values[i] < best ? values[i] : best;
+    }
+    return best;
 }

@@ -16,7 +16,8 @@ typedef struct bench_slot {
     sw_device *device;
     sw_stream caller;
     sw_slot *slot;
-    sw_callable callable;
+    sw_callable callable;    /* its kernel is a C function, called through libffi */
+    sw_callable as_callback; /* the same graph with a callback kernel */
     sw_tensor tensors[BENCH_TENSORS];
 } bench_slot;
 
@@ -25,16 +26,15 @@ extern sw_error bench_error;
 void bench_must(sw_status status);
 
 uint32_t bench_chain(uint32_t task, uint32_t out_predecessors[BENCH_PREDECESSORS]);
-/* The kernel, which is called through libffi. */
 void bench_empty(void);
 
 bench_slot bench_open(uint32_t workers, uint32_t task_count, bench_shape *shape);
 void bench_close(bench_slot *bench);
 /* With an input and an output, by name. */
-void bench_launch(const bench_slot *bench);
+void bench_launch(const bench_slot *bench, sw_callable callable);
 
 double bench_nanoseconds(clockid_t clock);
-/* Sorts the values. */
-double bench_median(double *values, size_t count);
+/* The least, which other work on the machine has disturbed least. */
+double bench_best(const double *values, size_t count);
 
 #endif
