@@ -89,6 +89,10 @@ static sw_status copy(const sw_cuda *cuda, sw_copy_direction direction, void *to
     /* The copy has been allowed, so a capture that another thread has begun since must not end the wait for it. */
     sw_cuda_scope scope = sw_cuda_enter_relaxed(cuda);
     sw_status status = SW_CUDA_CALL(cuda, error, cuStreamSynchronize, stream);
+    if (status != SW_OK) {
+        /* The caller may now free either end, so the copy must not stay queued if a second wait can end it. */
+        (void)cuda->driver.cuStreamSynchronize(stream);
+    }
     sw_cuda_leave(&scope);
     return status;
 }
