@@ -11,3 +11,9 @@ if(OpenMP_C_FOUND)
   target_link_libraries(bench_scheduler PRIVATE bench_slot OpenMP::OpenMP_C)
   set_target_properties(bench_scheduler PROPERTIES OUTPUT_NAME scheduler)
 endif()
+
+# Static, because it calls the driver through the library's own table.
+add_executable(bench_cuda_buckets cuda_buckets.c)
+target_link_libraries(bench_cuda_buckets PRIVATE slotwise::cuda_static)
+target_compile_definitions(bench_cuda_buckets PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+set_target_properties(bench_cuda_buckets PROPERTIES OUTPUT_NAME cuda_buckets)

@@ -26,6 +26,8 @@ PUBLIC_HEADERS = {
     "cli": ["slotwise"],
 }
 OWNERS = {name: layer for layer, names in PUBLIC_HEADERS.items() for name in names}
+# This benchmark's peer is the driver itself, whose declarations are not public.
+EXCEPTIONS = {("bench/cuda_buckets.c", "tests/cuda/loader_api.h")}
 INCLUDE = re.compile(r'^\s*#\s*include\s+(?:"([^"]+)"|<(slotwise/[^>]+)>)', re.MULTILINE)
 
 
@@ -54,6 +56,8 @@ def faults(root: Path) -> Iterator[str]:
                 continue
             for match in INCLUDE.finditer(path.read_text()):
                 header = match[1] or match[2]
+                if (path.relative_to(root).as_posix(), header) in EXCEPTIONS:
+                    continue
                 if not may_include(layer, header) or (public and not header.startswith("slotwise/")):
                     yield f"{path.relative_to(root)}: {layer} may not include {header}"
 
