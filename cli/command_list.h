@@ -2,6 +2,7 @@
 
 COMMAND(size)
 COMMAND(tensors)
+COMMAND(fit)
 COMMAND(plan)
 COMMAND(build)
 COMMAND(dump)

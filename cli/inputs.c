@@ -56,6 +56,11 @@ static sw_status require_name(const input_maker *maker, name_lister *list, const
                    known[0] != '\0' ? known : "none", sw_suggestion_text(&suggestion));
 }
 
+sw_status cli_require_dim(const sw_source *source, const char *name, sw_error *error) {
+    const input_maker maker = {.error = error, .sources = &source, .source_count = 1};
+    return require_name(&maker, sw_onnx_dim_names, "a free dimension", name);
+}
+
 /* Reads NAME=N[,N...][,NAME=N...]. A value without a name shares the very pointer of the name before it. */
 static sw_status read_dims(input_maker *maker, const cli_value *value, dim_list *out_dims) {
     char *rest = sw_pool_format(&maker->call->pool, "%s", value->text);

@@ -47,6 +47,8 @@ SW_MUST_USE sw_status cli_open_inputs(cli_call *call, const char *const *paths, 
                                       sw_error *error);
 /* The one input of the first operand; refuses options that make several. */
 SW_MUST_USE sw_status cli_open_input(cli_call *call, cli_input *out_input, sw_error *error);
+/* Refuses a name that is no free dimension of the source, and suggests the nearest. */
+SW_MUST_USE sw_status cli_require_dim(const sw_source *source, const char *name, sw_error *error);
 /* The caller releases the graph. */
 SW_MUST_USE sw_status cli_make_graph(cli_call *call, const cli_input *input, sw_graph **out_graph, sw_error *error);
 /* The caller releases the plan, so that a search need not keep every one. */

@@ -129,9 +129,17 @@ void cli_message(const char *format, ...) {
     va_end(arguments);
 }
 
+static bool warnings_muted;
+
+void cli_mute_warnings(bool muted) {
+    warnings_muted = muted;
+}
+
 static void print_warning(void *context, const char *message) {
     (void)context;
-    cli_message("warning: %s", message);
+    if (!warnings_muted) {
+        cli_message("warning: %s", message);
+    }
 }
 
 sw_warnings cli_warnings(void) {
@@ -144,6 +152,7 @@ enum { FIRST_PROGRESS_MS = 300, NEXT_PROGRESS_MS = 100 };
 static struct {
     int64_t due_ms;
     int columns;
+    bool shown;
 } progress_line;
 
 static int64_t now_ms(void) {
@@ -152,24 +161,32 @@ static int64_t now_ms(void) {
     return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
-static void show_progress(void *context, const sw_progress *progress) {
-    (void)context;
-    if (now_ms() < progress_line.due_ms) {
+void cli_progress_note(const char *format, ...) {
+    if (!progress_line.shown || now_ms() < progress_line.due_ms) {
         return;
     }
     progress_line.due_ms = now_ms() + NEXT_PROGRESS_MS;
-    double spent = 100 * (double)progress->steps / (double)SW_MAX(progress->step_budget, 1);
     char text[160];
-    int length = snprintf(text, sizeof text, "searching (%.0f %%): heap %s, bound %s", SW_MIN(spent, 100),
-                          cli_grouped(progress->heap_bytes).text, cli_grouped(progress->lower_bound).text);
+    va_list arguments;
+    va_start(arguments, format);
+    int length = vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
     progress_line.columns = SW_MAX(progress_line.columns, length);
     (void)fprintf(stderr, "\r%-*s", progress_line.columns, text);
     (void)fflush(stderr);
 }
 
+static void show_progress(void *context, const sw_progress *progress) {
+    (void)context;
+    double spent = 100 * (double)progress->steps / (double)SW_MAX(progress->step_budget, 1);
+    cli_progress_note("searching (%.0f %%): heap %s, bound %s", SW_MIN(spent, 100),
+                      cli_grouped(progress->heap_bytes).text, cli_grouped(progress->lower_bound).text);
+}
+
 sw_progress_listener cli_progress(void) {
     progress_line.due_ms = now_ms() + FIRST_PROGRESS_MS;
-    return (sw_progress_listener){isatty(STDERR_FILENO) ? show_progress : NULL, NULL};
+    progress_line.shown = isatty(STDERR_FILENO) != 0;
+    return (sw_progress_listener){progress_line.shown ? show_progress : NULL, NULL};
 }
 
 void cli_progress_end(void) {

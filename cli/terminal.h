@@ -32,9 +32,12 @@ void cli_message(const char *format, ...) SW_PRINTF(1, 2);
 
 /* Prints each warning as a message. */
 sw_warnings cli_warnings(void);
+void cli_mute_warnings(bool muted);
 
 /* Shows a long search on stderr, if that is a terminal. End it before printing a result. */
 sw_progress_listener cli_progress(void);
+/* Shows the program's own text on that line, from cli_progress on. */
+void cli_progress_note(const char *format, ...) SW_PRINTF(1, 2);
 void cli_progress_end(void);
 
 #endif

@@ -1,0 +1,1 @@
+target_link_libraries(test_cli_fit_search PRIVATE slotwise_cli_parts)
