@@ -2,8 +2,16 @@ slotwise_sources(cli_sources cli)
 list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 get_property(libraries GLOBAL PROPERTY SLOTWISE_STATIC_LIBRARIES)
 
+file(GLOB page_files CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
+add_custom_command(
+  OUTPUT report_template.c
+  COMMAND ${CMAKE_COMMAND} -DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/report/report.html -DNAME=report_template
+          -DHEADER=cli/report/page.h -DOUTPUT=report_template.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
+  VERBATIM)
+
 # All but main, so that tests can link it.
-add_library(slotwise_cli_parts STATIC ${cli_sources})
+add_library(slotwise_cli_parts STATIC ${cli_sources} report_template.c)
 target_link_libraries(slotwise_cli_parts PUBLIC ${libraries} m)
 
 add_executable(slotwise_cli main.c)

@@ -3,6 +3,7 @@
 COMMAND(size)
 COMMAND(tensors)
 COMMAND(fit)
+COMMAND(report)
 COMMAND(plan)
 COMMAND(build)
 COMMAND(dump)

@@ -14,14 +14,15 @@ static FILE *stream_of(const cli_json *json) {
     return json->stream != NULL ? json->stream : stdout;
 }
 
-static void write_string(FILE *stream, const char *text) {
+static void write_string(const cli_json *json, const char *text) {
+    FILE *stream = stream_of(json);
     (void)putc_unlocked('"', stream);
     size_t left = strlen(text);
-    size_t plain = cli_plain_bytes(text, left);
+    size_t plain = cli_plain_bytes(text, json->in_page ? strcspn(text, "<") : left);
     (void)fwrite_unlocked(text, 1, plain, stream);
     for (text += plain, left -= plain; left > 0;) {
         cli_character character = cli_next_character(text, left);
-        if (character.printable) {
+        if (character.printable && !(json->in_page && character.code == '<')) {
             if (character.code == '"' || character.code == '\\') {
                 (void)putc_unlocked('\\', stream);
             }
@@ -50,7 +51,7 @@ static FILE *start_member(cli_json *json, const char *key) {
         start_line(json);
     }
     if (key != NULL) {
-        write_string(stream, key);
+        write_string(json, key);
         (void)fputs(": ", stream);
     }
     json->has_members = true;
@@ -88,7 +89,8 @@ void cli_json_text(cli_json *json, const char *key, const char *text) {
     if (text == NULL) {
         cli_json_null(json, key);
     } else {
-        write_string(start_member(json, key), text);
+        (void)start_member(json, key);
+        write_string(json, text);
     }
 }
 

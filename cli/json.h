@@ -17,6 +17,7 @@ enum { CLI_JSON_MAX_DEPTH = 16 };
 
 typedef struct cli_json {
     FILE *stream; /* NULL for stdout */
+    bool in_page; /* inside an HTML script element, where "<" must not appear */
     int depth;
     char closers[CLI_JSON_MAX_DEPTH];
     bool has_members;

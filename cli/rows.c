@@ -1,5 +1,7 @@
 #include "cli/rows.h"
 
+#include <string.h>
+
 #include "base/checked.h"
 #include "cli/terminal.h"
 
@@ -23,8 +25,9 @@ sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_r
     sw_item *items;
     const char **ids;
     uint64_t *offsets;
+    uint32_t *buffers;
     if (!SW_NEW(&call->pool, items, buffer_count) || !SW_NEW(&call->pool, ids, buffer_count) ||
-        !SW_NEW(&call->pool, offsets, buffer_count)) {
+        !SW_NEW(&call->pool, offsets, buffer_count) || !SW_NEW(&call->pool, buffers, buffer_count)) {
         return sw_fail_memory(error);
     }
     for (uint32_t i = 0; i < buffer_count; i++) {
@@ -37,10 +40,11 @@ sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_r
         if (info->placements[i].storage == i && cli_is_in_heap(plan, i)) {
             items[count] = items[i];
             ids[count] = sw_graph_buffer(plan->graph, i)->name;
+            buffers[count] = i;
             offsets[count++] = info->placements[i].offset;
         }
     }
-    *out_rows = (cli_rows){count, items, ids, offsets, plan->sizes.heap_bytes, info->heap_lower_bound};
+    *out_rows = (cli_rows){count, items, ids, offsets, plan->sizes.heap_bytes, info->heap_lower_bound, buffers};
     return SW_OK;
 }
 
@@ -105,8 +109,8 @@ static sw_status pack_rows(cli_call *call, const sw_lifetimes *lifetimes, const 
     cli_progress_end();
     SW_TRY(status);
     SW_TRY(verify_rows(lifetimes->items, lifetimes->ids, offsets, lifetimes->count, error));
-    *out_rows =
-        (cli_rows){lifetimes->count, lifetimes->items, lifetimes->ids, offsets, result.heap_bytes, result.lower_bound};
+    *out_rows = (cli_rows){
+        lifetimes->count, lifetimes->items, lifetimes->ids, offsets, result.heap_bytes, result.lower_bound, NULL};
     return SW_OK;
 }
 
@@ -128,4 +132,18 @@ cli_gap cli_describe_gap(uint64_t heap_bytes, uint64_t lower_bound) {
                        SW_MAX(percent, 0.01));
     }
     return gap;
+}
+
+cli_type cli_describe_type(const sw_buffer *buffer) {
+    cli_type type;
+    type.text[0] = '\0';
+    if (buffer->dtype != NULL) {
+        size_t length = (size_t)snprintf(type.text, sizeof type.text, "%.60s[", buffer->dtype);
+        for (uint32_t i = 0; i < buffer->rank; i++) {
+            length += (size_t)snprintf(type.text + length, sizeof type.text - length, "%s%" PRIu64, i > 0 ? "," : "",
+                                       buffer->shape[i]);
+        }
+        memcpy(type.text + length, "]", 2);
+    }
+    return type;
 }

@@ -3,6 +3,7 @@
 #define SW_CLI_ROWS_H
 
 #include "cli/plans.h"
+#include "slotwise/limits.h"
 
 typedef struct cli_rows {
     size_t count;
@@ -11,6 +12,7 @@ typedef struct cli_rows {
     const uint64_t *offsets;
     uint64_t heap_bytes;
     uint64_t lower_bound;
+    const uint32_t *buffers; /* each row's buffer, if they are a plan's */
 } cli_rows;
 
 /* Whether the buffer's bytes are the heap's: it is a temp, no view of one of the caller's buffers, and not left without
@@ -30,5 +32,11 @@ typedef struct cli_gap {
     char text[64];
 } cli_gap;
 cli_gap cli_describe_gap(uint64_t heap_bytes, uint64_t lower_bound);
+
+/* "float[1,3,224,224]", or "" for a buffer that has no type. */
+typedef struct cli_type {
+    char text[64 + SW_MAX_RANK * 22];
+} cli_type;
+cli_type cli_describe_type(const sw_buffer *buffer);
 
 #endif

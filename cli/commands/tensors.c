@@ -1,13 +1,8 @@
-#include <string.h>
-
 #include "cli/json.h"
 #include "cli/rows.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
-#include "slotwise/limits.h"
-
-enum { SHAPE_TEXT_BYTES = SW_MAX_RANK * 22 };
 
 static const char *shared_name(const cli_plan *plan, const sw_placement *placement) {
     return placement->shares != SW_NONE ? sw_graph_buffer(plan->graph, placement->shares)->name : NULL;
@@ -68,19 +63,6 @@ static void write_json(const cli_plan *plan) {
     cli_json_end(&json);
 }
 
-static void add_type(cli_table *table, const sw_buffer *buffer) {
-    if (buffer->dtype == NULL) {
-        cli_table_cell(table, "-");
-        return;
-    }
-    char shape[SHAPE_TEXT_BYTES] = "";
-    for (uint32_t i = 0; i < buffer->rank; i++) {
-        size_t length = strlen(shape);
-        (void)snprintf(shape + length, sizeof shape - length, "%s%" PRIu64, i > 0 ? "," : "", buffer->shape[i]);
-    }
-    cli_table_cell(table, "%s[%s]", buffer->dtype, shape);
-}
-
 static void add_row(cli_table *table, const cli_plan *plan, uint32_t index) {
     const sw_buffer *buffer = sw_graph_buffer(plan->graph, index);
     const sw_placement *placement = &sw_plan_get_info(plan->plan)->placements[index];
@@ -95,7 +77,7 @@ static void add_row(cli_table *table, const cli_plan *plan, uint32_t index) {
     } else {
         cli_table_cell(table, "-");
     }
-    add_type(table, buffer);
+    cli_table_cell(table, "%s", buffer->dtype != NULL ? cli_describe_type(buffer).text : "-");
     cli_table_cell(table, "%s", shares != NULL ? shares : "-");
 }
 

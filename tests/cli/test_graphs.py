@@ -1,12 +1,11 @@
 """size, tensors, plan, build, dump and verify, on JSON graphs and CSVs."""
 
 import json
-import os
-import pty
 import resource
-import subprocess
 
 import pytest
+
+from tests.cli.terminal import on_terminal
 
 GRAPH_KEYS = [
     "name",
@@ -200,25 +199,11 @@ def test_verify(cli, write, safe, unsafe, names):
     assert all(name in done.stderr for name in names)
 
 
-def on_terminal(cli, *args):
-    ours, theirs = pty.openpty()
-    with subprocess.Popen([cli.path, *args], stdout=theirs, stderr=theirs):
-        os.close(theirs)
-        output = b""
-        try:
-            while chunk := os.read(ours, 65536):
-                output += chunk
-        except OSError:  # how Linux ends a terminal's output
-            pass
-    os.close(ours)
-    return output
-
-
 @pytest.mark.parametrize("command", ["size", "tensors", "plan", "dump", "verify"])
 def test_a_files_escapes_never_reach_a_terminal(cli, write, command):
     graph = branches(pins=(0, 0) if command == "verify" else ())
     path = write(json.dumps(graph).replace("left", r"le\u001b]0;x\u0007\u009b\u202eft"))
-    shown = on_terminal(cli, command, path).decode()
+    shown = on_terminal(cli, command, path)
     assert "]0;x" in shown
     assert not set(shown) & set("\x1b\x07\u009b\u202e")
 

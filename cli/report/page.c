@@ -1,0 +1,151 @@
+#include "cli/report/page.h"
+
+#include <assert.h>
+#include <string.h>
+
+#include "cli/json.h"
+#include "cli/rows.h"
+#include "slotwise/version.h"
+
+static const char DATA_MARK[] = "@DATA@";
+
+/* A script's numbers are exact only to 53 bits, so larger ones travel as text. */
+static void write_bytes(cli_json *json, const char *key, uint64_t bytes) {
+    char text[24];
+    if (bytes >> 53 == 0) {
+        cli_json_u64(json, key, bytes);
+    } else {
+        (void)snprintf(text, sizeof text, "%" PRIu64, bytes);
+        cli_json_text(json, key, text);
+    }
+}
+
+/* [name, lower, upper, offset, bytes, type] */
+static void write_row(cli_json *json, const cli_plan *plan, const cli_rows *rows, size_t row) {
+    const sw_buffer *buffer = sw_graph_buffer(plan->graph, rows->buffers[row]);
+    cli_json_array(json, NULL);
+    cli_json_text(json, NULL, rows->ids[row]);
+    cli_json_i64(json, NULL, rows->items[row].lower);
+    cli_json_i64(json, NULL, rows->items[row].upper);
+    write_bytes(json, NULL, rows->offsets[row]);
+    write_bytes(json, NULL, rows->items[row].bytes);
+    cli_json_text(json, NULL, cli_describe_type(buffer).text);
+    cli_json_end(json);
+}
+
+/* [name, row] for each buffer that views or overwrites a row's bytes. */
+static sw_status write_sharers(cli_call *call, cli_json *json, const cli_plan *plan, const cli_rows *rows,
+                               sw_error *error) {
+    uint32_t count = sw_graph_get_info(plan->graph)->buffer_count;
+    const sw_placement *placements = sw_plan_get_info(plan->plan)->placements;
+    uint32_t *row_of;
+    if (!SW_NEW(&call->pool, row_of, count)) {
+        return sw_fail_memory(error);
+    }
+    for (uint32_t row = 0; row < rows->count; row++) {
+        row_of[rows->buffers[row]] = row;
+    }
+    cli_json_array(json, "sharers");
+    for (uint32_t i = 0; i < count; i++) {
+        if (placements[i].storage != i && cli_is_in_heap(plan, i)) {
+            cli_json_array(json, NULL);
+            cli_json_text(json, NULL, sw_graph_buffer(plan->graph, i)->name);
+            cli_json_u64(json, NULL, row_of[placements[i].storage]);
+            cli_json_end(json);
+        }
+    }
+    cli_json_end(json);
+    return SW_OK;
+}
+
+static void write_sizes(cli_json *json, const cli_plan *plan) {
+    const sw_graph_info *graph = sw_graph_get_info(plan->graph);
+    const sw_plan_info *info = sw_plan_get_info(plan->plan);
+    const struct {
+        const char *key;
+        uint64_t bytes;
+    } sizes[] = {{"heap", plan->sizes.heap_bytes},
+                 {"image", plan->sizes.image_bytes},
+                 {"definition", plan->sizes.definition_bytes},
+                 {"scheduler", plan->sizes.scheduler_bytes},
+                 {"bound", info->heap_lower_bound},
+                 {"noReuse", info->heap_no_reuse},
+                 {"weights", graph->weight_bytes},
+                 {"folded", graph->folded_bytes},
+                 {"state", graph->state_bytes},
+                 {"inputs", graph->input_bytes},
+                 {"outputs", graph->output_bytes},
+                 {"sealed", info->sealed_bytes}};
+    cli_json_object(json, "sizes");
+    for (size_t i = 0; i < SW_COUNT_OF(sizes); i++) {
+        write_bytes(json, sizes[i].key, sizes[i].bytes);
+    }
+    cli_json_end(json);
+}
+
+static sw_status write_graph(cli_call *call, cli_json *json, const cli_plan *plan, sw_error *error) {
+    static const char *const modes[] = {
+        [SW_MODE_TIGHT] = "tight", [SW_MODE_BALANCED] = "balanced", [SW_MODE_PARALLEL] = "parallel"};
+    const sw_graph_info *graph = sw_graph_get_info(plan->graph);
+    const sw_plan_info *info = sw_plan_get_info(plan->plan);
+    cli_rows rows;
+    SW_TRY(cli_rows_of_plan(call, plan, &rows, error));
+    cli_json_object(json, NULL);
+    cli_json_text(json, "label", plan->label);
+    cli_json_text(json, "mode", modes[info->mode]);
+    cli_json_text(json, "gap", cli_describe_gap(plan->sizes.heap_bytes, info->heap_lower_bound).text);
+    cli_json_u64(json, "depth", graph->depth);
+    cli_json_u64(json, "plannedDepth", info->planned_depth);
+    write_sizes(json, plan);
+    cli_json_array(json, "tasks");
+    for (uint32_t i = 0; i < graph->task_count; i++) {
+        cli_json_text(json, NULL, sw_graph_task(plan->graph, info->order[i])->name);
+    }
+    cli_json_end(json);
+    cli_json_array(json, "rows");
+    for (size_t row = 0; row < rows.count; row++) {
+        write_row(json, plan, &rows, row);
+    }
+    cli_json_end(json);
+    SW_TRY(write_sharers(call, json, plan, &rows, error));
+    cli_json_end(json);
+    return SW_OK;
+}
+
+static void write_slot(cli_json *json, const sw_layout *layout) {
+    cli_json_object(json, "slot");
+    write_bytes(json, "total", layout->total_bytes);
+    write_bytes(json, "arena", layout->arena_bytes);
+    write_bytes(json, "alignment", layout->alignment);
+    cli_json_object(json, "sizes");
+    write_bytes(json, "heap", layout->heap_bytes);
+    for (sw_region_kind kind = 0; kind < SW_REGION_COUNT; kind++) {
+        write_bytes(json, sw_region_name(kind), layout->regions[kind].bytes);
+    }
+    cli_json_end(json);
+    cli_json_object(json, "offsets");
+    for (sw_region_kind kind = 0; kind < SW_REGION_COUNT; kind++) {
+        write_bytes(json, sw_region_name(kind), layout->regions[kind].offset);
+    }
+    cli_json_end(json);
+    cli_json_end(json);
+}
+
+sw_status report_write(cli_call *call, const cli_plans *plans, const sw_layout *layout, FILE *stream, sw_error *error) {
+    const char *page = (const char *)report_template;
+    const char *mark = strstr(page, DATA_MARK);
+    assert(mark != NULL);
+    (void)fwrite(page, 1, (size_t)(mark - page), stream);
+    cli_json json = {.stream = stream, .in_page = true};
+    cli_json_object(&json, NULL);
+    cli_json_text(&json, "version", sw_version());
+    write_slot(&json, layout);
+    cli_json_array(&json, "graphs");
+    for (size_t i = 0; i < plans->count; i++) {
+        SW_TRY(write_graph(call, &json, &plans->items[i], error));
+    }
+    cli_json_end(&json);
+    cli_json_end(&json);
+    (void)fputs(mark + strlen(DATA_MARK), stream);
+    return SW_OK;
+}
