@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "cli/command.h"
+#include "cli/manual/manual.h"
 
 enum { PAGE_COLUMNS = 100, HELP_COLUMN = 32 };
 
@@ -76,9 +77,9 @@ void cli_print_help(const cli_command *command) {
 }
 
 void cli_print_overview(void) {
-    (void)puts("Slotwise tells exactly how much device memory a graph needs, and runs it in exactly that.\n\n"
-               "Usage: slotwise COMMAND [FILE...] [OPTION...]\n"
-               "       slotwise --help | --version\n\nCommands:");
+    (void)puts(CLI_PITCH "\n\n"
+                         "Usage: slotwise COMMAND [FILE...] [OPTION...]\n"
+                         "       slotwise --help | --version\n\nCommands:");
     for (const cli_command *const *command = cli_commands; *command != NULL; command++) {
         (void)printf("  %-9s %s\n", (*command)->name, (*command)->summary);
     }
@@ -87,17 +88,21 @@ void cli_print_overview(void) {
         (void)printf("  slotwise %s\n", (*command)->examples[0].arguments);
     }
     (void)putchar('\n');
-    print_wrapped("FILE is an ONNX model, a JSON graph, a deps.json, a lifetime CSV or a .swg file, told apart by "
-                  "content; text may be gzipped, and - is standard input. Sizes are written 4096, 64KiB or 1.5GB. "
-                  "The exit status is 0 for yes or done, 1 for no (does not fit, unsafe, mismatch), and 2 for bad "
-                  "input or usage.",
-                  0);
+    print_wrapped(CLI_CONVENTIONS, 0);
 }
 
 static sw_status run(cli_call *call, sw_error *error) {
+    /* In the order of the words of --format. */
+    static void (*const printers[])(void) = {cli_print_overview, cli_print_man_page, cli_print_bash_completion,
+                                             cli_print_zsh_completion, cli_print_fish_completion};
+    uint64_t format = cli_number(call, "format", 0);
     if (call->operands.count == 0) {
-        cli_print_overview();
+        printers[format]();
         return SW_OK;
+    }
+    if (format != 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "--format %s covers every command, so it takes none",
+                       cli_text(call, "format", ""));
     }
     const cli_command *command;
     SW_TRY(cli_find_command(call->operands.items[0], &command, error));
@@ -105,11 +110,16 @@ static sw_status run(cli_call *call, sw_error *error) {
     return SW_OK;
 }
 
+static const cli_option options[] = {
+    {"format", CLI_CHOICE, "text|man|bash|zsh|fish", "print the man page, or a shell's completion script"}, {0}};
+
 const cli_command cli_help_command = {
     .name = "help",
     .operands = "[COMMAND]",
     .max_operands = 1,
     .summary = "show a command's options and examples",
-    .examples = {{"help size", "the same as slotwise size --help"}},
+    .options = options,
+    .examples = {{"help size", "the same as slotwise size --help"},
+                 {"help --format bash", "a script for bash to source"}},
     .run = run,
 };

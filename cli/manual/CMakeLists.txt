@@ -1,0 +1,16 @@
+# The man page and the completions, printed by the command itself.
+set(outputs "")
+function(add_manual format path)
+  get_filename_component(name ${path} NAME)
+  set(output ${CMAKE_CURRENT_BINARY_DIR}/slotwise.${format})
+  get_filename_component(folder ${path} DIRECTORY)
+  add_custom_command(OUTPUT ${output} COMMAND slotwise_cli help --format ${format} > ${output} DEPENDS slotwise_cli)
+  install(FILES ${output} DESTINATION ${folder} RENAME ${name})
+  set(outputs ${outputs} ${output} PARENT_SCOPE)
+endfunction()
+
+add_manual(man ${CMAKE_INSTALL_MANDIR}/man1/slotwise.1)
+add_manual(bash ${CMAKE_INSTALL_DATADIR}/bash-completion/completions/slotwise)
+add_manual(zsh ${CMAKE_INSTALL_DATADIR}/zsh/site-functions/_slotwise)
+add_manual(fish ${CMAKE_INSTALL_DATADIR}/fish/vendor_completions.d/slotwise.fish)
+add_custom_target(slotwise_manual ALL DEPENDS ${outputs})
