@@ -132,3 +132,9 @@ def test_a_decoders_context(cli, write, corpus):
     past = result["value"]
     here, above = (required(cli, write, path, f"--dim=batch=1,seq=1,past={n},total={n + 1}") for n in (past, past + 1))
     assert result["bytes"] == here <= 2 << 30 < above
+
+
+@pytest.mark.parametrize(("name", "positions"), [("gpt2", 1024), ("bert_base", 512)])
+def test_a_real_position_table(cli, corpus, name, positions):
+    result = cli.json("fit", corpus / f"onnx/{name}.onnx", "--budget=8GiB", "--vary=seq", "--dim=batch=1")
+    assert (result["value"], result["limited_by"]) == (positions, "model")
