@@ -5,6 +5,8 @@ string(REGEX MATCH "MAJOR ([0-9]+).*MINOR ([0-9]+).*PATCH ([0-9]+)" _ "${version
 project(slotwise VERSION ${CMAKE_MATCH_1}.${CMAKE_MATCH_2}.${CMAKE_MATCH_3} LANGUAGES C
         DESCRIPTION "Exact device memory sizes for accelerator graphs")
 
+set(SLOTWISE_PARTS all CACHE STRING "What to build beside libslotwise: all, core, or a list such as sim;onnx")
+option(SLOTWISE_INSTALL "Add the rules that install and package Slotwise" ${PROJECT_IS_TOP_LEVEL})
 option(SLOTWISE_BUILD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(SLOTWISE_WERROR "Treat warnings as errors" ${PROJECT_IS_TOP_LEVEL})
 set(SLOTWISE_SANITIZE "" CACHE STRING "Sanitizers to build with: address,undefined or thread")
@@ -17,7 +19,9 @@ set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(PROJECT_IS_TOP_LEVEL)
+  set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+endif()
 string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 
 add_compile_definitions(_GNU_SOURCE)
@@ -34,6 +38,7 @@ include_directories(${PROJECT_SOURCE_DIR} ${PROJECT_SOURCE_DIR}/include)
 
 include(GNUInstallDirs)
 include(cmake/Libraries.cmake)
+include(cmake/Parts.cmake)
 
 slotwise_sources(base_sources base)
 list(FILTER base_sources EXCLUDE REGEX "/public\\.c$")
@@ -41,18 +46,19 @@ add_library(slotwise_base OBJECT ${base_sources})
 
 slotwise_sources(core_sources abi graph sizing streams runtime)
 # msgpack-c 5 renamed its module.
-pkg_search_module(MSGPACK REQUIRED QUIET msgpack-c msgpack)
+pkg_search_module(slotwise_msgpack REQUIRED QUIET msgpack-c msgpack)
 slotwise_library(slotwise DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES base/public.c ${core_sources}
-                 PACKAGES ${MSGPACK_MODULE_NAME})
+                 PACKAGES ${slotwise_msgpack_MODULE_NAME})
 
-foreach(folder witness sim cuda onnx formats admission cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+foreach(part ${slotwise_parts})
+  add_subdirectory(${part})
 endforeach()
-include(cmake/Install.cmake)
+if(SLOTWISE_INSTALL)
+  include(cmake/Install.cmake)
+endif()
 
-if(SLOTWISE_BUILD_TESTS)
+# The tests use every part.
+if(SLOTWISE_BUILD_TESTS AND cli IN_LIST slotwise_parts)
   enable_testing()
   foreach(folder tests examples bench python)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)

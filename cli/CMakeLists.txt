@@ -19,4 +19,12 @@ target_link_libraries(slotwise_cli PRIVATE slotwise_cli_parts)
 # Every shared library that is loaded costs start-up time.
 target_link_options(slotwise_cli PRIVATE LINKER:--as-needed)
 set_target_properties(slotwise_cli PROPERTIES OUTPUT_NAME slotwise RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-install(TARGETS slotwise_cli)
+add_executable(slotwise::cli ALIAS slotwise_cli)
+
+if(SLOTWISE_INSTALL)
+  set_target_properties(slotwise_cli PROPERTIES EXPORT_NAME cli)
+  install(TARGETS slotwise_cli EXPORT slotwise)
+  if(NOT CMAKE_CROSSCOMPILING OR CMAKE_CROSSCOMPILING_EMULATOR)
+    add_subdirectory(manual)
+  endif()
+endif()

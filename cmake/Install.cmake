@@ -7,3 +7,9 @@ install(FILES cmake/slotwise-config.cmake ${PROJECT_BINARY_DIR}/slotwise-config-
         DESTINATION ${package_folder})
 install(DIRECTORY include/slotwise TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
+install(FILES README.md TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+if(PROJECT_IS_TOP_LEVEL)
+  include(cmake/Debian.cmake)
+endif()

@@ -48,9 +48,12 @@ function(slotwise_library name)
     target_include_directories(${target} INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                                    $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
   endforeach()
-  install(TARGETS ${name} ${name}_static EXPORT slotwise)
   set_property(GLOBAL APPEND PROPERTY SLOTWISE_STATIC_LIBRARIES ${name}_static)
+  if(NOT SLOTWISE_INSTALL)
+    return()
+  endif()
 
+  install(TARGETS ${name} ${name}_static EXPORT slotwise)
   list(JOIN arg_USES " " pc_requires)
   list(TRANSFORM system_libs PREPEND -l)
   list(JOIN system_libs " " pc_private_libs)

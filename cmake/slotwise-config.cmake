@@ -1,3 +1,12 @@
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 include("${CMAKE_CURRENT_LIST_DIR}/slotwise-targets.cmake")
+
+foreach(slotwise_part ${slotwise_FIND_COMPONENTS})
+  if(TARGET slotwise::${slotwise_part} OR slotwise_part STREQUAL "core")
+    set(slotwise_${slotwise_part}_FOUND TRUE)
+  elseif(slotwise_FIND_REQUIRED_${slotwise_part})
+    set(slotwise_FOUND FALSE)
+    set(slotwise_NOT_FOUND_MESSAGE "This build of Slotwise has no part \"${slotwise_part}\".")
+  endif()
+endforeach()
