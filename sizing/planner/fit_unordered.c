@@ -135,7 +135,7 @@ bool sw_fit_unordered(sw_pool *pool, sw_relation *relation, const sw_item *items
     }
     make_symmetric(relation);
     *out_heap_bytes = UINT64_MAX;
-    for (uint32_t attempt = 0; attempt<tries && * out_heap_bytes> good_enough; attempt++) {
+    for (uint32_t attempt = 0; attempt < tries && good_enough < *out_heap_bytes; attempt++) {
         for (uint32_t s = 0; s < count; s++) {
             bool pinned = items[s].flags & SW_ITEM_PINNED;
             state.ranking[s] =

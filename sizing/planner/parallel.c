@@ -1,15 +1,18 @@
 /* Parallel mode: storages share bytes only where the graph already orders them. The better of two placements wins.
  * - Packing by ticks (dag.h) has the whole packer behind it, but sees no order within side branches.
- * - First fit on the exact relation sees all order, at a cost that is quadratic. So a large graph is cut into blocks of
- *   neighbouring storages, which are then packed by their ticks. */
+ * - First fit on the exact relation sees all order, at a cost that is quadratic. So a large graph is fitted a block
+ *   of neighbouring storages at a time. Order is transitive, so a block need only respect the latest occupant of each
+ *   byte. When those grow too many, a new layer starts; the layers are packed by their ticks. */
 #include "base/checked.h"
 #include "base/error.h"
+#include "base/paint.h"
 #include "base/sort.h"
 #include "sizing/planner/planner.h"
 #include "sizing/planner/relation.h"
 
 /* One block's matrix takes 18 MiB at most. Smaller blocks keep the total cost linear. */
-enum { LARGEST_SINGLE_BLOCK = 12288, BLOCK = 512, FEWEST_TRIES = 2, MOST_TRIES = 2000, STEPS_PER_STORAGE = 1024 };
+enum { LARGEST_SINGLE_BLOCK = 12288, BLOCK = 512, MOST_CARRIED = 1536 };
+enum { FEWEST_TRIES = 2, MOST_TRIES = 2000, STEPS_PER_STORAGE = 1024 };
 
 static bool is_ordered(const sw_planning *problem, const sw_lists *pairs, const bool *detours, uint32_t from,
                        uint32_t to) {
@@ -139,57 +142,118 @@ static void keep_if_smaller(placing *state, uint64_t heap_bytes) {
     }
 }
 
-/* Places the block's storages from offset 0, and describes the whole block as one item. */
-static bool fit_block(placing *state, sw_pool *pool, uint32_t first, uint32_t count, sw_item *out_block) {
-    /* A step of first fit passes one placed storage; about 400 million take a second. */
-    static const uint64_t budgets[] = {
-        [SW_EFFORT_FAST] = 1 << 25, [SW_EFFORT_DEFAULT] = 1 << 28, [SW_EFFORT_MAX] = 1ULL << 32};
-    const sw_planning *problem = state->problem;
-    uint64_t steps = (budgets[problem->options->effort] / state->count + STEPS_PER_STORAGE) * count;
-    uint64_t tries = SW_MIN(SW_MAX(steps / count / count, FEWEST_TRIES), SW_MIN(MOST_TRIES, 20 * count));
-    sw_relation relation;
-    uint64_t bound;
-    *out_block = (sw_item){.lower = INT64_MAX};
-    if (!sw_relate_storages(pool, problem, state->sequence, state->storages + first, count, steps, &relation) ||
-        !sw_heaviest_antichain(pool, &relation, steps, &bound) ||
-        !sw_fit_unordered(pool, &relation, state->items + first, problem->options->alignment, (uint32_t)tries, bound,
-                          state->offsets + first, &out_block->bytes)) {
+/* What first fit sees: the layer's latest occupants, which are pinned where they lie, and then the next block. */
+typedef struct window {
+    uint32_t carried;
+    uint32_t count;
+    sw_storage *storages;
+    sw_item *items;
+    uint64_t *offsets;
+} window;
+
+/* Keeps those of the window's storages that are still the latest occupant of some byte. */
+static bool carry_latest(sw_pool *pool, window *view) {
+    uint64_t *bounds;
+    bool *latest;
+    if (!SW_NEW(pool, bounds, 2 * view->count) || !SW_NEW(pool, latest, view->count)) {
         return false;
     }
-    state->draft->lower_bound = SW_MAX(state->draft->lower_bound, bound);
-    for (const sw_item *item = state->items + first; item < state->items + first + count; item++) {
-        out_block->lower = SW_MIN(out_block->lower, item->lower);
-        out_block->upper = SW_MAX(out_block->upper, item->upper);
-        out_block->alignment = SW_MAX(out_block->alignment, item->alignment);
+    for (uint32_t s = 0; s < view->count; s++) {
+        bounds[2 * s] = view->offsets[s];
+        bounds[2 * s + 1] = view->offsets[s] + view->items[s].bytes;
+    }
+    sw_paint heap;
+    const uint32_t *cells = sw_paint_cells(pool, bounds, 2 * view->count);
+    if (cells == NULL || !sw_paint_init(pool, &heap, 2 * view->count)) {
+        return false;
+    }
+    for (uint32_t s = 0; s < view->count; s++) {
+        sw_paint_fill(&heap, cells[2 * s], cells[2 * s + 1], s);
+    }
+    for (uint32_t cell = 0; cell < heap.cell_count;) {
+        uint32_t owner = sw_paint_step(&heap, &cell);
+        if (owner != SW_NONE) {
+            latest[owner] = true;
+        }
+    }
+    view->carried = 0;
+    for (uint32_t s = 0; s < view->count; s++) {
+        if (latest[s]) {
+            view->storages[view->carried] = view->storages[s];
+            view->items[view->carried++] =
+                (sw_item){.bytes = view->items[s].bytes, .offset = view->offsets[s], .flags = SW_ITEM_PINNED};
+        }
     }
     return true;
 }
 
+/* Places a block's storages in the layer, which one item describes. Its bytes are UINT64_MAX if they overflow. */
+static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block, sw_item *layer) {
+    /* A step of first fit passes one placed storage; about 400 million take a second. */
+    static const uint64_t budgets[] = {
+        [SW_EFFORT_FAST] = 1 << 25, [SW_EFFORT_DEFAULT] = 1 << 28, [SW_EFFORT_MAX] = 1ULL << 32};
+    const sw_planning *problem = state->problem;
+    uint32_t count = block.end - block.first;
+    view->count = view->carried + count;
+    memcpy(view->storages + view->carried, state->storages + block.first, count * sizeof *view->storages);
+    memcpy(view->items + view->carried, state->items + block.first, count * sizeof *view->items);
+    uint64_t steps = (budgets[problem->options->effort] / state->count + STEPS_PER_STORAGE) * view->count;
+    uint64_t tries = SW_MIN(SW_MAX(steps / view->count / view->count, FEWEST_TRIES), SW_MIN(MOST_TRIES, 20 * count));
+    sw_relation relation;
+    uint64_t bound;
+    if (!sw_relate_storages(pool, problem, state->sequence, view->storages, view->count, view->carried, steps,
+                            &relation) ||
+        !sw_heaviest_antichain(pool, &relation, steps, &bound) ||
+        !sw_fit_unordered(pool, &relation, view->items, problem->options->alignment, (uint32_t)tries,
+                          SW_MAX(bound, layer->bytes), view->offsets, &layer->bytes)) {
+        return false;
+    }
+    state->draft->lower_bound = SW_MAX(state->draft->lower_bound, bound);
+    memcpy(state->offsets + block.first, view->offsets + view->carried, count * sizeof *view->offsets);
+    for (const sw_item *item = state->items + block.first; item < state->items + block.end; item++) {
+        layer->lower = SW_MIN(layer->lower, item->lower);
+        layer->upper = SW_MAX(layer->upper, item->upper);
+        layer->alignment = SW_MAX(layer->alignment, item->alignment);
+    }
+    return block.end == state->count || layer->bytes == UINT64_MAX || carry_latest(pool, view);
+}
+
 static sw_status place_in_blocks(placing *state) {
     const sw_planning *problem = state->problem;
-    uint32_t block_size = state->count <= LARGEST_SINGLE_BLOCK ? LARGEST_SINGLE_BLOCK : BLOCK;
+    uint32_t block_size = state->count <= LARGEST_SINGLE_BLOCK ? state->count : BLOCK;
     uint32_t block_count = (state->count + block_size - 1) / block_size;
-    sw_item *blocks;
+    uint32_t room = block_size + MOST_CARRIED;
+    window view = {0};
+    sw_item *layers;
+    uint32_t *layer_of; /* for each block */
     uint64_t *bases;
     if (block_count > 1 && state->has_pins) {
         return SW_OK;
     }
-    if (!SW_NEW(problem->pool, blocks, block_count) || !SW_NEW(problem->pool, bases, block_count)) {
+    if (!SW_NEW(problem->pool, layers, block_count) || !SW_NEW(problem->pool, layer_of, block_count) ||
+        !SW_NEW(problem->pool, bases, block_count) || !SW_NEW(problem->pool, view.storages, room) ||
+        !SW_NEW(problem->pool, view.items, room) || !SW_NEW(problem->pool, view.offsets, room)) {
         return sw_fail_memory(problem->error);
     }
-    for (uint32_t block = 0; block < block_count; block++) {
+    uint32_t layer_count = 0;
+    for (uint32_t b = 0; b < block_count; b++) {
+        if (b == 0 || view.carried > MOST_CARRIED) {
+            view.carried = 0;
+            layers[layer_count++] = (sw_item){.lower = INT64_MAX};
+        }
+        layer_of[b] = layer_count - 1;
         sw_pool pool = sw_pool_make(&problem->pool->allocator);
-        uint32_t first = block * block_size;
-        bool fitted = fit_block(state, &pool, first, SW_MIN(block_size, state->count - first), &blocks[block]);
+        sw_span block = {b * block_size, SW_MIN((b + 1) * block_size, state->count)};
+        bool fitted = fit_block(state, &pool, &view, block, &layers[layer_of[b]]);
         sw_pool_release(&pool);
-        if (!fitted) {
-            return sw_fail_memory(problem->error);
+        if (!fitted || layers[layer_of[b]].bytes == UINT64_MAX) {
+            return fitted ? SW_OK : sw_fail_memory(problem->error);
         }
     }
     uint64_t heap_bytes;
-    SW_TRY(sw_pack_items(problem, blocks, block_count, bases, &heap_bytes));
+    SW_TRY(sw_pack_items(problem, layers, layer_count, bases, &heap_bytes));
     for (uint32_t s = 0; s < state->count; s++) {
-        state->offsets[s] += bases[s / block_size];
+        state->offsets[s] += bases[layer_of[s / block_size]];
     }
     keep_if_smaller(state, heap_bytes);
     return SW_OK;

@@ -2,13 +2,14 @@
 
 #include "base/checked.h"
 
-enum { LANES = 64 };
+enum { LANES = 64, LOOK_BACK_TASKS = 8192 };
 
 /* One sweep follows one last user of each of 64 storages through a window of the sequence. */
 typedef struct sweep {
     const sw_planning *problem;
     sw_sequence sequence;
     const sw_storage *storages;
+    uint32_t carried;
     sw_relation *relation;
     sw_span window;
     uint64_t *at_or_after; /* for each position in the window, the lanes whose user is this task or precedes it */
@@ -28,7 +29,7 @@ static void follow_round(sweep *state, uint32_t first_storage, uint64_t lanes, u
     for (uint64_t rest = lanes; rest != 0; rest &= rest - 1) {
         uint32_t lane = (uint32_t)__builtin_ctzll(rest);
         uint32_t position = positions[lasts_of(state, first_storage + lane).items[round]];
-        if (position < state->window.end) {
+        if (base <= position && position < state->window.end) {
             state->at_or_after[position - base] |= 1ULL << lane;
             start = SW_MIN(start, position);
         }
@@ -41,7 +42,7 @@ static void follow_round(sweep *state, uint32_t first_storage, uint64_t lanes, u
         state->after[position - base] = reached;
         state->at_or_after[position - base] |= reached;
     }
-    for (uint32_t later = first_storage; later < state->relation->count; later++) {
+    for (uint32_t later = SW_MAX(first_storage, state->carried); later < state->relation->count; later++) {
         uint64_t *word = &sw_relation_row(state->relation, later)[first_storage / LANES];
         SW_EACH (task, sw_row(&state->problem->firsts, state->storages[later].first)) {
             *word &= ~lanes | state->after[positions[task] - base];
@@ -52,21 +53,17 @@ static void follow_round(sweep *state, uint32_t first_storage, uint64_t lanes, u
 static void relate_group(sweep *state, uint32_t first_storage, uint64_t most_rounds, const sw_span *ticks) {
     sw_relation *relation = state->relation;
     uint32_t lane_count = SW_MIN(relation->count - first_storage, LANES);
+    uint32_t first_row = SW_MAX(first_storage, state->carried);
     uint64_t lanes = 0;
-    for (uint32_t lane = 0; lane < lane_count; lane++) {
-        if (lasts_of(state, first_storage + lane).count <= most_rounds) {
-            lanes |= 1ULL << lane;
-            relation->exact_bytes[first_storage + lane] = state->storages[first_storage + lane].bytes;
-        }
+    uint64_t inexact = 0;
+    for (uint32_t lane = 0, s = first_storage; lane < lane_count; lane++, s++) {
+        bool followed = lasts_of(state, s).count <= most_rounds;
+        relation->exact_bytes[s] = followed && s >= state->carried ? state->storages[s].bytes : 0;
+        lanes |= (uint64_t)followed << lane;
+        inexact |= (uint64_t)(relation->exact_bytes[s] == 0) << lane;
     }
-    /* The others get only what the spine proves. */
-    uint64_t others = ~lanes & (UINT64_MAX >> (LANES - lane_count));
-    for (uint32_t later = first_storage; later < relation->count; later++) {
-        uint64_t word = lanes;
-        for (uint64_t rest = others; rest != 0; rest &= rest - 1) {
-            word |= ticks[first_storage + (uint32_t)__builtin_ctzll(rest)].end <= ticks[later].first ? rest & -rest : 0;
-        }
-        sw_relation_row(relation, later)[first_storage / LANES] = word;
+    for (uint32_t later = first_row; later < relation->count; later++) {
+        sw_relation_row(relation, later)[first_storage / LANES] = lanes;
     }
     for (uint32_t round = 0; lanes != 0; round++) {
         follow_round(state, first_storage, lanes, round);
@@ -74,12 +71,20 @@ static void relate_group(sweep *state, uint32_t first_storage, uint64_t most_rou
             lanes &= lasts_of(state, first_storage + lane).count == round + 1 ? ~(1ULL << lane) : UINT64_MAX;
         }
     }
+    /* What the sweep may have missed, the spine may still prove. */
+    for (uint32_t later = first_row; inexact != 0 && later < relation->count; later++) {
+        uint64_t *word = &sw_relation_row(relation, later)[first_storage / LANES];
+        for (uint64_t rest = inexact & ~*word; rest != 0; rest &= rest - 1) {
+            *word |=
+                ticks[first_storage + (uint32_t)__builtin_ctzll(rest)].end <= ticks[later].first ? rest & -rest : 0;
+        }
+    }
 }
 
 bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence sequence, const sw_storage *storages,
-                        uint32_t count, uint64_t steps, sw_relation *out_relation) {
+                        uint32_t count, uint32_t carried, uint64_t steps, sw_relation *out_relation) {
     sw_relation relation = {count, (count + LANES - 1) / LANES};
-    sweep state = {problem, sequence, storages, &relation, {SW_NONE, 0}};
+    sweep state = {problem, sequence, storages, carried, &relation, {SW_NONE, 0}};
     sw_span *ticks;
     if (!SW_NEW(pool, relation.bits, (size_t)relation.row_words * relation.row_words * LANES) ||
         !SW_NEW(pool, relation.exact_bytes, count) || !SW_NEW(pool, ticks, count)) {
@@ -88,12 +93,13 @@ bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence s
     uint64_t round_steps = 1;
     for (uint32_t s = 0; s < count; s++) {
         ticks[s] = sw_storage_ticks(problem, &storages[s]);
-        SW_EACH (task, sw_row(&problem->firsts, storages[s].first)) {
+        SW_EACH (task, s >= carried ? sw_row(&problem->firsts, storages[s].first) : (sw_list){0}) {
             state.window.first = SW_MIN(state.window.first, sequence.positions[task]);
             state.window.end = SW_MAX(state.window.end, sequence.positions[task] + 1);
             round_steps++;
         }
     }
+    state.window.first -= carried > 0 ? SW_MIN(state.window.first, LOOK_BACK_TASKS) : 0;
     uint32_t length = state.window.end - state.window.first;
     round_steps += length + (uint64_t)length * sw_lists_total(&problem->dag.predecessors) / problem->dag.count;
     if (!SW_NEW(pool, state.at_or_after, length) || !SW_NEW(pool, state.after, length)) {

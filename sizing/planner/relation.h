@@ -24,9 +24,10 @@ typedef struct sw_sequence {
     const uint32_t *positions;
 } sw_sequence;
 
-/* `storages` are sorted by their first use in the sequence. Takes about `steps` steps at most. */
+/* `storages` are sorted by their first use in the sequence. The first `carried` of them are related only to the rest,
+ * and perhaps not fully. Takes about `steps` steps at most. */
 SW_MUST_USE bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence sequence,
-                                    const sw_storage *storages, uint32_t count, uint64_t steps,
+                                    const sw_storage *storages, uint32_t count, uint32_t carried, uint64_t steps,
                                     sw_relation *out_relation);
 
 /* The bytes of the heaviest set of storages of which no two are ordered; a lighter one if `steps` run out. */

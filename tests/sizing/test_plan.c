@@ -237,3 +237,15 @@ TEST(parallel_mode_reuses_within_each_of_very_many_branches) {
     CHECK_EQ(sw_plan_get_info(plan)->heap_lower_bound, BRANCHES * 512);
     sw_pool_release(&pool);
 }
+
+TEST(parallel_mode_reuses_along_each_of_several_very_long_chains) {
+    enum { LINKS = 4000 };
+    sw_pool pool = sw_pool_make(NULL);
+    const char *text = repeated(&pool, "s:state 8; t:state 8;",
+                                "a# 256; b# 256; p# inout s out a#; q# in a# out b#; r# in b# inout s;"
+                                "c# 256; d# 256; u# inout t out c#; v# in c# out d#; w# in d# inout t;",
+                                LINKS);
+    CHECK_OK(make(text, SW_MODE_PARALLEL, SW_ALIAS_NONE, 0));
+    CHECK_EQ(sizes().heap_bytes, 4 * 256);
+    sw_pool_release(&pool);
+}
