@@ -112,10 +112,43 @@ static void answer_lanes(flood *state, const sw_lists *pairs, bool *detours) {
     state->lane_count = 0;
 }
 
+/* The forest in which each task's parent is its deepest predecessor, numbered so that a subtree is one span. */
+typedef struct subtree {
+    uint32_t parent;
+    uint32_t size;
+    uint32_t first;
+} subtree;
+
+static subtree *grow_forest(sw_pool *pool, const sw_dag *dag) {
+    subtree *trees;
+    if (!SW_NEW(pool, trees, dag->count)) {
+        return NULL;
+    }
+    uint32_t rooted = 0;
+    for (uint32_t task = dag->count; task-- > 0;) {
+        subtree *tree = &trees[task];
+        tree->parent = deepest(dag, sw_row(&dag->predecessors, task));
+        uint32_t *siblings = tree->parent != SW_NONE ? &trees[tree->parent].size : &rooted;
+        tree->first = *siblings;
+        *siblings += ++tree->size;
+    }
+    for (subtree *tree = trees; tree < trees + dag->count; tree++) {
+        tree->first += tree->parent != SW_NONE ? trees[tree->parent].first : 0;
+    }
+    return trees;
+}
+
+/* Whether `to` lies in the subtree of `from`. A task's `first` is also its first leaf's, so the order tells those
+ * apart. */
+static bool descends(const subtree *trees, uint32_t from, uint32_t to) {
+    return trees[to].first - trees[from].first < trees[from].size && from <= to;
+}
+
 bool sw_dag_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs, bool **out_detours) {
     flood state = {.dag = dag};
     bool *detours;
-    if (!SW_NEW(pool, detours, sw_lists_total(pairs)) || !SW_NEW(pool, state.reached, dag->count) ||
+    subtree *trees = grow_forest(pool, dag);
+    if (trees == NULL || !SW_NEW(pool, detours, sw_lists_total(pairs)) || !SW_NEW(pool, state.reached, dag->count) ||
         !SW_NEW(pool, state.detoured, dag->count) || !SW_NEW(pool, state.visited, dag->count) ||
         !sw_index_set_init(pool, &state.frontier, dag->count)) {
         return false;
@@ -124,8 +157,10 @@ bool sw_dag_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs
         uint32_t horizon = 0;
         for (uint32_t at = pairs->starts[from]; at < pairs->starts[from + 1]; at++) {
             uint32_t to = pairs->items[at];
-            detours[at] = tick_after(dag->latest[from]) < tick_before(dag->earliest[to]);
-            horizon = !detours[at] && dag->levels[from] + 1 < dag->levels[to] ? to : horizon;
+            bool has_room = dag->levels[from] + 1 < dag->levels[to];
+            detours[at] = has_room &&
+                          (tick_after(dag->latest[from]) < tick_before(dag->earliest[to]) || descends(trees, from, to));
+            horizon = has_room && !detours[at] ? to : horizon;
         }
         if (horizon > 0) {
             state.sources[state.lane_count] = from;
@@ -135,6 +170,7 @@ bool sw_dag_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs
             answer_lanes(&state, pairs, detours);
         }
     }
+    sw_pool_free(pool, trees);
     *out_detours = detours;
     return true;
 }

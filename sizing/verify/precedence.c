@@ -1,5 +1,6 @@
-/* Three proofs, cheapest first: a direct edge; a path through the longest chain, which settles nearly everything in a
- * real graph; and a backward search from 64 tasks at a time, which is exact. */
+/* Three proofs, cheapest first: a path through the longest chain, which settles nearly everything in a real graph; an
+ * edge, or the longest path to a task, which serves side chains; and a backward search from 64 tasks at a time, which
+ * is exact. */
 #include "sizing/verify/precedence.h"
 
 #include <string.h>
@@ -14,6 +15,9 @@ typedef struct prover {
     const sw_succession *given;
     uint32_t *joins; /* for each task, the earliest task of the chain at or after it, or SW_NONE */
     uint32_t *lefts; /* one more than the latest task of the chain at or before it, or 0 */
+    /* Each task hangs from its deepest predecessor. It and all below it have the numbers [place, place + weight). */
+    uint32_t *places;
+    uint32_t *weights;
     /* The batch being searched. */
     uint32_t targets[BATCH];
     uint32_t target_occupants[BATCH];
@@ -28,6 +32,30 @@ typedef struct prover {
 
 static uint32_t last_of(sw_list list) {
     return list.items[list.count - 1];
+}
+
+static bool number_longest_paths(prover *state, const uint32_t *levels) {
+    const sw_lists *predecessors = state->given->predecessors;
+    uint32_t count = predecessors->row_count;
+    if (!SW_NEW(state->pool, state->places, count) || !SW_NEW(state->pool, state->weights, count + 1)) {
+        return false;
+    }
+    /* Until its turn in the second loop, a task's place names its parent; roots hang from `count`. */
+    for (uint32_t task = count; task-- > 0;) {
+        state->places[task] = count;
+        SW_EACH (earlier, sw_row(predecessors, task)) {
+            state->places[task] = levels[earlier] + 1 == levels[task] ? earlier : state->places[task];
+        }
+        state->weights[state->places[task]] += ++state->weights[task];
+    }
+    state->weights[count] = 0;
+    for (uint32_t task = 0; task < count; task++) {
+        uint32_t parent = state->places[task];
+        state->places[task] = (parent < count ? state->places[parent] : 0) + state->weights[parent];
+        state->weights[parent] += state->weights[task];
+        state->weights[task] = 1;
+    }
+    return true;
 }
 
 static bool relate_to_longest_chain(prover *state) {
@@ -55,20 +83,21 @@ static bool relate_to_longest_chain(prover *state) {
             state->joins[earlier] = SW_MIN(state->joins[earlier], state->joins[mirrored]);
         }
     }
-    return true;
+    return number_longest_paths(state, levels);
 }
 
-static bool has_edge(const prover *state, uint32_t from, uint32_t to) {
-    return from == to || sw_list_holds(sw_row(state->given->predecessors, to), from);
+static bool plainly_reaches(const prover *state, uint32_t from, uint32_t to) {
+    return state->places[to] - state->places[from] < state->weights[from] ||
+           sw_list_holds(sw_row(state->given->predecessors, to), from);
 }
 
 /* Whether an earlier user stands for this one: whatever reaches that, reaches this. */
 static bool follows_a_user(const prover *state, sw_list users, uint32_t at) {
-    return at > 0 &&
-           (has_edge(state, users.items[0], users.items[at]) || has_edge(state, users.items[at - 1], users.items[at]));
+    return at > 0 && (plainly_reaches(state, users.items[0], users.items[at]) ||
+                      plainly_reaches(state, users.items[at - 1], users.items[at]));
 }
 
-static bool joined_by_edges(const prover *state, sw_list before, sw_list after) {
+static bool plainly_ordered(const prover *state, sw_list before, sw_list after) {
     if (before.count > FEW || after.count > FEW) {
         return false;
     }
@@ -76,9 +105,10 @@ static bool joined_by_edges(const prover *state, sw_list before, sw_list after) 
         if (follows_a_user(state, after, at)) {
             continue;
         }
-        bool last_reaches = has_edge(state, last_of(before), after.items[at]);
+        bool last_reaches = plainly_reaches(state, last_of(before), after.items[at]);
         SW_EACH (task, before) {
-            if (!has_edge(state, task, after.items[at]) && !(last_reaches && has_edge(state, task, last_of(before)))) {
+            if (!plainly_reaches(state, task, after.items[at]) &&
+                !(last_reaches && plainly_reaches(state, task, last_of(before)))) {
                 return false;
             }
         }
@@ -188,7 +218,7 @@ static bool prove_handovers(prover *state) {
         for (; at < handovers->count && handovers->items[at].to == occupant; at++) {
             uint32_t earlier = handovers->items[at].from;
             if (joins[earlier] >= lefts[occupant] &&
-                !joined_by_edges(state, sw_row(users, earlier), sw_row(users, occupant))) {
+                !plainly_ordered(state, sw_row(users, earlier), sw_row(users, occupant))) {
                 unproved[count++] = earlier;
             }
         }
