@@ -2,7 +2,7 @@
 #include "base/checked.h"
 #include "sizing/planner/planner.h"
 
-enum { SCANNED_USERS = 16 };
+enum { SCANNED_USERS = 16, LONGEST_DETOUR = 8 };
 
 void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels) {
     for (uint32_t task = dag->count; task-- > 0;) {
@@ -67,6 +67,82 @@ bool sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *
     }
     apply_rule(problem, &used, best, out_levels);
     sw_lists_free(problem->pool, &used);
+    return true;
+}
+
+typedef struct level_search {
+    const sw_planning *problem;
+    const uint32_t *latest;
+    uint32_t *levels;
+    sw_random random;
+} level_search;
+
+/* Puts the tasks below `level`, or else above it, and pushes others out of their way. False if the depth forbids it. */
+static bool move_past(level_search *state, sw_list tasks, uint32_t level, bool down) {
+    const sw_dag *dag = &state->problem->dag;
+    uint32_t *levels = state->levels;
+    SW_EACH (task, tasks) {
+        if (down ? dag->levels[task] >= level : state->latest[task] <= level) {
+            return false;
+        }
+    }
+    SW_EACH (task, tasks) {
+        levels[task] = down ? SW_MIN(levels[task], level - 1) : SW_MAX(levels[task], level + 1);
+    }
+    for (uint32_t task = dag->count; down && task-- > 0;) {
+        SW_EACH (earlier, sw_row(&dag->predecessors, task)) {
+            levels[earlier] = SW_MIN(levels[earlier], levels[task] - 1);
+        }
+    }
+    for (uint32_t task = 0; !down && task < dag->count; task++) {
+        uint32_t earliest = first_free_level(dag, levels, task);
+        levels[task] = SW_MAX(levels[task], earliest);
+    }
+    return true;
+}
+
+/* Ends a storage before the peak, or starts it after. */
+static bool move_off_peak(level_search *state, const sw_liveness *now) {
+    const sw_planning *problem = state->problem;
+    uint32_t level;
+    const sw_storage *chosen = sw_pick_at_peak(now, &state->random, &level);
+    bool down = sw_random_below(&state->random, 2) == 0;
+    return move_past(state, down ? sw_row(&problem->lasts, chosen->last) : sw_row(&problem->firsts, chosen->first),
+                     level, down);
+}
+
+bool sw_improve_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *levels) {
+    const sw_dag *dag = &problem->dag;
+    sw_search_budget budget = sw_budget_for_search(problem);
+    level_search state = {problem};
+    uint32_t *latest;
+    if (!SW_NEW(problem->pool, latest, dag->count) || !SW_NEW(problem->pool, state.levels, dag->count)) {
+        return false;
+    }
+    sw_latest_levels(dag, latest);
+    state.latest = latest;
+    size_t bytes = dag->count * sizeof *levels;
+    sw_lifetimes_measure(problem, memcpy(state.levels, levels, bytes), trial);
+    sw_peak best = {trial->peak, trial->peak_count};
+    /* One move often only shifts the peak, so a few worse ones may follow each other before the best is restored. */
+    for (uint32_t idle = 0, strayed = 0; budget.moves > 0 && idle < budget.patience && best.bytes > 0; budget.moves--) {
+        idle++;
+        if (move_off_peak(&state, trial)) {
+            sw_lifetimes_measure(problem, state.levels, trial);
+            int verdict = sw_judge_peak(trial, &best);
+            idle = verdict < 0 ? 0 : idle;
+            if (verdict <= 0) {
+                memcpy(levels, state.levels, bytes);
+            }
+            strayed = verdict > 0 ? strayed + 1 : 0;
+        } else {
+            strayed += strayed > 0;
+        }
+        if (strayed == LONGEST_DETOUR) {
+            sw_lifetimes_measure(problem, memcpy(state.levels, levels, bytes), trial);
+            strayed = 0;
+        }
+    }
     return true;
 }
 

@@ -98,6 +98,45 @@ void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_
     }
 }
 
+sw_search_budget sw_budget_for_search(const sw_planning *problem) {
+    /* A step is one visit of a task, an edge or a use; about 100 million take a second. */
+    static const struct {
+        uint64_t steps;
+        uint32_t patience;
+    } budgets[] = {
+        [SW_EFFORT_FAST] = {3000000, 50}, [SW_EFFORT_DEFAULT] = {60000000, 400}, [SW_EFFORT_MAX] = {600000000, 5000}};
+    sw_effort effort = problem->options->effort;
+    uint64_t move_steps =
+        1ULL + problem->dag.count + sw_lists_total(&problem->dag.predecessors) + sw_lists_total(&problem->users);
+    return (sw_search_budget){budgets[effort].steps / move_steps, budgets[effort].patience};
+}
+
+int sw_judge_peak(const sw_liveness *lifetimes, sw_peak *best) {
+    int verdict = lifetimes->peak != best->bytes
+                      ? (lifetimes->peak > best->bytes ? 1 : -1)
+                      : (lifetimes->peak_count > best->count) - (lifetimes->peak_count < best->count);
+    if (verdict <= 0) {
+        *best = (sw_peak){lifetimes->peak, lifetimes->peak_count};
+    }
+    return verdict;
+}
+
+const sw_storage *sw_pick_at_peak(const sw_liveness *lifetimes, sw_random *random, uint32_t *out_time) {
+    uint32_t time = 0;
+    for (uint32_t skipped = sw_random_below(random, lifetimes->peak_count);; time++) {
+        if (lifetimes->loads[time] == lifetimes->peak && skipped-- == 0) {
+            break;
+        }
+    }
+    const sw_storage *chosen = lifetimes->storages;
+    uint64_t byte = sw_random_next(random) % lifetimes->peak;
+    for (; chosen->lower > time || chosen->upper <= time || byte >= chosen->bytes; chosen++) {
+        byte -= chosen->lower <= time && time < chosen->upper ? chosen->bytes : 0;
+    }
+    *out_time = time;
+    return chosen;
+}
+
 sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, int64_t lower, int64_t upper) {
     const sw_value *first = &problem->values[storage->first];
     sw_item item = {lower, upper, storage->bytes, storage->alignment};

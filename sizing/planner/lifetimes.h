@@ -2,6 +2,7 @@
 #ifndef SW_SIZING_PLANNER_LIFETIMES_H
 #define SW_SIZING_PLANNER_LIFETIMES_H
 
+#include "base/random.h"
 #include "sizing/planner/problem.h"
 
 /* Live over [lower, upper). */
@@ -42,6 +43,26 @@ sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t
 /* Decides what works in place, and finds the peak. `times` is borrowed; each is below the task count, and above the
  * times of the task's predecessors. Allocates nothing. */
 void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_liveness *lifetimes);
+
+/* For a search that measures the lifetimes after each move. */
+typedef struct sw_search_budget {
+    uint64_t moves;
+    uint32_t patience; /* moves in a row that may gain nothing */
+} sw_search_budget;
+
+sw_search_budget sw_budget_for_search(const sw_planning *problem);
+
+/* What a search lowers: the peak, and then the number of times at which it is reached. */
+typedef struct sw_peak {
+    uint64_t bytes;
+    uint32_t count;
+} sw_peak;
+
+/* Negative if the lifetimes are better than `*best`, positive if worse. Unless they are worse, they become the best. */
+int sw_judge_peak(const sw_liveness *lifetimes, sw_peak *best);
+
+/* Draws a time at which the peak, which is above 0, is reached, and a storage live then; a larger one is likelier. */
+const sw_storage *sw_pick_at_peak(const sw_liveness *lifetimes, sw_random *random, uint32_t *out_time);
 
 /* The storage as the packer takes it, live over [lower, upper). */
 sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, int64_t lower, int64_t upper);

@@ -19,6 +19,8 @@ SW_MUST_USE bool sw_choose_positions(const sw_planning *problem, sw_liveness *tr
 
 /* Each task's level, below the graph's depth, with the lowest peak found. `trial` is overwritten. */
 SW_MUST_USE bool sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *out_levels);
+/* Lowers the peak of given levels by moving single storages off it. */
+SW_MUST_USE bool sw_improve_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *levels);
 void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels);
 
 /* The tasks by their times, which are below `count`; those of one time keep their declared order. */

@@ -75,7 +75,8 @@ static sw_status plan_draft(sw_planning *problem, sw_draft *draft) {
         times[task] = task;
     }
     if ((mode == SW_MODE_BALANCED &&
-         (!sw_lifetimes_init(problem, &trial) || !sw_choose_levels(problem, &trial, times))) ||
+         (!sw_lifetimes_init(problem, &trial) || !sw_choose_levels(problem, &trial, times) ||
+          !sw_improve_levels(problem, &trial, times))) ||
         (mode == SW_MODE_PARALLEL && !sw_keep_ordered_overwrites(problem)) || !start_draft(problem, times, draft)) {
         return sw_fail_memory(problem->error);
     }

@@ -15,8 +15,7 @@ typedef struct search {
     uint32_t *order;
     uint32_t *positions;
     uint32_t *best_order;
-    uint64_t best_peak;
-    uint32_t best_peak_count;
+    sw_peak best;
     sw_random random;
     /* For the greedy pass. Ranks are positions, counted in the pass's direction. */
     uint32_t *waiting;    /* for each task */
@@ -53,13 +52,8 @@ static void measure(search *state) {
 /* Measures the order, and keeps it if it is no worse. Negative if it is better, positive if worse. */
 static int judge(search *state) {
     measure(state);
-    const sw_liveness *trial = state->trial;
-    int verdict = trial->peak != state->best_peak
-                      ? (trial->peak > state->best_peak ? 1 : -1)
-                      : (trial->peak_count > state->best_peak_count) - (trial->peak_count < state->best_peak_count);
+    int verdict = sw_judge_peak(state->trial, &state->best);
     if (verdict <= 0) {
-        state->best_peak = trial->peak;
-        state->best_peak_count = trial->peak_count;
         memcpy(state->best_order, state->order, state->dag->count * sizeof *state->order);
     }
     return verdict;
@@ -165,19 +159,9 @@ static void mark_to_move(search *state, bool forward, uint32_t pivot, sw_list se
 
 /* Ends a storage before the peak or, backward, starts it after. */
 static void move_across_peak(search *state) {
-    const sw_liveness *now = state->trial;
     uint32_t count = state->dag->count;
-    uint32_t peak = 0;
-    for (uint32_t skipped = sw_random_below(&state->random, now->peak_count);; peak++) {
-        if (now->loads[peak] == now->peak && skipped-- == 0) {
-            break;
-        }
-    }
-    const sw_storage *chosen = now->storages;
-    uint64_t byte = sw_random_next(&state->random) % now->peak;
-    for (; chosen->lower > peak || chosen->upper <= peak || byte >= chosen->bytes; chosen++) {
-        byte -= chosen->lower <= peak && peak < chosen->upper ? chosen->bytes : 0;
-    }
+    uint32_t peak;
+    const sw_storage *chosen = sw_pick_at_peak(state->trial, &state->random, &peak);
     uint32_t choice = sw_random_below(&state->random, 4);
     bool forward = choice % 2 == 0;
     uint32_t pivot = mirror(state, forward, peak);
@@ -205,16 +189,9 @@ static void return_to_best(search *state) {
 }
 
 static void move_until_stuck(search *state) {
-    /* A step is one visit of a task or a use; about 50 million take a second. */
-    static const struct {
-        uint64_t steps;
-        uint32_t patience;
-    } budgets[] = {
-        [SW_EFFORT_FAST] = {2000000, 50}, [SW_EFFORT_DEFAULT] = {40000000, 400}, [SW_EFFORT_MAX] = {400000000, 5000}};
-    sw_effort effort = state->problem->options->effort;
-    uint64_t moves = budgets[effort].steps / (state->dag->count + sw_lists_total(&state->used) + 1);
+    sw_search_budget budget = sw_budget_for_search(state->problem);
     return_to_best(state);
-    for (uint32_t idle = 0; moves > 0 && idle < budgets[effort].patience && state->best_peak > 0; moves--) {
+    for (uint32_t idle = 0; budget.moves > 0 && idle < budget.patience && state->best.bytes > 0; budget.moves--) {
         move_across_peak(state);
         int verdict = judge(state);
         idle = verdict < 0 ? 0 : idle + 1;
@@ -266,8 +243,7 @@ bool sw_choose_positions(const sw_planning *problem, sw_liveness *trial, uint32_
                     .dag = &problem->dag,
                     .trial = trial,
                     .positions = out_positions,
-                    .best_peak = UINT64_MAX,
-                    .best_peak_count = SW_NONE};
+                    .best = {UINT64_MAX, SW_NONE}};
     bool found = find_order(&state, &pool);
     sw_pool_release(&pool);
     return found;

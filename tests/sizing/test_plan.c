@@ -52,6 +52,13 @@ TEST(balanced_mode_reuses_where_a_branch_has_slack) {
     CHECK_EQ(sizes().heap_bytes, 512);
 }
 
+TEST(balanced_mode_staggers_branches_that_all_have_slack) {
+    CHECK_OK(make("a 1024; b 1024; c 1024; d 256; e 256; ta out a; tb out b; tc out c; s1 out d; s2 in d out e;"
+                  "s3 in e; s4 after s3; s5 after s4",
+                  SW_MODE_BALANCED, SW_ALIAS_NONE, 0));
+    CHECK(sizes().heap_bytes == 1280 && sw_plan_get_info(plan)->planned_depth == 5);
+}
+
 TEST(reordering_finishes_one_branch_first) {
     const char *text = "a 1024; b 1024; wa out a; wb out b; ra in a; rb in b";
     CHECK_OK(make_default(text));
