@@ -6,6 +6,8 @@
 #include "graph/graph.h"
 #include "slotwise/limits.h"
 
+enum { MANY_CELLS = 32, LONGEST_SEARCH = 4096 };
+
 /* An argument's range, as cells of one row in which all buffers lie end to end. */
 typedef struct access {
     const sw_arg *arg;
@@ -17,12 +19,27 @@ typedef struct derivation {
     const sw_graph *graph;
     sw_pool *pool;
     SW_VECTOR(access) accesses;
-    uint32_t cell_count;
+    uint32_t *first_cells;   /* of each buffer, and then the count of all */
     sw_edges waits;          /* from a task to one that it waits for */
     uint32_t *next_waiter;   /* the earliest task that waits for each */
     uint32_t *latest_waited; /* one more than the latest task that each waits for */
+    uint32_t *first_waits;   /* where each task's waits from the forward sweep start, if it has any */
     sw_error *error;
 } derivation;
+
+/* Forward, each access waits for the latest writers of its bytes. Backward, each read is waited for by the next
+ * writers. So only writes are recorded, and many readers cost nothing extra. */
+typedef struct sweep {
+    bool forward;
+    sw_paint writers;
+    /* Between two breaks each cell's writer happens before the next cell's, so one edge serves them all. Without that,
+     * a cache that is filled slice by slice and read at every step would have quadratically many. */
+    sw_index_set breaks;
+    const access **nearest_reads; /* of each buffer */
+    uint32_t *searches;           /* the latest that visited each task */
+    uint32_t search;
+    uint32_t *stack;
+} sweep;
 
 static sw_status add_edge(derivation *state, uint32_t earlier, uint32_t later) {
     if (state->next_waiter[earlier] == later || state->latest_waited[later] == earlier + 1) {
@@ -71,7 +88,7 @@ static bool cut_into_cells(derivation *state) {
         range->cells[0] += first[0];
         range->cells[1] = range->cells[1] == 0 ? first[1] : first[0] + range->cells[1];
     }
-    state->cell_count = firsts[graph->info.buffer_count];
+    state->first_cells = firsts;
     sw_pool_free(state->pool, cuts.items);
     return true;
 }
@@ -85,17 +102,19 @@ static sw_status refuse_unwritten(const derivation *state, const access *read) {
                    state->graph->buffers[arg->index].name);
 }
 
-/* Forward, each access waits for the latest writers of its bytes. Backward, each read is waited for by the next
- * writers. So only writes are recorded, and many readers cost nothing extra. */
-static sw_status link_to_writers(derivation *state, const sw_paint *writers, const access *range, bool forward) {
+static sw_status link_to_writers(derivation *state, const sweep *pass, const access *range) {
     sw_arg_kind kind = range->arg->kind;
-    if (!forward && kind != SW_ARG_IN) {
+    if (!pass->forward && kind != SW_ARG_IN) {
         return SW_OK;
     }
-    bool needs_writer = forward && (kind == SW_ARG_IN || kind == SW_ARG_INOUT) &&
+    bool needs_writer = pass->forward && (kind == SW_ARG_IN || kind == SW_ARG_INOUT) &&
                         state->graph->buffers[range->arg->index].kind == SW_BUFFER_TEMP;
     for (uint32_t cell = range->cells[0]; cell < range->cells[1];) {
-        uint32_t writer = sw_paint_step(writers, &cell);
+        uint32_t next_break = sw_index_set_next(&pass->breaks, cell + 1);
+        uint32_t end = SW_MIN(next_break, range->cells[1]);
+        cell = pass->forward ? end - 1 : cell;
+        uint32_t writer = sw_paint_step(&pass->writers, &cell);
+        cell = SW_MAX(cell, end);
         if (writer != SW_NONE) {
             SW_TRY(add_edge(state, SW_MIN(writer, range->task), SW_MAX(writer, range->task)));
         } else if (needs_writer) {
@@ -105,25 +124,88 @@ static sw_status link_to_writers(derivation *state, const sw_paint *writers, con
     return SW_OK;
 }
 
-static sw_status sweep_hazards(derivation *state, bool forward) {
-    sw_paint writers;
-    if (!sw_paint_init(state->pool, &writers, state->cell_count)) {
+/* Looks for a path among the forward sweep's edges, and gives up after `steps` of them. */
+static bool finds_path(const derivation *state, sweep *pass, sw_edge tasks, uint32_t steps) {
+    uint32_t height = 1;
+    pass->stack[0] = tasks.to;
+    pass->searches[tasks.to] = ++pass->search;
+    while (height > 0 && pass->searches[tasks.from] != pass->search) {
+        uint32_t task = pass->stack[--height];
+        for (uint32_t at = state->first_waits[task]; at < state->first_waits[task + 1] && steps > 0; at++, steps--) {
+            uint32_t earlier = state->waits.items[at].to;
+            if (earlier >= tasks.from && pass->searches[earlier] != pass->search) {
+                pass->searches[earlier] = pass->search;
+                pass->stack[height++] = earlier;
+            }
+        }
+    }
+    return pass->searches[tasks.from] == pass->search;
+}
+
+/* Whether the writer of the cell before `edge` is known to happen before the writer of `edge`. The write is one. */
+static bool continues_run(const derivation *state, sweep *pass, const access *write, uint32_t edge) {
+    const uint32_t *buffer_cells = &state->first_cells[write->arg->index];
+    uint32_t cell_count = buffer_cells[1] - buffer_cells[0];
+    if (cell_count < MANY_CELLS || edge == buffer_cells[0] || edge == buffer_cells[1]) {
+        return false;
+    }
+    uint32_t neighbour = sw_paint_step(&pass->writers, &(uint32_t){pass->forward ? edge - 1 : edge});
+    if (neighbour == SW_NONE) {
+        return false;
+    }
+    sw_edge tasks = {SW_MIN(neighbour, write->task), SW_MAX(neighbour, write->task)};
+    const access *read = pass->nearest_reads[write->arg->index];
+    bool read_between = read != NULL && tasks.from <= read->task && read->task <= tasks.to && read->cells[0] < edge &&
+                        edge < read->cells[1];
+    return read_between || finds_path(state, pass, tasks, SW_MIN(cell_count, LONGEST_SEARCH));
+}
+
+static void record_access(const derivation *state, sweep *pass, const access *range) {
+    if (range->arg->kind == SW_ARG_IN) {
+        pass->nearest_reads[range->arg->index] = range;
+        return;
+    }
+    const uint32_t *cells = range->cells;
+    for (uint32_t cell; (cell = sw_index_set_next(&pass->breaks, cells[0] + 1)) < cells[1];) {
+        sw_index_set_remove(&pass->breaks, cell);
+    }
+    sw_index_set_add(&pass->breaks, cells[0]);
+    sw_index_set_add(&pass->breaks, cells[1]);
+    uint32_t edge = cells[pass->forward ? 0 : 1];
+    if (continues_run(state, pass, range, edge)) {
+        sw_index_set_remove(&pass->breaks, edge);
+    }
+    sw_paint_fill(&pass->writers, cells[0], cells[1], range->task);
+}
+
+static sw_status sweep_hazards(derivation *state, sw_pool *pool, bool forward) {
+    const sw_graph_info *info = &state->graph->info;
+    uint32_t cell_count = state->first_cells[info->buffer_count];
+    sweep pass = {forward};
+    if (!sw_paint_init(pool, &pass.writers, cell_count) || !sw_index_set_init(pool, &pass.breaks, cell_count) ||
+        !SW_NEW(pool, pass.nearest_reads, info->buffer_count) || !SW_NEW(pool, pass.searches, info->task_count) ||
+        !SW_NEW(pool, pass.stack, LONGEST_SEARCH + 1)) {
         return sw_fail_memory(state->error);
     }
+    const access *accesses = state->accesses.items;
     size_t count = state->accesses.count;
-    for (size_t done = 0, painted = 0; done < count; done++) {
-        const access *range = &state->accesses.items[forward ? done : count - 1 - done];
+    for (size_t done = 0, recorded = 0; done < count; done++) {
+        const access *range = &accesses[forward ? done : count - 1 - done];
         /* A task's writes count only from the next task on. */
-        for (; painted < done; painted++) {
-            const access *earlier = &state->accesses.items[forward ? painted : count - 1 - painted];
+        for (; recorded < done; recorded++) {
+            const access *earlier = &accesses[forward ? recorded : count - 1 - recorded];
             if (earlier->task == range->task) {
                 break;
             }
-            if (earlier->arg->kind != SW_ARG_IN) {
-                sw_paint_fill(&writers, earlier->cells[0], earlier->cells[1], earlier->task);
-            }
+            record_access(state, &pass, earlier);
         }
-        SW_TRY(link_to_writers(state, &writers, range, forward));
+        if (forward && recorded == done) {
+            state->first_waits[range->task] = (uint32_t)state->waits.count;
+        }
+        SW_TRY(link_to_writers(state, &pass, range));
+        if (forward) {
+            state->first_waits[range->task + 1] = (uint32_t)state->waits.count;
+        }
     }
     return SW_OK;
 }
@@ -137,11 +219,15 @@ static sw_status add_hazards(derivation *state) {
             }
         }
     }
-    if (!cut_into_cells(state)) {
+    if (!cut_into_cells(state) || !SW_NEW(state->pool, state->first_waits, state->graph->info.task_count + 1)) {
         return sw_fail_memory(state->error);
     }
-    SW_TRY(sweep_hazards(state, true));
-    SW_TRY(sweep_hazards(state, false));
+    for (int forward = 1; forward >= 0; forward--) {
+        sw_pool pool = sw_pool_make(&state->pool->allocator);
+        sw_status status = sweep_hazards(state, &pool, forward);
+        sw_pool_release(&pool);
+        SW_TRY(status);
+    }
     sw_pool_free(state->pool, state->accesses.items);
     return SW_OK;
 }
