@@ -38,7 +38,7 @@ static void form_team(team *t, sw_job *job, uint32_t recipes_tried) {
     for (uint32_t i = 0; i < count; i++) {
         area += problem->blocks[i].end - problem->blocks[i].first;
     }
-    uint64_t descent = count * problem->section_count + 16 * area;
+    uint64_t descent = count * (SW_MAX(problem->section_count, count / 8) + problem->pin_count) + 16 * area;
     /* A method starts in debt by about what one try costs, so that the cheap ones go first. */
     const uint64_t try_steps[METHOD_COUNT] = {
         [GROW_AT_GOAL] = descent, [GROW_BETWEEN] = descent, [REPAIR] = 4 * area + 200 * count,

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "sizing/pack/tree.h"
 
 typedef struct sw_span_list {
     size_t start;
@@ -11,7 +12,7 @@ typedef struct sw_span_list {
 } span_list;
 
 /* A node's lists: what is taken throughout its sections, and what is taken by a piece at or under it. */
-enum { THROUGHOUT, WITHIN, MOST_NODES = 64 };
+enum { THROUGHOUT, WITHIN, MOST_NODES = SW_MOST_TREE_PIECES };
 
 /* A lifetime is the union of its pieces. It meets their ancestors in part. */
 typedef struct nodes {
@@ -26,22 +27,9 @@ typedef struct cursor {
     const sw_span *end;
 } cursor;
 
-static uint32_t find_pieces(const sw_occupancy *o, const sw_block *block, uint32_t *pieces) {
-    uint32_t count = 0;
-    for (uint32_t left = block->first + o->leaves, right = block->end + o->leaves; left < right;) {
-        pieces[count] = left;
-        count += left & 1;
-        pieces[count] = right - 1;
-        count += right & 1;
-        left = (left + 1) / 2;
-        right /= 2;
-    }
-    return count;
-}
-
 /* Leaves out the ancestors that are nobody's piece, whose lists are never filled or never read. */
 static void find_nodes(const sw_occupancy *o, const sw_block *block, nodes *out) {
-    out->piece_count = find_pieces(o, block, out->pieces);
+    out->piece_count = sw_tree_pieces(o->leaves, block->first, block->end, out->pieces);
     uint32_t left = block->first + o->leaves;
     uint32_t right = block->end + o->leaves;
     uint32_t count = 0;
@@ -69,11 +57,12 @@ bool sw_occupancy_init(sw_pool *pool, const sw_problem *problem, sw_occupancy *o
     }
     uint32_t longest = 1;
     for (uint32_t i = 0; i < problem->count + problem->pin_count; i++) {
+        const sw_block *block = &problem->blocks[i];
         uint32_t pieces[MOST_NODES];
-        for (uint32_t at = find_pieces(&o, &problem->blocks[i], pieces); at-- > 0;) {
+        for (uint32_t at = sw_tree_pieces(o.leaves, block->first, block->end, pieces); at-- > 0;) {
             o.covered[pieces[at]] = 1;
         }
-        longest |= problem->blocks[i].end - problem->blocks[i].first;
+        longest |= block->end - block->first;
     }
     o.height = 31 - (uint32_t)__builtin_clz(longest);
     *out_occupancy = o;

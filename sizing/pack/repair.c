@@ -127,14 +127,14 @@ static void choose_members(sw_repairer *r) {
     for (uint32_t rank = 0; rank < count; rank++) {
         r->relation[r->keys[rank].value] = rank < wanted ? MEMBER : 0;
     }
-    for (uint8_t side = OVER; side <= UNDER; side++) {
+    for (int side = OVER; side <= UNDER; side++) {
         memset(r->touched, 0, problem->section_count);
         for (uint32_t rank = 0; rank < count; rank++) {
             uint64_t i = r->order[side == OVER ? rank : count - 1 - rank].value;
             const sw_block *block = &problem->blocks[i];
             if ((r->relation[i] & side) != 0 ||
                 memchr(r->touched + block->first, 1, block->end - block->first) != NULL) {
-                r->relation[i] |= side;
+                r->relation[i] |= (uint8_t)side;
                 memset(r->touched + block->first, 1, block->end - block->first);
             }
         }
@@ -235,9 +235,9 @@ bool sw_repair(sw_repairer *repairer) {
     }
     if (repairer->target == 0 || sw_random_below(&job->random, TRIES_PER_TARGET) == 0) {
         /* A move at the same height changes the packing, and lets later ones gain. */
-        uint64_t way = job->height - sw_job_goal(job);
         bool sideways = sw_random_below(&job->random, 4) == 0;
-        push_up(repairer, job->height - (sideways ? 0 : SW_MAX(way >> (1 + sw_random_below(&job->random, 8)), 1)));
+        uint64_t gain = (job->height - sw_job_goal(job)) >> (1 + sw_random_below(&job->random, 8));
+        push_up(repairer, job->height - (sideways ? 0 : SW_MAX(gain, 1)));
     }
     choose_members(repairer);
     find_room(repairer);

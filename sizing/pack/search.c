@@ -18,6 +18,9 @@ enum {
     UNTIDY_EDGES = 32       /* in 1,024: a tidy run still lets gaps end there */
 };
 
+/* Thousands of pieces with one lifetime can mark each other without end; this bounds the trail's memory. */
+enum { MOST_MARKS = 1 << 20 };
+
 enum { FAILURE_WEIGHT = 16, MOST_FAILURES = 1 << 30, RUNS_REMEMBERED = 10 };
 
 void sw_search_draw(sw_search *s, sw_random *random, sw_style style) {
@@ -174,7 +177,7 @@ sw_outcome sw_search_run(sw_search *s, uint64_t failures, uint64_t last_step) {
     sw_sections part = {0, s->section_count};
     s->best_score = UINT64_MAX;
     while (s->left > 0) {
-        if (s->steps >= last_step) {
+        if (s->steps >= last_step || s->trail.count > MOST_MARKS + 8 * (size_t)s->count) {
             return SW_GAVE_UP;
         }
         if (!SW_RESERVE(s->pool, &s->trail, s->trail.count + 2 * (size_t)s->count + 4)) {

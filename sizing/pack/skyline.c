@@ -1,6 +1,7 @@
 #include "sizing/pack/skyline.h"
 
 #include "base/checked.h"
+#include "sizing/pack/tree.h"
 
 /* Of the blocks in a subtree; SW_NONE if there are none. */
 typedef struct sw_skyline_node {
@@ -83,16 +84,8 @@ static void take(sw_skyline *s, uint32_t block) {
 
 /* The best rank among the blocks inside [first, end), or SW_NONE. */
 static uint32_t best_inside(sw_skyline *s, uint32_t first, uint32_t end) {
-    uint32_t stack[128];
-    uint32_t depth = 0;
-    for (uint32_t left = s->born_before[first] + s->leaves, right = s->born_before[end] + s->leaves; left < right;) {
-        stack[depth] = left;
-        depth += left & 1;
-        stack[depth] = right - 1;
-        depth += right & 1;
-        left = (left + 1) / 2;
-        right /= 2;
-    }
+    uint32_t stack[2 * SW_MOST_TREE_PIECES];
+    uint32_t depth = sw_tree_pieces(s->leaves, s->born_before[first], s->born_before[end], stack);
     uint32_t best = SW_NONE;
     uint32_t visits = 0;
     for (; depth > 0 && (visits < s->most_visits || best == SW_NONE); visits++) {

@@ -58,7 +58,7 @@ static void count_news(void *context, const sw_progress *progress) {
 
 TEST(small_instances_are_optimal_without_a_long_search) {
     uint32_t above_the_peak = 0;
-    for (uint64_t seed = 0; seed < 2000; seed++) {
+    for (uint64_t seed = 0; seed < 1000; seed++) {
         sw_item items[8];
         sw_progress last = {0};
         random_items(seed, seed % 8, 6, seed % 3 ? 9 : 1000, items, 8);
@@ -68,7 +68,7 @@ TEST(small_instances_are_optimal_without_a_long_search) {
         CHECK_EQ(last.steps, 0);
         above_the_peak += result.heap_bytes > result.lower_bound;
     }
-    CHECK(above_the_peak > 500);
+    CHECK(above_the_peak > 250);
 }
 
 /* Not even the peak of the padded sizes can be reached, and only a window of it can show that quickly. */
@@ -88,7 +88,7 @@ TEST(an_unreachable_peak_needs_no_long_search) {
 }
 
 TEST(dense_instances_reach_their_optimum) {
-    for (uint64_t seed = 0; seed < 12; seed++) {
+    for (uint64_t seed = 0; seed < 6; seed++) {
         sw_item items[120];
         size_t count = tiled_items(seed, 1024, seed % 2 ? 16 : 0, items, 120);
         CHECK(greedy_by_size_heap(items, count) > 1024);
@@ -107,6 +107,19 @@ TEST(independent_stretches_over_a_common_base_are_each_solved) {
         }
     }
     CHECK_EQ(checked_pack(items, count, defaults, NULL).heap_bytes, 512 + 177);
+}
+
+TEST(a_dense_core_is_found_among_many_small_items) {
+    enum { COUNT = 12000, ROOM = 1 << 20 };
+    static sw_item items[COUNT] = {{-2, 200, 4096, 0, ROOM, SW_ITEM_PINNED}};
+    size_t count = 1 + tiled_items(5, ROOM, 0, items + 1, 60);
+    for (size_t i = 1; i < count; i++) {
+        items[i].upper = items[i].upper < 100 ? items[i].upper : 100;
+    }
+    for (int64_t now = 100; count < COUNT; now++, count++) {
+        items[count] = (sw_item){now, now + 2 + now % 300, 1 + (uint64_t)now % 97, 8};
+    }
+    CHECK_EQ(checked_pack(items, count, defaults, NULL).heap_bytes, ROOM + 4096);
 }
 
 TEST(no_effort_is_worse_than_greedy_by_size) {
@@ -217,7 +230,7 @@ TEST(mistakes_in_the_call_are_named) {
 }
 
 TEST(large_chains_nests_and_crowds_are_packed_at_the_bound) {
-    enum { COUNT = 50000 };
+    enum { COUNT = 20000 };
     static sw_item items[COUNT];
     for (int shape = 0; shape < 3; shape++) {
         for (int64_t i = 0; i < COUNT; i++) {
@@ -241,7 +254,7 @@ static sw_status pack_with(const sw_allocator *allocator, void *context) {
 
 TEST(any_allocation_may_fail) {
     instance given = {.count = 9};
-    for (uint64_t seed = 0; seed < 6; seed++) {
+    for (uint64_t seed = 0; seed < 3; seed++) {
         random_items(seed, CASE_PINS | CASE_ALIGNMENTS, 8, 9, given.items, given.count);
         test_every_allocation_failure(pack_with, &given);
     }

@@ -1,0 +1,21 @@
+/* Binary trees in an array: the root is 1, the children of n are 2n and 2n + 1, and the leaves come last. */
+#ifndef SW_SIZING_PACK_TREE_H
+#define SW_SIZING_PACK_TREE_H
+
+#include "slotwise/api.h"
+
+enum { SW_MOST_TREE_PIECES = 64 };
+
+/* Lists the fewest nodes under which lie just the leaves [first, end), and answers how many. */
+static inline uint32_t sw_tree_pieces(uint32_t leaves, uint32_t first, uint32_t end, uint32_t *out_pieces) {
+    uint32_t count = 0;
+    for (uint32_t left = first + leaves, right = end + leaves; left < right; left = (left + 1) / 2, right /= 2) {
+        out_pieces[count] = left;
+        count += left & 1;
+        out_pieces[count] = right - 1;
+        count += right & 1;
+    }
+    return count;
+}
+
+#endif
