@@ -16,11 +16,18 @@ from common import make_parser, print_header, print_row
 from onnx import TensorProto
 from onnx_node_tests import has_only_tensors, write_package_tests
 
-VERDICTS = ["passed", "refused", "wrong"]
+VERDICTS = ["passed", "refused", "disputed", "wrong"]
 # The recorded outputs round to 16 bits after each step of a formula, and the kernels only at its end.
 LOOSER = {TensorProto.FLOAT16: ["--rtol=2e-3", "--atol=1e-3"], TensorProto.BFLOAT16: ["--rtol=1.6e-2", "--atol=8e-3"]}
 # What the standard's own test runner allows, but for an atol of 1e-7 that is below float's precision at 1.
 STRICT = ["--rtol=1e-3", "--atol=1e-6"]
+# ONNX Runtime gives what Slotwise does, and not what these tests record. The two of Resize divide by a length with a
+# fraction, which later releases of the standard corrected. The other counts elements past the padding.
+DISPUTED = {
+    "test_resize_downsample_scales_cubic_align_corners",
+    "test_resize_downsample_scales_linear_align_corners",
+    "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+}
 
 
 def judge(slotwise: Path, test: Path) -> tuple[str, str]:
@@ -34,6 +41,8 @@ def judge(slotwise: Path, test: Path) -> tuple[str, str]:
     message = " ".join(done.stderr.split()).split("model.onnx: ")[-1]
     if done.returncode == 1 and "cannot be computed" in json.loads(done.stdout or "{}").get("error", ""):
         return "refused", message
+    if done.returncode == 1 and test.name in DISPUTED:
+        return "disputed", message
     return {0: "passed", 2: "refused"}.get(done.returncode, "wrong"), message
 
 
@@ -43,7 +52,7 @@ def run(slotwise: Path, folders: list[Path]) -> int:
     with ThreadPoolExecutor(2) as pool:
         for test, (verdict, message) in zip(tests, pool.map(lambda test: judge(slotwise, test), tests), strict=True):
             counts[verdict] += 1
-            if verdict in ("refused", "wrong"):
+            if verdict in VERDICTS[1:]:
                 print(f"{verdict}: {test.name}: {message}")
     print_header("tests", *VERDICTS)
     print_row(sum(counts[verdict] for verdict in VERDICTS), *(counts[verdict] for verdict in VERDICTS))

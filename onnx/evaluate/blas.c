@@ -34,7 +34,7 @@ sw_status sw_onnx_require_blas(const onnx_call *call, sw_error *error) {
         }
     }
     if (pthread_once(&loading, load) != 0 || sgemm == NULL) {
-        return sw_fail(error, SW_UNSUPPORTED, "it needs OpenBLAS, and " LIBRARY " cannot be loaded");
+        return sw_fail(error, SW_UNAVAILABLE, "it needs OpenBLAS, and " LIBRARY " cannot be loaded");
     }
     return SW_OK;
 }

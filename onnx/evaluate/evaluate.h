@@ -11,8 +11,13 @@
 #define ONNX_PACKED_INTEGERS (ONNX_BIT(ONNX_UINT4) | ONNX_BIT(ONNX_INT4) | ONNX_BIT(ONNX_UINT2) | ONNX_BIT(ONNX_INT2))
 #define ONNX_PACKED                                                                                                    \
     (ONNX_PACKED_INTEGERS | ONNX_BIT(ONNX_FLOAT4E2M1) | ONNX_BIT(ONNX_FLOAT6E2M3) | ONNX_BIT(ONNX_FLOAT6E3M2))
+#define ONNX_SMALL_FLOATS                                                                                              \
+    (ONNX_BIT(ONNX_FLOAT8E4M3FN) | ONNX_BIT(ONNX_FLOAT8E4M3FNUZ) | ONNX_BIT(ONNX_FLOAT8E5M2) |                         \
+     ONNX_BIT(ONNX_FLOAT8E5M2FNUZ) | (ONNX_PACKED & ~ONNX_PACKED_INTEGERS))
+#define ONNX_CASTABLE (ONNX_NUMBERS | ONNX_SMALL_FLOATS | ONNX_PACKED_INTEGERS | ONNX_BIT(ONNX_FLOAT8E8M0))
 #define ONNX_CODES                                                                                                     \
-    (ONNX_PACKED_INTEGERS | ONNX_BYTES | ONNX_BIT(ONNX_INT16) | ONNX_BIT(ONNX_UINT16) | ONNX_BIT(ONNX_INT32))
+    (ONNX_SMALL_FLOATS | ONNX_PACKED_INTEGERS | ONNX_BYTES | ONNX_BIT(ONNX_INT16) | ONNX_BIT(ONNX_UINT16) |            \
+     ONNX_BIT(ONNX_INT32))
 #define ONNX_SIZED ((ONNX_BIT(ONNX_TYPE_COUNT) - 1) & ~ONNX_BIT(ONNX_UNDEFINED) & ~ONNX_BIT(ONNX_STRING))
 #define ONNX_UNPACKED (ONNX_SIZED & ~ONNX_PACKED)
 
@@ -32,6 +37,10 @@ onnx_evaluate sw_evaluate_add, sw_evaluate_and, sw_evaluate_bit_shift, sw_evalua
     sw_evaluate_mean, sw_evaluate_min, sw_evaluate_mod, sw_evaluate_mul, sw_evaluate_or, sw_evaluate_pow,
     sw_evaluate_prelu, sw_evaluate_sub, sw_evaluate_swiglu, sw_evaluate_where, sw_evaluate_xor;
 
+/* fusions.c */
+onnx_evaluate sw_evaluate_bias_gelu, sw_evaluate_fast_gelu, sw_evaluate_skip_layer_normalization,
+    sw_evaluate_skip_simplified_layer_normalization;
+
 /* generators.c */
 onnx_evaluate sw_evaluate_constant_of_shape, sw_evaluate_eye_like, sw_evaluate_range, sw_evaluate_shape,
     sw_evaluate_size;
@@ -45,6 +54,9 @@ onnx_evaluate sw_evaluate_concat, sw_evaluate_copy, sw_evaluate_depth_to_space, 
     sw_evaluate_reverse_sequence, sw_evaluate_slice, sw_evaluate_space_to_depth, sw_evaluate_split, sw_evaluate_tile,
     sw_evaluate_transpose, sw_evaluate_trilu;
 
+/* narrow.c */
+onnx_evaluate sw_evaluate_cast;
+
 /* normalisations.c */
 onnx_evaluate sw_evaluate_batch_normalization, sw_evaluate_group_normalization, sw_evaluate_hardmax,
     sw_evaluate_instance_normalization, sw_evaluate_layer_normalization, sw_evaluate_log_softmax,
@@ -55,7 +67,7 @@ onnx_evaluate sw_evaluate_batch_normalization, sw_evaluate_group_normalization, 
 onnx_evaluate sw_evaluate_center_crop_pad, sw_evaluate_pad;
 
 /* pooling.c */
-onnx_evaluate sw_evaluate_average_pool, sw_evaluate_lp_pool, sw_evaluate_max_pool;
+onnx_evaluate sw_evaluate_average_pool, sw_evaluate_lp_pool, sw_evaluate_max_pool, sw_evaluate_max_unpool;
 
 /* products.c */
 onnx_evaluate sw_evaluate_gemm, sw_evaluate_mat_mul;
@@ -79,18 +91,21 @@ onnx_evaluate sw_evaluate_cum_prod, sw_evaluate_cum_sum, sw_evaluate_global_aver
 /* resize.c */
 onnx_evaluate sw_evaluate_resize;
 
+/* sampling.c */
+onnx_evaluate sw_evaluate_grid_sample;
+
 /* selection.c */
 onnx_evaluate sw_evaluate_arg_max, sw_evaluate_arg_min, sw_evaluate_non_zero, sw_evaluate_top_k;
 
 /* unary.c */
 onnx_evaluate sw_evaluate_abs, sw_evaluate_acos, sw_evaluate_acosh, sw_evaluate_asin, sw_evaluate_asinh,
-    sw_evaluate_atan, sw_evaluate_atanh, sw_evaluate_bitwise_not, sw_evaluate_cast, sw_evaluate_ceil, sw_evaluate_celu,
-    sw_evaluate_cos, sw_evaluate_cosh, sw_evaluate_elu, sw_evaluate_erf, sw_evaluate_exact_gelu, sw_evaluate_exp,
-    sw_evaluate_expm1, sw_evaluate_floor, sw_evaluate_gelu, sw_evaluate_hard_sigmoid, sw_evaluate_hard_swish,
-    sw_evaluate_is_inf, sw_evaluate_is_nan, sw_evaluate_leaky_relu, sw_evaluate_log, sw_evaluate_log1p,
-    sw_evaluate_mish, sw_evaluate_neg, sw_evaluate_not, sw_evaluate_quick_gelu, sw_evaluate_reciprocal,
-    sw_evaluate_relu, sw_evaluate_round, sw_evaluate_selu, sw_evaluate_shrink, sw_evaluate_sigmoid, sw_evaluate_sign,
-    sw_evaluate_sin, sw_evaluate_sinh, sw_evaluate_softplus, sw_evaluate_softsign, sw_evaluate_sqrt, sw_evaluate_swish,
-    sw_evaluate_tan, sw_evaluate_tanh, sw_evaluate_tanh_gelu, sw_evaluate_thresholded_relu;
+    sw_evaluate_atan, sw_evaluate_atanh, sw_evaluate_bitwise_not, sw_evaluate_ceil, sw_evaluate_celu, sw_evaluate_cos,
+    sw_evaluate_cosh, sw_evaluate_elu, sw_evaluate_erf, sw_evaluate_exact_gelu, sw_evaluate_exp, sw_evaluate_expm1,
+    sw_evaluate_floor, sw_evaluate_gelu, sw_evaluate_hard_sigmoid, sw_evaluate_hard_swish, sw_evaluate_is_inf,
+    sw_evaluate_is_nan, sw_evaluate_leaky_relu, sw_evaluate_log, sw_evaluate_log1p, sw_evaluate_mish, sw_evaluate_neg,
+    sw_evaluate_not, sw_evaluate_quick_gelu, sw_evaluate_reciprocal, sw_evaluate_relu, sw_evaluate_round,
+    sw_evaluate_selu, sw_evaluate_shrink, sw_evaluate_sigmoid, sw_evaluate_sign, sw_evaluate_sin, sw_evaluate_sinh,
+    sw_evaluate_softplus, sw_evaluate_softsign, sw_evaluate_sqrt, sw_evaluate_swish, sw_evaluate_tan, sw_evaluate_tanh,
+    sw_evaluate_tanh_gelu, sw_evaluate_thresholded_relu;
 
 #endif

@@ -75,6 +75,14 @@ INLINED float clamped(float x, float least, float most) {
     return x > most ? most : x;
 }
 
+/* Keys' kernel for cubic interpolation. */
+INLINED double cubic_weight(double distance, double a) {
+    if (distance <= 1) {
+        return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+    }
+    return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
 /* The sums of (x - centre) and of its square. The order of additions depends on the count alone. */
 double sw_onnx_sum(const float *x, int64_t count);
 double sw_onnx_sum_of_squares(const float *x, int64_t count, float centre);

@@ -145,3 +145,30 @@ sw_status sw_evaluate_lp_pool(const onnx_call *call, sw_error *error) {
     }
     return SW_OK;
 }
+
+sw_status sw_evaluate_max_unpool(const onnx_call *call, sw_error *error) {
+    const onnx_tensor *x = call->inputs;
+    const onnx_tensor *out = call->outputs;
+    onnx_window window;
+    SW_TRY(require_types(call, ONNX_NUMBERS, error));
+    SW_TRY(sw_window_read(call, out, x, NULL, &window, error));
+    for (uint32_t i = 0; i < window.axis_count; i++) {
+        const onnx_window_axis *axis = &window.axes[i];
+        int64_t reach = axis->length + axis->pad_before + axis->pad_after - axis->kernel;
+        if (reach % axis->stride != 0 || reach / axis->stride != axis->positions - 1) {
+            return sw_fail(error, SW_UNSUPPORTED,
+                           "it cannot be computed with an output_shape that the window does not "
+                           "give, since runtimes differ on what its indices then mean");
+        }
+    }
+    if (rehearsing(call)) {
+        return SW_OK;
+    }
+    sw_onnx_fill(out, 0, out->count, NULL);
+    for (int64_t k = 0; k < x->count; k++) {
+        int64_t index;
+        SW_TRY(read_index(&call->inputs[1], k, out->count, &index, error));
+        memcpy(element_at(out, index), element_at(x, k), element_bytes(out));
+    }
+    return SW_OK;
+}

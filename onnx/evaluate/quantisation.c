@@ -1,7 +1,8 @@
-/* Converting to and from quantised integers, packed ones included. */
+/* Converting to and from quantised numbers, packed ones and small floats included. */
 #include "onnx/evaluate/maths.h"
+#include "onnx/evaluate/narrow.h"
 
-/* Of a type in ONNX_CODES. */
+/* Of an integer type. */
 static int64_t highest_code(onnx_type type) {
     bool is_signed = onnx_type_in(type, ONNX_SIGNED | ONNX_BIT(ONNX_INT4) | ONNX_BIT(ONNX_INT2));
     return ((int64_t)1 << (sw_onnx_type_bits(type) - is_signed)) - 1;
@@ -11,52 +12,37 @@ static int64_t lowest_code(onnx_type type) {
     return highest_code(type) + 1 - ((int64_t)1 << sw_onnx_type_bits(type));
 }
 
-/* 0 for a tensor that is left out. Packed codes fill each byte from its low bits up. */
-static int64_t get_code(const onnx_tensor *codes, int64_t index) {
-    int64_t bits = codes != NULL ? sw_onnx_type_bits(codes->type) : 0;
-    if (bits == 0 || bits >= 8) {
-        return bits != 0 ? sw_onnx_get_int(codes, index) : 0;
-    }
-    int64_t code = ((const uint8_t *)codes->data)[index * bits / 8] >> index * bits % 8 & ((1 << bits) - 1);
-    return code > highest_code(codes->type) ? code - (1 << bits) : code;
-}
-
-/* Packed codes must be set in order. */
-static void set_code(const onnx_tensor *codes, int64_t index, int64_t code) {
-    int64_t bits = sw_onnx_type_bits(codes->type);
-    if (bits >= 8) {
-        sw_onnx_set_int(codes, index, code);
-        return;
-    }
-    uint8_t *byte = (uint8_t *)codes->data + index * bits / 8;
-    int64_t shift = index * bits % 8;
-    *byte = (uint8_t)((shift > 0 ? *byte : 0) | (code & ((1 << bits) - 1)) << shift);
-}
-
 /* Converts `count` elements from `first` on, which share a scale and a zero point. */
-typedef void run_function(const onnx_call *call, int64_t first, int64_t count, float scale, int64_t zero);
+typedef void run_function(const onnx_call *call, int64_t first, int64_t count, float scale, double zero);
 
-static void quantise_run(const onnx_call *call, int64_t first, int64_t count, float scale, int64_t zero) {
+static void quantise_run(const onnx_call *call, int64_t first, int64_t count, float scale, double zero) {
     const onnx_tensor *out = call->outputs;
     const float *x = floats_of(call->inputs) + first;
-    float least = (float)(lowest_code(out->type) - zero);
-    float most = (float)(highest_code(out->type) - zero);
-    if (sw_onnx_type_bits(out->type) == 8) {
+    if (onnx_type_in(out->type, ONNX_SMALL_FLOATS)) {
+        for (int64_t i = 0; i < count; i++) {
+            sw_onnx_set_number(call, out, first + i, x[i] / scale + zero);
+        }
+        return;
+    }
+    float least = (float)((double)lowest_code(out->type) - zero);
+    float most = (float)((double)highest_code(out->type) - zero);
+    if (onnx_type_in(out->type, ONNX_BYTES)) {
+        uint32_t offset = (uint32_t)(int32_t)zero;
         uint8_t *codes = (uint8_t *)out->data + first;
         VECTORISED for (int64_t i = 0; i < count; i++) {
-            codes[i] = (uint8_t)(bits_of_float(clamped(x[i] / scale, least, most) + ROUNDER) + (uint32_t)zero);
+            codes[i] = (uint8_t)(bits_of_float(clamped(x[i] / scale, least, most) + ROUNDER) + offset);
         }
         return;
     }
     for (int64_t i = 0; i < count; i++) {
-        set_code(out, first + i, (int64_t)nearbyintf(fminf(fmaxf(x[i] / scale, least), most)) + zero);
+        sw_onnx_set_number(call, out, first + i, nearbyintf(fminf(fmaxf(x[i] / scale, least), most)) + zero);
     }
 }
 
-static void dequantise_run(const onnx_call *call, int64_t first, int64_t count, float scale, int64_t zero) {
+static void dequantise_run(const onnx_call *call, int64_t first, int64_t count, float scale, double zero) {
     const onnx_tensor *in = call->inputs;
     float *out = floats_of(call->outputs) + first;
-    if (sw_onnx_type_bits(in->type) == 8) {
+    if (onnx_type_in(in->type, ONNX_BYTES)) {
         /* With its top bit flipped, a signed code is an unsigned one that is 128 larger. */
         const uint8_t *codes = (const uint8_t *)in->data + first;
         int32_t flip = in->type == ONNX_INT8 ? 128 : 0;
@@ -67,7 +53,7 @@ static void dequantise_run(const onnx_call *call, int64_t first, int64_t count, 
         return;
     }
     for (int64_t i = 0; i < count; i++) {
-        out[i] = (float)(get_code(in, first + i) - zero) * scale;
+        out[i] = (float)(sw_onnx_get_number(in, first + i) - zero) * scale;
     }
 }
 
@@ -77,7 +63,7 @@ static sw_status convert(const onnx_call *call, const onnx_tensor *reals, const 
     const onnx_tensor *scales = &call->inputs[1];
     const onnx_tensor *zeros = onnx_optional_input(call, 2);
     SW_TRY(require_type(codes, code_types, error));
-    SW_TRY(require_type(scales, ONNX_FLOATS, error));
+    SW_TRY(require_type(scales, ONNX_FLOATS | ONNX_BIT(ONNX_FLOAT8E8M0), error));
     SW_TRY(require_type(reals, ONNX_FLOATS, error));
     if (rehearsing(call)) {
         return SW_OK;
@@ -93,7 +79,8 @@ static sw_status convert(const onnx_call *call, const onnx_tensor *reals, const 
             at =
                 (first / lines.step / lines.length * scales->dims[axis] + at / block) * lines.step + first % lines.step;
         }
-        run(call, first, count, floats_of(scales)[at], get_code(zeros, at));
+        run(call, first, count, (float)sw_onnx_get_number(scales, at),
+            zeros != NULL ? sw_onnx_get_number(zeros, at) : 0);
     }
     return SW_OK;
 }
@@ -107,7 +94,7 @@ sw_status sw_evaluate_quantize(const onnx_call *call, sw_error *error) {
 }
 
 sw_status sw_evaluate_dequantize(const onnx_call *call, sw_error *error) {
-    return convert(call, call->outputs, call->inputs, ONNX_CODES, dequantise_run, error);
+    return convert(call, call->outputs, call->inputs, ONNX_CODES | ONNX_FLOATS, dequantise_run, error);
 }
 
 sw_status sw_evaluate_dynamic_quantize(const onnx_call *call, sw_error *error) {
@@ -123,13 +110,13 @@ sw_status sw_evaluate_dynamic_quantize(const onnx_call *call, sw_error *error) {
         most = x[k] > most ? x[k] : most;
     }
     float scale = most > least ? (most - least) / UINT8_MAX : 1;
-    int64_t zero = (int64_t)nearbyintf(fminf(fmaxf(-least / scale, 0), UINT8_MAX));
+    float zero = nearbyintf(fminf(fmaxf(-least / scale, 0), UINT8_MAX));
     quantise_run(call, 0, call->inputs->count, scale, zero);
     if (optional_output(call, 1) != NULL) {
         sw_onnx_set_real(&call->outputs[1], 0, scale);
     }
     if (optional_output(call, 2) != NULL) {
-        sw_onnx_set_int(&call->outputs[2], 0, zero);
+        sw_onnx_set_real(&call->outputs[2], 0, zero);
     }
     return SW_OK;
 }

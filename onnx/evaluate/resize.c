@@ -1,8 +1,6 @@
 /* Resize and Upsample. Each axis gets a table that says which elements of the input, with which weights, make each
  * element of the output. */
-#include <math.h>
-
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/maths.h"
 
 /* An interpolation's number is also how far it reaches to either side. */
 enum { NEAREST, LINEAR, CUBIC };
@@ -126,11 +124,7 @@ static double weight_at(const resizing *resize, double distance) {
     if (resize->mode == LINEAR) {
         return fmax(1 - distance, 0);
     }
-    double a = sw_onnx_float(resize->call->attributes, "cubic_coeff_a", -0.75F);
-    if (distance <= 1) {
-        return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
-    }
-    return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+    return cubic_weight(distance, sw_onnx_float(resize->call->attributes, "cubic_coeff_a", -0.75F));
 }
 
 static int64_t within(const resized_axis *axis, int64_t index) {

@@ -157,14 +157,6 @@ void sw_onnx_convert(const onnx_tensor *from, const onnx_tensor *to) {
     }
 }
 
-sw_status sw_evaluate_cast(const onnx_call *call, sw_error *error) {
-    if (call->inputs->type == call->outputs->type) {
-        return sw_evaluate_copy(call, error);
-    }
-    sw_onnx_convert(call->inputs, call->outputs);
-    return SW_OK;
-}
-
 int sw_onnx_order(const onnx_tensor *tensor, int64_t first, int64_t second) {
     if (is_real(tensor)) {
         double a = sw_onnx_get_real(tensor, first);

@@ -136,11 +136,11 @@ static void infer_relative_position_bias(onnx_infer *in) {
 static const onnx_operator rows[] = {
     {"com.microsoft.Attention", 2, infer_attention, CONTRACTS, NO_INPUT},
     {"com.microsoft.BiasAdd", 3, infer_with_bias, 0, FIRST_INPUT},
-    {"com.microsoft.BiasGelu", 2, infer_with_bias, 0, FIRST_INPUT},
+    {"com.microsoft.BiasGelu", 2, infer_with_bias, 0, FIRST_INPUT, sw_evaluate_bias_gelu, DIRECT, ONNX_FLOATS},
     {"com.microsoft.BiasSoftmax", 2, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.BiasSplitGelu", 2, infer_bias_split_gelu, 0, NO_INPUT},
     {"com.microsoft.EmbedLayerNormalization", 1, infer_embed_normalization, 0, NO_INPUT},
-    {"com.microsoft.FastGelu", 1, infer_with_bias, 0, FIRST_INPUT},
+    {"com.microsoft.FastGelu", 1, infer_with_bias, 0, FIRST_INPUT, sw_evaluate_fast_gelu, DIRECT, ONNX_FLOATS},
     {"com.microsoft.Gelu", 1, sw_infer_same, 0, FIRST_INPUT, sw_evaluate_exact_gelu, DIRECT, ONNX_REALS},
     {"com.microsoft.GroupNorm", 3, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.GroupQueryAttention", 1, infer_group_query_attention, CONTRACTS, NO_INPUT},
@@ -153,8 +153,8 @@ static const onnx_operator rows[] = {
     {"com.microsoft.RelativePositionBias", 3, infer_relative_position_bias, 0, NO_INPUT},
     {"com.microsoft.RotaryEmbedding", 4, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.SkipGroupNorm", 4, infer_skip_group_norm, 0, FIRST_INPUT},
-    {"com.microsoft.SkipLayerNormalization", 3, infer_skip_normalization, 0, FIRST_TWO},
-    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, infer_skip_normalization, 0, FIRST_TWO},
+    {"com.microsoft.SkipLayerNormalization", 3, infer_skip_normalization, 0, FIRST_TWO, sw_evaluate_skip_layer_normalization, DIRECT, ONNX_FLOATS},
+    {"com.microsoft.SkipSimplifiedLayerNormalization", 3, infer_skip_normalization, 0, FIRST_TWO, sw_evaluate_skip_simplified_layer_normalization, DIRECT, ONNX_FLOATS},
 };
 /* clang-format on */
 

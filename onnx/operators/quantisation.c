@@ -99,7 +99,7 @@ static void infer_unpack(onnx_infer *in) {
 /* clang-format off */
 static const onnx_operator rows[] = {
     {"ConvInteger", 2, infer_conv_integer, CONTRACTS, NO_INPUT, sw_evaluate_conv_integer, REHEARSES, ONNX_BYTES},
-    {"DequantizeLinear", 2, infer_dequantize, 0, FIRST_INPUT, sw_evaluate_dequantize, REHEARSES, ONNX_CODES},
+    {"DequantizeLinear", 2, infer_dequantize, 0, FIRST_INPUT, sw_evaluate_dequantize, REHEARSES, ONNX_CODES | ONNX_FLOATS},
     {"DequantizePacked", 1, infer_dequantize_packed, 0, NO_INPUT},
     {"DynamicQuantizeLinear", 1, infer_dynamic_quantize, 0, NO_INPUT, sw_evaluate_dynamic_quantize, REHEARSES, ONNX_FLOATS},
     {"MatMulInteger", 2, infer_mat_mul_integer, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul_integer, REHEARSES, ONNX_BYTES},
@@ -108,7 +108,7 @@ static const onnx_operator rows[] = {
     {"QLinearMatMul", 8, infer_qlinear_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_qlinear_mat_mul, REHEARSES, ONNX_BYTES},
     {"QuantizeLinear", 2, infer_quantize, 0, FIRST_INPUT, sw_evaluate_quantize, REHEARSES, ONNX_FLOATS},
     {"Unpack", 2, infer_unpack, 0, NO_INPUT},
-    {"com.microsoft.DequantizeLinear", 2, infer_dequantize, 0, FIRST_INPUT, sw_evaluate_dequantize, REHEARSES, ONNX_CODES},
+    {"com.microsoft.DequantizeLinear", 2, infer_dequantize, 0, FIRST_INPUT, sw_evaluate_dequantize, REHEARSES, ONNX_CODES | ONNX_FLOATS},
     {"com.microsoft.QuantizeLinear", 2, infer_quantize, 0, FIRST_INPUT, sw_evaluate_quantize, REHEARSES, ONNX_FLOATS},
 };
 /* clang-format on */

@@ -243,7 +243,7 @@ static const onnx_operator rows[] = {
     {"GlobalMaxPool", 1, sw_infer_global_pool, 0, NO_INPUT, sw_evaluate_global_max_pool, DIRECT, ONNX_REALS},
     {"LpPool", 1, sw_infer_pool, CONTRACTS, NO_INPUT, sw_evaluate_lp_pool, REHEARSES, ONNX_FLOATS},
     {"MaxPool", 1, infer_max_pool, CONTRACTS, NO_INPUT, sw_evaluate_max_pool, REHEARSES, ONNX_REALS | ONNX_BYTES},
-    {"MaxUnpool", 2, infer_max_unpool, 0, NO_INPUT},
+    {"MaxUnpool", 2, infer_max_unpool, 0, NO_INPUT, sw_evaluate_max_unpool, REHEARSES, ONNX_REALS},
 };
 /* clang-format on */
 
