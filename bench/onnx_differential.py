@@ -84,7 +84,10 @@ def resize(rng: Random) -> Case:
     if mode == "nearest":
         attributes["nearest_mode"] = rng.choice(["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"])
     else:
-        attributes |= {"antialias": int(rng.random() < 0.25), "exclude_outside": int(mode == "cubic") * rng.randint(0, 1)}
+        attributes |= {
+            "antialias": int(rng.random() < 0.25),
+            "exclude_outside": int(mode == "cubic") * rng.randint(0, 1),
+        }
     if rng.random() < 0.5:
         return "Resize", [x, None, None, np.array([1, 2, *numbers(rng, 2, 1, 24)])], attributes
     scales = [1, 1, *rng.choices([0.5, 0.7, 1.5, 2, 3], k=2)]
@@ -110,7 +113,9 @@ def broadcast(rng: Random) -> Case:
     shape = numbers(rng, rng.randint(0, 5), 1, 6)
     op = rng.choice(["Add", "Sub", "Mul", "Div", "Max", "Min", "Sum", "Mean", "Less", "Where", "MatMul"])
     count = 3 if op == "Where" else rng.randint(1, 4) if op in ("Max", "Min", "Sum") else 2
-    shapes = [[rng.choice([1, n, n]) for n in shape[rng.choice([0, rng.randint(0, len(shape))]) :]] for _ in range(count)]
+    shapes = [
+        [rng.choice([1, n, n]) for n in shape[rng.choice([0, rng.randint(0, len(shape))]) :]] for _ in range(count)
+    ]
     if op == "MatMul":
         rows, depth, columns = numbers(rng, 3, 1, 9)
         shapes = [[*shapes[0], rows, depth], rng.choice([[depth], [*shapes[1], depth, columns]])]
@@ -195,8 +200,13 @@ def write_case(case: Case, folder: Path) -> None:
     names = [f"x{i}{'c' if f'x{i}' in fed else ''}" if f"x{i}" in given else "" for i in range(len(inputs))]
     domain, _, op = op.rpartition(".")
     nodes = [helper.make_node("Neg" if x.dtype == np.float32 else "Identity", [n], [f"{n}c"]) for n, x in fed.items()]
-    nodes += [helper.make_node(op, names, ["r"], domain=domain, **attributes), helper.make_node("Identity", ["r"], ["y"])]
-    declared = [helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for n, x in fed.items()]
+    nodes += [
+        helper.make_node(op, names, ["r"], domain=domain, **attributes),
+        helper.make_node("Identity", ["r"], ["y"]),
+    ]
+    declared = [
+        helper.make_tensor_value_info(n, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for n, x in fed.items()
+    ]
     constants = [numpy_helper.from_array(value, name) for name, value in given.items() if name not in fed]
     graph = helper.make_graph(nodes, "case", declared, [onnx.ValueInfoProto(name="y")], constants)
     imports = [helper.make_opsetid("", 21), helper.make_opsetid("com.microsoft", 1)]

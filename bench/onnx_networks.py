@@ -62,6 +62,7 @@ def hub_networks() -> Iterator[Network]:
 def make_up_weights(model: onnx.ModelProto, rng: np.random.Generator) -> None:
     """Scaled so that activations stay near 1. A vector may be a variance, so it is positive."""
     transposed = {node.input[1] for node in model.graph.node if node.op_type == "MatMul"}
+    scales = {node.input[1] for node in model.graph.node if node.op_type == "DequantizeLinear"}
     for tensor in model.graph.initializer:
         if tensor.data_location == onnx.TensorProto.EXTERNAL:
             shape = tuple(tensor.dims)
@@ -69,6 +70,7 @@ def make_up_weights(model: onnx.ModelProto, rng: np.random.Generator) -> None:
             fan_in = shape[0] if tensor.name in transposed else math.prod(shape[1:])
             values = rng.random(shape, np.float32)
             values = values * 0.2 + 0.4 if len(shape) == 1 else (values - 0.5) * math.sqrt(12 / fan_in)
+            values *= 0.001 if tensor.name in scales else 1
             values = values if dtype.kind == "f" else rng.integers(-100, 100, shape)
             tensor.CopyFrom(numpy_helper.from_array(values.astype(dtype), tensor.name))
 
@@ -119,7 +121,9 @@ def compare(slotwise: Path, network: Network, folder: Path) -> bool:
         print_row(title, "refused")
         return False
     result = json.loads(done.stdout)
-    error = max(math.inf if output["max_abs_error"] is None else output["max_abs_error"] for output in result["outputs"])
+    error = max(
+        math.inf if output["max_abs_error"] is None else output["max_abs_error"] for output in result["outputs"]
+    )
     largest = np.abs(numpy_helper.to_array(onnx.load_tensor(folder / "test_data_set_0/output_0.pb"))).max()
     seconds = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
     verdict = "ok" if result["ok"] else "differs"

@@ -18,7 +18,7 @@ typedef struct row {
 typedef SW_VECTOR(row) rows;
 
 static bool is_runnable(const row *of) {
-    return of->has_kernel || of->op.runs_without_task;
+    return of->has_kernel || of->op.needs_no_kernel;
 }
 
 static int by_name(const void *a, const void *b) {
@@ -121,7 +121,10 @@ static sw_status print_table(cli_call *call, const rows *all, sw_error *error) {
         }
         cli_table_cell(&table, "%s", at->op.name);
         cli_table_cell(&table, "%s", sharing);
-        cli_table_cell(&table, "%s", at->has_kernel ? types : is_runnable(at) ? "resolved in advance" : "sized only");
+        const char *otherwise = at->op.needs_no_kernel  ? "any"
+                                : at->op.runs_if_folded ? "only if folded"
+                                                        : "sized only";
+        cli_table_cell(&table, "%s", at->has_kernel ? types : otherwise);
         runnable += is_runnable(at);
     }
     SW_TRY(cli_table_print(&table, error));

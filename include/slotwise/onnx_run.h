@@ -15,11 +15,12 @@ SW_BEGIN_DECLS
 
 /* What the operator table says of one operator. */
 typedef struct sw_onnx_operator {
-    const char *name;       /* also its kernel's; "com.microsoft.Gelu" outside the standard domain */
-    uint64_t run_types;     /* bit N: it runs where input 0 has the TensorProto.DataType N; 0 if it has no kernel */
-    uint32_t overwrites;    /* bit N: output 0 may take the place of input N */
-    bool view;              /* output 0 always shares the bytes of input 0 */
-    bool runs_without_task; /* it is resolved as the graph is made, where what it depends on is known by then */
+    const char *name;     /* also its kernel's; "com.microsoft.Gelu" outside the standard domain */
+    uint64_t run_types;   /* bit N: it runs where input 0 has the TensorProto.DataType N; 0 if it has no kernel */
+    uint32_t overwrites;  /* bit N: output 0 may take the place of input N */
+    bool view;            /* output 0 always shares the bytes of input 0 */
+    bool needs_no_kernel; /* it always folds */
+    bool runs_if_folded;  /* it has no kernel, and runs only where it is folded or unrolled as the graph is made */
     uint64_t reserved[4];
 } sw_onnx_operator;
 

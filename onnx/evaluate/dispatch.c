@@ -16,6 +16,9 @@ void *sw_onnx_take(const onnx_call *call, int64_t rows, int64_t columns, size_t 
 }
 
 uint32_t sw_onnx_run_types(const onnx_operator *op) {
+    if (op->run_traits & ONLY_FOLDS) {
+        return 0;
+    }
     return op->run_types | (onnx_type_in(ONNX_FLOAT, op->run_types) ? ONNX_HALVES : 0);
 }
 

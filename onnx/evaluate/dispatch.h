@@ -4,7 +4,8 @@
 
 #include "onnx/operators/table.h"
 
-/* The row's `run_types`, with the 16-bit reals if it has float: those are widened in the workspace. */
+/* What its kernel takes: the row's `run_types`, with the 16-bit reals if it has float: those are widened in the
+ * workspace. */
 uint32_t sw_onnx_run_types(const onnx_operator *op);
 
 /* Reads no tensor's data. Fails with SW_UNSUPPORTED naming the type or variant that cannot be computed. */

@@ -248,14 +248,13 @@ sw_status sw_evaluate_mean(const onnx_call *call, sw_error *error) {
 
 /* The gate is activated in the workspace, since the output may lie on the other input. */
 static sw_status gate_with(onnx_evaluate *activate, const onnx_call *call, sw_error *error) {
-    onnx_tensor gate = call->inputs[0];
-    gate.data = sw_onnx_take(call, 1, gate.count, element_bytes(&gate));
-    if (!rehearsing(call)) {
-        SW_TRY(
-            activate(&(onnx_call){call->inputs, &gate, 1, 1, call->attributes, call->opset, call->workspace}, error));
-        combine_pair(&mul_binary, &gate, &call->inputs[1], call->outputs);
+    onnx_tensor pair[] = {call->inputs[0], call->inputs[1]};
+    pair->data = sw_onnx_take(call, 1, pair->count, element_bytes(pair));
+    if (rehearsing(call)) {
+        return SW_OK;
     }
-    return SW_OK;
+    SW_TRY(activate(&(onnx_call){call->inputs, pair, 1, 1, call->attributes, call->opset, call->workspace}, error));
+    return combine(&mul_binary, &(onnx_call){pair, call->outputs, 2, 1, call->attributes, call->opset});
 }
 
 sw_status sw_evaluate_swiglu(const onnx_call *call, sw_error *error) {

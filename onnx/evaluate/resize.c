@@ -28,6 +28,9 @@ typedef struct resizing {
 } resizing;
 
 static sw_status read_modes(const onnx_call *call, resizing *out, sw_error *error) {
+    if (call->opset < 9 && call->input_count > 1) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "before opset 9 it takes one input");
+    }
     out->call = call;
     out->mode = LINEAR;
     if (!text_is(call, "mode", "bilinear")) {
@@ -252,7 +255,7 @@ sw_status sw_evaluate_resize(const onnx_call *call, sw_error *error) {
     if (rehearsing(call) || x->rank == 0) {
         return rehearsing(call) ? SW_OK : sw_evaluate_copy(call, error);
     }
-    if (call->opset < 9 && resize.call->input_count == 1) {
+    if (call->opset < 9) {
         read_listed_scales(&resize);
     } else {
         SW_TRY(read_scales(&resize, error));

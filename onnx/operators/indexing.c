@@ -197,7 +197,7 @@ static const onnx_operator rows[] = {
     {"GatherElements", 2, infer_gather_elements, 0, NO_INPUT, sw_evaluate_gather_elements, DIRECT, ONNX_UNPACKED},
     {"GatherND", 2, infer_gather_nd, 0, NO_INPUT, sw_evaluate_gather_nd, DIRECT, ONNX_UNPACKED},
     {"NonMaxSuppression", 2, infer_non_max_suppression, 0, NO_INPUT},
-    {"NonZero", 1, infer_non_zero, 0, NO_INPUT, sw_evaluate_non_zero, DIRECT, ONNX_NUMBERS},
+    {"NonZero", 1, infer_non_zero, 0, NO_INPUT, sw_evaluate_non_zero, ONLY_FOLDS, ONNX_NUMBERS},
     {"OneHot", 3, infer_one_hot, 0, NO_INPUT, sw_evaluate_one_hot, DIRECT, ONNX_NUMBERS},
     {"Scatter", 3, infer_scatter_elements, 0, NO_INPUT, sw_evaluate_scatter_elements, REHEARSES, ONNX_UNPACKED},
     {"ScatterElements", 3, infer_scatter_elements, 0, NO_INPUT, sw_evaluate_scatter_elements, REHEARSES, ONNX_UNPACKED},

@@ -45,7 +45,8 @@ enum {
      * all but input 0 itself. */
     REHEARSES = 1,
     ANY_OUTPUTS = 2, /* even output 0 may be left out */
-    GIVEN = 4        /* needs no `evaluate`: `infer` gives its result the elements */
+    GIVEN = 4,       /* needs no `evaluate`: `infer` gives its result the elements */
+    ONLY_FOLDS = 8   /* has no kernel, since as a task its size would depend on data */
 };
 
 /* For a row's `overwrites`. */

@@ -249,7 +249,7 @@ sw_status sw_onnx_add_kernels(sw_device *device, sw_error *error) {
     for (uint32_t i = 0; (op = sw_onnx_operator_at(i)) != NULL; i++) {
         sw_kernel kernel = {sizeof kernel, SW_KERNEL_ANY_ARGUMENTS, op->name, .callback = run_task,
                             .context = (void *)op};
-        SW_TRY(op->run_types != 0 ? sw_device_add_kernel(device, &kernel, error) : SW_OK);
+        SW_TRY(sw_onnx_run_types(op) != 0 ? sw_device_add_kernel(device, &kernel, error) : SW_OK);
     }
     return SW_OK;
 }

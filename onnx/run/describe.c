@@ -7,8 +7,12 @@
 bool sw_onnx_operator_info(uint32_t index, sw_onnx_operator *out_operator) {
     const onnx_operator *op = sw_onnx_operator_at(index);
     if (op != NULL) {
-        *out_operator = (sw_onnx_operator){op->name, sw_onnx_run_types(op), op->overwrites, (op->traits & VIEW) != 0,
-                                           op->expand != NULL || (op->run_traits & GIVEN) != 0};
+        *out_operator = (sw_onnx_operator){op->name,
+                                           sw_onnx_run_types(op),
+                                           op->overwrites,
+                                           (op->traits & VIEW) != 0,
+                                           (op->run_traits & GIVEN) != 0,
+                                           op->expand != NULL || (op->run_traits & ONLY_FOLDS) != 0};
     }
     return op != NULL;
 }

@@ -1,0 +1,183 @@
+"""What the standard's small tests leave out: tiles and blocks, work in place, bad data and refusals."""
+
+import math
+
+import numpy as np
+import pytest
+from numpy.lib.stride_tricks import sliding_window_view
+from onnx import mapping, numpy_helper
+
+from tests.onnx.models import model, node, tensor
+
+RANDOM = np.random.default_rng(0)
+
+
+def floats(*shape):
+    return RANDOM.standard_normal(shape).astype(np.float32)
+
+
+@pytest.fixture
+def check(cli, tmp_path):
+    """Runs nodes on the named arrays, and compares "y"."""
+
+    def run(nodes, inputs, y, *options, expect=0, **more):
+        data = tmp_path / "test_data_set_0"
+        data.mkdir(exist_ok=True)
+        arrays = {name: numpy_helper.to_array(tensor(name, value)) for name, value in inputs.items()}
+        specs = {name: (mapping.NP_TYPE_TO_TENSOR_TYPE[x.dtype], list(x.shape)) for name, x in arrays.items()}
+        (tmp_path / "model.onnx").write_bytes(model(nodes, specs, "y", **more))
+        for index, (name, value) in enumerate(arrays.items()):
+            (data / f"input_{index}.pb").write_bytes(tensor(name, value).SerializeToString())
+        (data / "output_0.pb").write_bytes(tensor("y", y).SerializeToString())
+        return cli("check", tmp_path, *options, expect=expect).stderr
+
+    return run
+
+
+def convolve(x, w, pad, stride):
+    padded = np.pad(x, [(0, 0), (0, 0), (pad, pad), (pad, pad)])
+    patches = sliding_window_view(padded, w.shape[2:], (2, 3))[:, :, ::stride, ::stride]
+    return np.einsum("ncyxij,fcij->nfyx", patches, w)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_convolution_of_several_tiles(check, stride):
+    x, w = floats(2, 40, 47, 43), floats(3, 40, 3, 3)
+    check([node("Conv", "x w", "y", pads=[1] * 4, strides=[stride] * 2)], {"x": x, "w": w}, convolve(x, w, 1, stride))
+
+
+def test_a_transposed_convolution_of_several_tiles(check):
+    x, w = floats(1, 3, 30, 31), floats(3, 40, 3, 3)
+    check([node("ConvTranspose", "x w", "y")], {"x": x, "w": w}, convolve(x, w.swapaxes(0, 1)[..., ::-1, ::-1], 2, 1))
+
+
+def test_integer_products_are_exact_past_the_precision_of_float(check):
+    a, b = RANDOM.integers(200, 256, (260, 1100), np.uint8), RANDOM.integers(100, 128, (1100, 300), np.int8)
+    zeros = RANDOM.integers(-128, -100, 300, np.int8)
+    y = a.astype(np.float64) @ (b.astype(np.float64) - zeros)
+    assert y.min() > 2**24
+    check([node("MatMulInteger", "a b - z", "y")], {"a": a, "b": b, "z": zeros}, y.astype(np.int32))
+
+
+def softmax(x, axis=-1):
+    powers = np.exp(x - x.max(axis, keepdims=True))
+    return powers / powers.sum(axis, keepdims=True)
+
+
+def test_attention_over_several_tiles_with_a_cache_and_shared_heads(check):
+    q, k, v, old_k, old_v = floats(1, 4, 150, 8), *floats(2, 1, 2, 150, 8), *floats(2, 1, 2, 9, 8)
+    keys, values = (np.concatenate(pair, 2).repeat(2, 1) for pair in [(old_k, k), (old_v, v)])
+    scores = np.where(np.tri(150, 159, 9), q @ keys.swapaxes(2, 3) / math.sqrt(8), -np.inf)
+    inputs = {"q": q, "k": k, "v": v, "pk": old_k, "pv": old_v}
+    check([node("Attention", "q k v - pk pv", "y", is_causal=1)], inputs, softmax(scores) @ values, opset=23)
+
+
+X, SCALE = floats(3, 4, 22), floats(22)
+ERF = np.vectorize(math.erf, otypes=[np.float32])
+
+
+def standardise(x, epsilon):
+    return (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + epsilon)
+
+
+@pytest.mark.parametrize(
+    ("step", "y"),
+    [
+        (node("Softmax", "t", "r", axis=1), softmax(X, 1)),
+        (node("LogSoftmax", "t", "r"), np.log(softmax(X))),
+        (node("LayerNormalization", "t s", "r"), standardise(X, 1e-5) * SCALE),
+        (node("CumSum", "t one", "r", exclusive=1), X.cumsum(1) - X),
+        (node("Trilu", "t one", "r"), np.triu(X, 1)),
+        (node("Sum", "s x t", "r"), SCALE + 2 * X),
+        (node("Div", "s t", "r"), SCALE / X),
+        (node("SwiGLU", "x t", "r"), X * X / (1 + np.exp(-X))),
+        (node("com.microsoft.BiasGelu", "t s", "r"), (X + SCALE) / 2 * (1 + ERF((X + SCALE) / math.sqrt(2)))),
+        (node("com.microsoft.SkipLayerNormalization", "x t s s s", "r"), (standardise(2 * X + SCALE, 0) + 1) * SCALE),
+    ],
+    ids=lambda value: getattr(value, "op_type", ""),
+)
+def test_an_output_may_lie_on_its_input(cli, tmp_path, check, step, y):
+    nodes = [node("Abs", "x", "a"), node("Min", "a x", "t"), step, node("Neg", "r", "y")]
+    check(nodes, {"x": X, "s": SCALE}, -y, constants={"one": 1})
+    placed = {entry["name"]: entry["offset"] for entry in cli.json("tensors", tmp_path / "model.onnx")["tensors"]}
+    assert placed["r"] == placed["t"]
+
+
+@pytest.mark.parametrize(
+    ("op", "exact"), [("Exp", np.exp), ("Tanh", np.tanh), ("Erf", ERF), ("Sigmoid", lambda x: 1 / (1 + np.exp(-x)))]
+)
+def test_the_vectorised_functions_are_accurate_everywhere(check, op, exact):
+    sizes = np.concatenate([np.geomspace(1e-20, 200, 3000), np.linspace(0, 90, 9000), [1e38, np.inf, np.nan]])
+    x = np.concatenate([sizes, -sizes]).astype(np.float32)
+    with np.errstate(over="ignore"):
+        y = exact(x.astype(np.float64)).astype(np.float32)
+    check([node(op, "x", "y")], {"x": x}, y, "--rtol", "2e-6", "--atol", "3e-38")
+
+
+def test_half_floats_are_widened(check):
+    a, b = floats(5, 40).astype(np.float16), floats(40, 3).astype(np.float16)
+    check([node("MatMul", "a b", "y")], {"a": a, "b": b}, (a.astype(np.float32) @ b).astype(np.float16))
+
+
+def test_a_call_too_large_for_the_stack(check):
+    check([node("Concat", "x " * 300, "y", axis=1)], {"x": X}, np.tile(X, (1, 300, 1)))
+
+
+def test_empty_tensors(check):
+    check([node("MatMul", "a b", "y")], {"a": floats(2, 0), "b": floats(0, 3)}, np.zeros((2, 3), np.float32))
+    check([node("Softmax", "a", "y")], {"a": floats(2, 0)}, floats(2, 0))
+
+
+def test_an_output_that_is_folded_or_an_input_is_compared_too(check):
+    assert "in a constant" in check([node("Shape", "x", "y")], {"x": X}, [3, 4, 21], expect=1)
+    check([node("Shape", "x", "y")], {"x": X}, [3, 4, 22])
+    check([], {"y": X}, -X, expect=1)
+    check([], {"y": X}, X)
+
+
+ROWS = np.arange(6, dtype=np.float32).reshape(3, 2)
+
+
+@pytest.mark.parametrize(
+    ("step", "good", "y", "bad"),
+    [
+        (node("Gather", "x i", "y"), [-3], ROWS[:1], [3]),
+        (node("Gather", "x i", "y"), [2], ROWS[2:], [-(2**63)]),
+        (node("GatherElements", "x i", "y"), [[2, 0]], [[4.0, 1.0]], [[0, -4]]),
+        (node("GatherND", "x i", "y"), [[2, 1]], [5.0], [[2, 2]]),
+        (node("ScatterND", "x i x", "y"), [[2], [1], [0]], ROWS[::-1], [[0], [1], [2**40]]),
+        (node("ScatterElements", "x i x", "y", axis=1), [[1, 0]] * 3, ROWS[:, ::-1], [[1, 2]] * 3),
+        (node("CumSum", "x i", "y"), 0, ROWS.cumsum(0), 2),
+        (node("ReverseSequence", "x i", "y"), [3, 3], ROWS[::-1], [3, 4]),
+        (node("Div", "i i", "y"), [7], [1], [0]),
+    ],
+    ids=lambda value: getattr(value, "op_type", ""),
+)
+def test_a_bad_value_is_a_failure_of_its_kernel(check, step, good, y, bad):
+    check([step], {"x": ROWS, "i": good}, y)
+    assert f'task "y" failed in kernel "{step.op_type}"' in check([step], {"x": ROWS, "i": bad}, y, expect=1)
+
+
+def test_all_that_cannot_run_is_listed_before_anything_runs(check):
+    inputs = {"x": floats(2, 2), "d": np.ones((2, 2)), "i": [9]}
+    failing = [node("Gather", "x i", "y")]
+    assert "failed in kernel" in check(failing, inputs, floats(1, 2), expect=1)
+    others = [
+        node("Det", "x", "a"),
+        node("Softmax", "d", "b"),
+        node("LpNormalization", "x", "c", p=3),
+        node("NonZero", "x", "e"),
+        node("Neg", "e", "f"),
+        node("local.Strange", "x", "g"),
+    ]
+    message = check(failing + others, inputs, floats(1, 2), expect=2, declared={"g": [2]})
+    assert "cannot run: Det, Softmax, LpNormalization, NonZero, local.Strange;" in message
+    assert all(cause in message for cause in ["no kernel", "on double", "p = 3", "depends on data", "unknown"])
+    assert "failed in kernel" not in message
+
+
+def test_a_constant_needs_a_kernel_only_if_it_is_read(check):
+    constants = {"w": floats(2, 2)}
+    check([node("Det", "w", "d"), node("Neg", "x", "y")], {"x": X}, -X, constants=constants)
+    nodes = [node("Det", "w", "d"), node("Add", "x d", "y")]
+    assert "cannot run: Det" in check(nodes, {"x": X}, X, expect=2, constants=constants)
