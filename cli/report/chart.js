@@ -181,7 +181,7 @@ class Chart {
     const power = 10 ** Math.floor(Math.log10(least));
     for (const tick of time.ticks([1, 2, 5, 10].find((factor) => factor * power >= least) * power)) {
       const x = this.x(tick + 0.5);
-      if (x <= this.width) {
+      if (x + this.context.measureText(grouped(tick)).width / 2 <= this.width + MARGIN.right) {
         this.text(grouped(tick), x, this.height + 13, "center");
         this.line([[x, this.height], [x, this.height + 4]], "faint");
       }
@@ -230,7 +230,7 @@ class Chart {
     const cursorIsLeft = x < this.width / 2;
     if (y >= 0 && y <= this.height) {
       this.line([[0, y], [this.width, y]], "bound", [6, 4], 1.5);
-      this.text(`lower bound ${rounded(heap.bound)}`, cursorIsLeft ? this.width : 4, y - 10,
+      this.text(`lower bound ${rounded(heap.bound)}`, cursorIsLeft ? this.width : 4, -10,
                 cursorIsLeft ? "right" : "left", "bound");
     }
     this.line([[x, -MARGIN.top + 4], [x, this.height]], "ink", [2, 3]);

@@ -82,7 +82,7 @@ class Report {
     byId("list-title").textContent = this.found ? `${counted(this.found.length, "tensor")} found` : `Alive ${when}`;
     byId("list-note").textContent = this.found
       ? "Click one to zoom to it."
-      : `${rounded(heap.live[step])} in ${counted(this.alive.length, "tensor")} during ${heap.taskName(step)}`;
+      : `${rounded(heap.live[step])} in ${counted(this.alive.length, "tensor")} during “${heap.taskName(step)}”`;
     this.list(FIRST_ROWS);
   }
 
