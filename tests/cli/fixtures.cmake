@@ -1,1 +1,1 @@
-target_link_libraries(test_cli_fit_search PRIVATE slotwise_cli_parts)
+target_sources(test_cli_fit_search PRIVATE ${PROJECT_SOURCE_DIR}/cli/fit/search.c)
