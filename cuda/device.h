@@ -101,8 +101,8 @@ sw_status sw_cuda_event_query(void *self, void *event, bool *out_complete, sw_er
 /* capture.c */
 sw_status sw_cuda_capture_begin(void *self, void *stream, sw_capture_mode mode, sw_error *error);
 sw_status sw_cuda_capture_end(void *self, void *stream, void **out_capture, sw_error *error);
-sw_status sw_cuda_capture_replay(void *self, void *capture, void *stream, sw_error *error);
-void sw_cuda_capture_destroy(void *self, void *capture);
+sw_status sw_cuda_capture_replay(void *self, void *handle, void *stream, sw_error *error);
+void sw_cuda_capture_destroy(void *self, void *handle);
 sw_status sw_cuda_capture_id(void *self, void *stream, uint64_t *out_id, sw_error *error);
 void sw_cuda_collect(void *self);
 

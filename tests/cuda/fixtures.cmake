@@ -6,6 +6,9 @@ set_target_properties(cuda_double PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                                              LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/cuda-double)
 add_dependencies(test_support cuda_double)
 
+# This gives editors and the linter the file's flags. test_toolkit.py compiles it against the toolkit.
+add_library(cuda_declarations OBJECT EXCLUDE_FROM_ALL ${CMAKE_CURRENT_LIST_DIR}/toolkit/declarations.c)
+
 # These also run in the conditional form, and on a GPU if there is one. scripts/gpu-check names them too.
 foreach(run kernels:double_conditional kernels:gpu kernels:gpu_conditional
             graphs:double_conditional graphs:gpu graphs:gpu_conditional rules:gpu)

@@ -113,6 +113,36 @@ TEST(independent_tasks_are_parallel_branches) {
     loader_close();
 }
 
+TEST(the_callers_later_work_waits_for_every_last_task) {
+    loader_open(0);
+    CHECK_OK(loader_use(test_plan(
+        "'buffers': [{'name': 'x', 'bytes': 256, 'kind': 'input'}, {'name': 'y', 'bytes': 256, 'kind': 'output'}],"
+        "'tasks': [{'name': 'low', 'kernel': 'add', 'launch': {'grid': [1, 1, 1], 'block': [1, 1, 1]},"
+        "           'args': [{'in': 'x'}, {'in': 'x'}, {'out': 'y', 'bytes': 4}]},"
+        "          {'name': 'high', 'kernel': 'add', 'launch': {'grid': [1, 1, 1], 'block': [1, 1, 1]},"
+        "           'args': [{'in': 'x'}, {'in': 'x'}, {'out': 'y', 'offset': 4, 'bytes': 4}]}]")));
+    loader.args.scalar_count = 0;
+    cu_address x = (uintptr_t)loader.tensors[0].address;
+    cu_address y = (uintptr_t)loader.tensors[1].address;
+    cu_graph graph;
+    CU(loader.cu.cuStreamBeginCapture(loader.stream, GLOBAL));
+    CHECK_OK(loader_launch());
+    CU(loader.cu.cuMemcpyDtoDAsync(y + 8, y, 8, loader.stream));
+    CU(loader.cu.cuStreamEndCapture(loader.stream, &graph));
+    cu_graph_exec exec = loader_instantiate(graph);
+    for (uint32_t round = 1; round < 200; round++) {
+        uint32_t copied[2];
+        CU(loader.cu.cuMemcpyHtoDAsync(x, &round, sizeof round, loader.stream));
+        CU(loader.cu.cuGraphLaunch(exec, loader.stream));
+        CU(loader.cu.cuMemcpyDtoHAsync(copied, y + 8, sizeof copied, loader.stream));
+        CU(loader.cu.cuStreamSynchronize(loader.stream));
+        CHECK(copied[0] == 2 * round && copied[1] == 2 * round);
+    }
+    CU(loader.cu.cuGraphExecDestroy(exec));
+    CU(loader.cu.cuGraphDestroy(graph));
+    loader_close();
+}
+
 /* Does the diamond's tasks as copies from x to y, each half on a stream of its own, and joins those. */
 static sw_status copy_in_halves(void *context, const sw_kernel_call *call, sw_error *error) {
     const sw_stream *sides = context;

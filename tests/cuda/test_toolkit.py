@@ -29,7 +29,9 @@ def toolkit():
 
 def check_declarations(root, toolkit, *first):
     includes = [f"-I{folder}" for folder in [*first, root, root / "include", toolkit / "include"]]
-    return run("cc", "-std=c11", "-fsyntax-only", "-DREQUIRE_TOOLKIT", *includes, root / "tests/cuda/toolkit/declarations.c")
+    return run(
+        "cc", "-std=c11", "-fsyntax-only", "-DREQUIRE_TOOLKIT", *includes, root / "tests/cuda/toolkit/declarations.c"
+    )
 
 
 def test_every_prototype_constant_and_layout_is_the_toolkits(root, toolkit):

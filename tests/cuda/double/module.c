@@ -116,7 +116,8 @@ cu_result cuModuleGetFunction(cu_function *out, cu_module module, const char *na
 }
 
 static cu_result load(cu_function function) {
-    TRY(check_handle(function != NULL ? function->module : NULL, MODULE));
+    REQUIRE(function != NULL, INVALID_HANDLE);
+    TRY(check_handle(function->module, MODULE));
     TRY(function->loaded ? SW_CUDA_SUCCESS : check_loading());
     function->loaded = true;
     return SW_CUDA_SUCCESS;

@@ -30,6 +30,8 @@ SAME_FIELD(context, conditional.ctx)
 SW_STATIC_ASSERT(sizeof(cu_conditional_params) == sizeof(CUgraphNodeParams));
 SW_STATIC_ASSERT(_Alignof(cu_conditional_params) == _Alignof(CUgraphNodeParams));
 
-/* GCC folds this comparison of pointers, though C does not ask it to. */
-__extension__ SW_STATIC_ASSERT(SW_CU_STREAM_LEGACY == CU_STREAM_LEGACY);
+/* Pointers cannot be compared at compile time, so this makes integers of both. */
+#define cu_stream long
+#define CUstream long
+SW_STATIC_ASSERT(SW_CU_STREAM_LEGACY == CU_STREAM_LEGACY);
 #endif
