@@ -1,7 +1,7 @@
 """Times the whole `slotwise size` command beside the onnx package's weightless load and shape inference.
 
 The package is timed inside a fresh interpreter, after its import. Its first call also registers its schemas, so the
-fastest of later calls is shown too. Each figure is the best of several runs, in wall time.
+fastest of later calls is shown too. Each figure is the best of several runs, in CPU time.
 """
 
 import subprocess
@@ -22,14 +22,14 @@ def time_package(path: str, bindings: list[str]) -> None:
 
     values = {name: int(value) for name, value in (binding.split("=") for binding in bindings)}
     for _ in range(RUNS):
-        start = time.perf_counter()
+        start = time.thread_time()
         model = onnx.load(path, load_external_data=False)
         for declared in model.graph.input:
             for dim in declared.type.tensor_type.shape.dim:
                 if dim.dim_param in values:
                     dim.dim_value = values[dim.dim_param]
         onnx.shape_inference.infer_shapes(model, data_prop=True)
-        print(time.perf_counter() - start)
+        print(time.thread_time() - start)
 
 
 def write_heavy_model(path: str, layers: int, width: int) -> None:
@@ -58,7 +58,7 @@ def compare_times(slotwise: Path) -> bool:
         bindings = case["dims"].split()
         ours, firsts, laters = [], [], []
         for _ in range(RUNS):
-            ours.append(run_measured(slotwise, "size", folder / name, *(f"--dim={one}" for one in bindings)).wall)
+            ours.append(run_measured(slotwise, "size", folder / name, *(f"--dim={one}" for one in bindings)).cpu)
             first, *later = map(float, in_child("time", folder / name, *bindings).split())
             firsts.append(first)
             laters.extend(later)

@@ -1,4 +1,4 @@
-"""Writes model.onnx, the README's example: a small residual image classifier with a symbolic batch and fixed weights."""
+"""Writes model.onnx, the README's example: a small residual image classifier with a symbolic batch."""
 
 from pathlib import Path
 

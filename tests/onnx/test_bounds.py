@@ -34,7 +34,7 @@ FOLLOWERS = [
     ([node("Slice", "dims second end", "width"), node("ConstantOfShape", "width", "y")], [4]),
     ([node("Equal", "dims any", "keep"), node("Where", "keep second dims", "to"), node("Expand", "one to", "y")], ("<=", [10, 4])),
     ([node("TopK", "x ns", "y order", axis=0)], ("<=", [10, 4])),
-]  # fmt: skip
+]
 
 
 def selection(followers):
@@ -59,7 +59,7 @@ def test_the_user_may_tighten_a_bound(sizer):
 
 def test_a_real_fraction_of_a_length_is_not_rounded_down(sizer):
     halves = [node("Cast", "n", "real", to=FLOAT), node("Div", "real three", "third"), node("Mul", "third three", "again"),
-              node("Cast", "again", "limit", to=INT64), node("Range", "zero limit one", "y")]  # fmt: skip
+              node("Cast", "again", "limit", to=INT64), node("Range", "zero limit one", "y")]
     made = model(SELECT + halves, {"x": [10, 4], "mask": [10]}, "y", {**CONSTANTS, "three": 3.0})
     assert "--bound 'y=N'" in sizer.refusal(made)
 

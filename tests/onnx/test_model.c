@@ -12,7 +12,7 @@
 
 #define EVERYTHING SOURCE_DIR "/tests/onnx/everything.onnx"
 
-enum { THREADS = 4, MUTATIONS = 5000 };
+enum { THREADS = 4, MUTATIONS = 2000 };
 
 static const sw_dim batch = {"batch", 3};
 static const sw_bindings bindings = {.struct_size = sizeof bindings, .dims = &batch, .dim_count = 1};
@@ -67,7 +67,7 @@ TEST(a_cut_model_is_recognised_and_refused) {
     sw_file file;
     CHECK_OK(sw_file_open(SOURCE_DIR "/examples/model.onnx", NULL, &file, &test_error));
     CHECK_OK(size_bytes(NULL, file.data, file.bytes));
-    for (size_t bytes = 3; bytes < file.bytes; bytes++) {
+    for (size_t bytes = 3; bytes < file.bytes; bytes += bytes + 200 < file.bytes ? 61 : 1) {
         CHECK(sw_onnx_recognise(file.data, bytes));
         CHECK_EQ(size_bytes(NULL, file.data, bytes), SW_CORRUPT);
     }

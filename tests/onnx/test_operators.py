@@ -84,7 +84,7 @@ MICROSOFT = [
     ("QLinearGlobalAveragePool", [*QUANTISED, ONE, ZERO], {"channels_last": 1}, [[1, 1, 1, 8]]),
     ("QLinearAveragePool", [*QUANTISED, ONE, ZERO], {"kernel_shape": [2, 3]}, [[1, 4, 5, 6]]),
     ("NhwcMaxPool", [BYTES], {"kernel_shape": [2, 3]}, [[1, 3, 4, 8]]),
-]  # fmt: skip
+]
 SHAPES = STANDARD + [(f"com.microsoft.{op}", *rest) for op, *rest in MICROSOFT]
 
 
