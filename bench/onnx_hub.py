@@ -12,12 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 from common import make_parser, print_header, print_row
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from onnx_node_tests import judge_output
+
+import onnx
 
 Feeds = dict[str, NDArray[Any]]
 MINILM = "Xenova/all-MiniLM-L6-v2"

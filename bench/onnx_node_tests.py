@@ -14,8 +14,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 from common import make_parser, print_header, print_row
+
+import onnx
 from onnx import TensorProto, numpy_helper
 
 # By the start of the type's name; any other type ends in its width.

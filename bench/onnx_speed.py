@@ -34,6 +34,7 @@ def time_package(path: str, bindings: list[str]) -> None:
 
 def write_heavy_model(path: str, layers: int, width: int) -> None:
     import numpy as np
+
     import onnx
     from onnx import TensorProto, helper, numpy_helper
 

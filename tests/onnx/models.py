@@ -1,6 +1,7 @@
 """Builds small ONNX models in a line or two."""
 
 import numpy as np
+
 import onnx
 from onnx import TensorProto, helper, numpy_helper
 

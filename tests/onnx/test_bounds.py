@@ -26,13 +26,19 @@ FOLLOWERS = [
     ([node("Sub", "end ns", "rest"), node("ConstantOfShape", "rest", "y")], ("<=", [99])),
     ([node("Concat", "ns any", "to", axis=0), node("Reshape", "x to", "y")], ("<=", [10, 40])),
     # With no rows, the 0 in the shape stands for the input's 20.
-    ([node("Concat", "x x", "xx", axis=0), node("Concat", "ns any", "to", axis=0), node("Reshape", "xx to", "y")], ("<=", [20, 80])),
+    (
+        [node("Concat", "x x", "xx", axis=0), node("Concat", "ns any", "to", axis=0), node("Reshape", "xx to", "y")],
+        ("<=", [20, 80]),
+    ),
     # The same length on both sides cancels.
     ([node("Concat", "ns any", "to", axis=0), node("Reshape", "rows to", "y")], ("<=", [10, 4])),
     ([node("Reshape", "rows any", "y")], ("<=", [40])),
     ([node("Mul", "n two", "limit"), node("Range", "one limit two", "y")], ("<=", [10])),
     ([node("Slice", "dims second end", "width"), node("ConstantOfShape", "width", "y")], [4]),
-    ([node("Equal", "dims any", "keep"), node("Where", "keep second dims", "to"), node("Expand", "one to", "y")], ("<=", [10, 4])),
+    (
+        [node("Equal", "dims any", "keep"), node("Where", "keep second dims", "to"), node("Expand", "one to", "y")],
+        ("<=", [10, 4]),
+    ),
     ([node("TopK", "x ns", "y order", axis=0)], ("<=", [10, 4])),
 ]
 
@@ -58,8 +64,13 @@ def test_the_user_may_tighten_a_bound(sizer):
 
 
 def test_a_real_fraction_of_a_length_is_not_rounded_down(sizer):
-    halves = [node("Cast", "n", "real", to=FLOAT), node("Div", "real three", "third"), node("Mul", "third three", "again"),
-              node("Cast", "again", "limit", to=INT64), node("Range", "zero limit one", "y")]
+    halves = [
+        node("Cast", "n", "real", to=FLOAT),
+        node("Div", "real three", "third"),
+        node("Mul", "third three", "again"),
+        node("Cast", "again", "limit", to=INT64),
+        node("Range", "zero limit one", "y"),
+    ]
     made = model(SELECT + halves, {"x": [10, 4], "mask": [10]}, "y", {**CONSTANTS, "three": 3.0})
     assert "--bound 'y=N'" in sizer.refusal(made)
 

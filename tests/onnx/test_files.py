@@ -3,10 +3,10 @@
 import json
 
 import numpy as np
-import onnx
 import pytest
-from onnx import helper
 
+import onnx
+from onnx import helper
 from tests.onnx.models import FLOAT, INT64, external, function, graph, model, node
 
 SHAPE_BYTES = np.array([3, 2]).tobytes()
