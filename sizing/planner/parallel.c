@@ -77,7 +77,6 @@ typedef struct placing {
     sw_storage *storages; /* these arrays follow that order */
     sw_item *items;
     uint64_t *offsets;
-    bool has_pins;
 } placing;
 
 /* Storages that are live at one level cannot be ordered, so each level's load is a bound. */
@@ -128,7 +127,6 @@ static bool prepare(placing *state) {
         state->storages[s] = lifetimes->storages[state->sorted[s].value];
         sw_span ticks = sw_storage_ticks(problem, &state->storages[s]);
         state->items[s] = sw_storage_item(problem, &state->storages[s], ticks.first, ticks.end);
-        state->has_pins |= (state->items[s].flags & SW_ITEM_PINNED) != 0;
     }
     return true;
 }
@@ -197,6 +195,10 @@ static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block
     view->count = view->carried + count;
     memcpy(view->storages + view->carried, state->storages + block.first, count * sizeof *view->storages);
     memcpy(view->items + view->carried, state->items + block.first, count * sizeof *view->items);
+    /* A layer may move, so in a graph of several blocks a pin only keeps a place there that it will not use. */
+    for (uint32_t s = view->carried; count < state->count && s < view->count; s++) {
+        view->items[s].flags = 0;
+    }
     uint64_t steps = (budgets[problem->options->effort] / state->count + STEPS_PER_STORAGE) * view->count;
     uint64_t tries = SW_MIN(SW_MAX(steps / view->count / view->count, FEWEST_TRIES), SW_MIN(MOST_TRIES, 20 * count));
     sw_relation relation;
@@ -218,6 +220,31 @@ static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block
     return block.end == state->count || layer->bytes == UINT64_MAX || carry_latest(pool, view);
 }
 
+/* Packs the layers around the pins, by their ticks. `layer_of` is for each block. */
+static sw_status stack_layers(placing *state, const sw_item *layers, uint32_t layer_count, const uint32_t *layer_of) {
+    sw_pool *pool = state->problem->pool;
+    sw_item *items;
+    uint64_t *bases;
+    if (!SW_NEW(pool, items, layer_count + state->count) || !SW_NEW(pool, bases, layer_count + state->count)) {
+        return sw_fail_memory(state->problem->error);
+    }
+    memcpy(items, layers, layer_count * sizeof *items);
+    uint32_t count = layer_count;
+    for (uint32_t s = 0; s < state->count; s++) {
+        if ((state->items[s].flags & SW_ITEM_PINNED) != 0) {
+            items[count++] = state->items[s];
+        }
+    }
+    uint64_t heap_bytes;
+    SW_TRY(sw_pack_items(state->problem, items, count, bases, &heap_bytes));
+    for (uint32_t s = 0; s < state->count; s++) {
+        bool pinned = state->items[s].flags & SW_ITEM_PINNED;
+        state->offsets[s] = pinned ? state->items[s].offset : state->offsets[s] + bases[layer_of[s / BLOCK]];
+    }
+    keep_if_smaller(state, heap_bytes);
+    return SW_OK;
+}
+
 static sw_status place_in_blocks(placing *state) {
     const sw_planning *problem = state->problem;
     uint32_t block_size = state->count <= LARGEST_SINGLE_BLOCK ? state->count : BLOCK;
@@ -225,14 +252,10 @@ static sw_status place_in_blocks(placing *state) {
     uint32_t room = block_size + MOST_CARRIED;
     window view = {0};
     sw_item *layers;
-    uint32_t *layer_of; /* for each block */
-    uint64_t *bases;
-    if (block_count > 1 && state->has_pins) {
-        return SW_OK;
-    }
+    uint32_t *layer_of;
     if (!SW_NEW(problem->pool, layers, block_count) || !SW_NEW(problem->pool, layer_of, block_count) ||
-        !SW_NEW(problem->pool, bases, block_count) || !SW_NEW(problem->pool, view.storages, room) ||
-        !SW_NEW(problem->pool, view.items, room) || !SW_NEW(problem->pool, view.offsets, room)) {
+        !SW_NEW(problem->pool, view.storages, room) || !SW_NEW(problem->pool, view.items, room) ||
+        !SW_NEW(problem->pool, view.offsets, room)) {
         return sw_fail_memory(problem->error);
     }
     uint32_t layer_count = 0;
@@ -250,12 +273,10 @@ static sw_status place_in_blocks(placing *state) {
             return fitted ? SW_OK : sw_fail_memory(problem->error);
         }
     }
-    uint64_t heap_bytes;
-    SW_TRY(sw_pack_items(problem, layers, layer_count, bases, &heap_bytes));
-    for (uint32_t s = 0; s < state->count; s++) {
-        state->offsets[s] += bases[layer_of[s / block_size]];
+    if (block_count > 1) {
+        return stack_layers(state, layers, layer_count, layer_of);
     }
-    keep_if_smaller(state, heap_bytes);
+    keep_if_smaller(state, layers[0].bytes);
     return SW_OK;
 }
 

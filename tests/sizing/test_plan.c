@@ -246,13 +246,14 @@ TEST(parallel_mode_reuses_within_each_of_very_many_branches) {
 }
 
 TEST(parallel_mode_reuses_along_each_of_several_very_long_chains) {
-    enum { LINKS = 4000 };
+    enum { LINKS = 3200 };
+    const char *link = "a# 256; b# 256; p# inout s out a#; q# in a# out b#; r# in b# inout s;"
+                       "c# 256; d# 256; u# inout t out c#; v# in c# out d#; w# in d# inout t;";
     sw_pool pool = sw_pool_make(NULL);
-    const char *text = repeated(&pool, "s:state 8; t:state 8;",
-                                "a# 256; b# 256; p# inout s out a#; q# in a# out b#; r# in b# inout s;"
-                                "c# 256; d# 256; u# inout t out c#; v# in c# out d#; w# in d# inout t;",
-                                LINKS);
-    CHECK_OK(make(text, SW_MODE_PARALLEL, SW_ALIAS_NONE, 0));
+    CHECK_OK(make(repeated(&pool, "s:state 8; t:state 8;", link, LINKS), SW_MODE_PARALLEL, SW_ALIAS_NONE, 0));
     CHECK_EQ(sizes().heap_bytes, 4 * 256);
+    const char *pinned = "s:state 8; t:state 8; pin 256 @0; first inout t out pin;";
+    CHECK_OK(make(repeated(&pool, pinned, link, LINKS), SW_MODE_PARALLEL, SW_ALIAS_NONE, 0));
+    CHECK_EQ(sizes().heap_bytes, 5 * 256);
     sw_pool_release(&pool);
 }
