@@ -37,7 +37,7 @@ sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_r
     }
     size_t count = 0;
     for (uint32_t i = 0; i < buffer_count; i++) {
-        if (info->placements[i].storage == i && cli_is_in_heap(plan, i)) {
+        if (info->placements[i].storage == i && sw_graph_buffer(plan->graph, i)->kind == SW_BUFFER_TEMP) {
             items[count] = items[i];
             ids[count] = sw_graph_buffer(plan->graph, i)->name;
             buffers[count] = i;

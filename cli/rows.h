@@ -19,7 +19,7 @@ typedef struct cli_rows {
  * a place because no task uses it. */
 bool cli_is_in_heap(const cli_plan *plan, uint32_t buffer);
 
-/* A row for each temp in the heap that shares no other's bytes, as large and as long-lived as any buffer that shares
+/* A row for each temp that shares no other's bytes, as large and as long-lived as any buffer that shares
  * its own. Times are positions in the plan's order. */
 SW_MUST_USE sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_rows, sw_error *error);
 

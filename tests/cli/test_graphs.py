@@ -139,7 +139,7 @@ def test_a_temp_that_no_task_uses_has_no_offset(cli, write):
     buffers = [{"name": "idle", "bytes": 999}, {"name": "empty", "bytes": 0}, {"name": "pin", "bytes": 8, "offset": 0}]
     path = write({"slotwise": 1, "buffers": buffers, "tasks": []})
     assert [t["offset"] for t in cli.json("tensors", path)["tensors"]] == [None, 0, 0]
-    assert cli("plan", path).stdout.splitlines()[1:] == ["empty,0,0,0,0", "pin,0,0,8,0"]
+    assert cli("plan", path).stdout.splitlines()[1:] == ["idle,0,0,999,0", "empty,0,0,0,0", "pin,0,0,8,0"]
 
 
 def test_dump_takes_the_options_of_the_commands_that_plan(cli, write):

@@ -120,5 +120,7 @@ def test_every_command_gives_rows_the_same_offsets(cli, write, seed, align):
         upper, size = lower + generator.randrange(200), generator.randrange(99)
         text += f"{i},{lower},{upper},{size},{generator.choice([1, 64])},\n"
     options = [write(text), "--align", align, "--effort", "fast"]
-    planned = [int(row["offset"]) for row in rows(cli("plan", *options).stdout)]
-    assert [tensor["offset"] for tensor in cli.json("tensors", *options)["tensors"]] == planned
+    planned = rows(cli("plan", *options).stdout)
+    # A row that is never live takes no heap, so it has no offset there.
+    offsets = [None if row["lower"] == row["upper"] and row["size"] != "0" else int(row["offset"]) for row in planned]
+    assert [tensor["offset"] for tensor in cli.json("tensors", *options)["tensors"]] == offsets
