@@ -206,9 +206,11 @@ static sw_status close_body(rolled *roll) {
     sw_status status = list_captured(roll, &scratch, &captured)
                            ? sw_lower_step(loop->at, results + (uint32_t)captured.count, roll->gate->output_count, &end)
                            : sw_fail_memory(loop->at->error);
-    for (uint32_t i = 0; status == SW_OK && i < end->input_count; i++) {
-        end->inputs[i] =
-            i < results ? loop->at->frame->slots[loop->body->outputs[i].slot] : captured.items[i - results];
+    for (uint32_t i = 0; status == SW_OK && i < results; i++) {
+        end->inputs[i] = loop->at->frame->slots[loop->body->outputs[i].slot];
+    }
+    for (size_t i = 0; status == SW_OK && i < captured.count; i++) {
+        end->inputs[results + i] = captured.items[i];
     }
     sw_pool_release(&scratch);
     SW_TRY(status);

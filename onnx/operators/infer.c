@@ -3,7 +3,8 @@
 
 #include <stdarg.h>
 
-const onnx_value sw_infer_absent = {.name = "", .tensor.count = 1};
+static const onnx_extent no_extents[1];
+const onnx_value sw_infer_absent = {.tensor.count = 1, .extents = no_extents, .name = ""};
 
 void sw_infer_fail(onnx_infer *in, sw_status status, const char *format, ...) {
     if (in->status != SW_OK) {

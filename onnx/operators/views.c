@@ -90,10 +90,8 @@ static void infer_squeeze(onnx_infer *in) {
     bool all = !sw_infer_axis_set(in, 1, "axes", rank_of(data), &axes) || axes == 0;
     for (uint32_t axis = 0; axis < rank_of(data); axis++) {
         bool may_be_one = may_equal(dim(data, axis), exactly(1));
-        if (all && may_be_one && !is_exact(dim(data, axis))) {
-            /* Either way the bytes are the same, and the model's later nodes are written for one rank. */
-            sw_infer_push(in, dim(data, axis));
-        } else if (all ? may_be_one : axes >> axis & 1) {
+        /* An open length stays: the bytes are the same either way, and later nodes are written for one rank. */
+        if (all ? is_exactly(dim(data, axis), 1) : axes >> axis & 1) {
             REQUIRE(in, may_be_one, "axis %u has the length %" PRId64 ", not 1", axis, dim(data, axis).most);
         } else {
             sw_infer_push(in, dim(data, axis));
