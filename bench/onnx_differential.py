@@ -14,12 +14,13 @@ from random import Random
 from typing import Any
 
 import numpy as np
-import onnx
 import onnxruntime
 from common import make_parser, print_header, print_row
 from numpy.typing import NDArray
-from onnx import helper, numpy_helper
 from onnx_networks import record
+
+import onnx
+from onnx import helper, numpy_helper
 
 Array = NDArray[Any]
 # The operator, its inputs (None for one that is left out), and its attributes.
@@ -217,7 +218,7 @@ def judge(slotwise: Path, case: Case, folder: Path) -> str:
     shutil.rmtree(folder, ignore_errors=True)
     try:
         write_case(case, folder)
-    except Exception:  # noqa: BLE001 (its errors share no base class)
+    except Exception:  # Its errors share no other base class.
         return VERDICTS[1]
     done = subprocess.run([str(slotwise), "check", str(folder)], capture_output=True, text=True, check=False)
     if done.returncode != 0:

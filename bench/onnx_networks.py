@@ -16,12 +16,13 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
-import onnx
 import onnxruntime
 from common import find_corpus, make_parser, print_header, print_row, read_tsv
 from huggingface_hub import hf_hub_download
-from onnx import helper, numpy_helper
 from onnx_hub import MINILM, Feeds, observe
+
+import onnx
+from onnx import helper, numpy_helper
 
 Network = tuple[str, onnx.ModelProto, Feeds]
 FLOAT = onnx.TensorProto.FLOAT
@@ -40,7 +41,8 @@ def record(model: onnx.ModelProto, feeds: Feeds, folder: Path) -> float:
     options.log_severity_level = 4
     start = time.process_time()
     session = onnxruntime.InferenceSession(folder / "model.onnx", options, providers=["CPUExecutionProvider"])
-    outputs = [session.run(None, feeds) for _ in range(2)][0]
+    for _ in range(2):
+        outputs = session.run(None, feeds)
     seconds = time.process_time() - start
     for side, values in (("input", [feeds[given.name] for given in session.get_inputs()]), ("output", outputs)):
         for index, value in enumerate(values):
@@ -71,8 +73,8 @@ def make_up_weights(model: onnx.ModelProto, rng: np.random.Generator) -> None:
             values = rng.random(shape, np.float32)
             values = values * 0.2 + 0.4 if len(shape) == 1 else (values - 0.5) * math.sqrt(12 / fan_in)
             values *= 0.001 if tensor.name in scales else 1
-            values = values if dtype.kind == "f" else rng.integers(-100, 100, shape)
-            tensor.CopyFrom(numpy_helper.from_array(values.astype(dtype), tensor.name))
+            chosen = values if dtype.kind == "f" else rng.integers(-100, 100, shape)
+            tensor.CopyFrom(numpy_helper.from_array(chosen.astype(dtype), tensor.name))
 
 
 def corpus_networks() -> Iterator[Network]:

@@ -6,15 +6,15 @@ With no folder, the tests are those of the installed onnx package. Fails on any 
 import json
 import subprocess
 import sys
-import tempfile
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from common import print_header, print_row
+from onnx_node_tests import has_only_tensors, main
+
 import onnx
-from common import make_parser, print_header, print_row
 from onnx import TensorProto
-from onnx_node_tests import has_only_tensors, write_package_tests
 
 VERDICTS = ["passed", "refused", "disputed", "wrong"]
 # The recorded outputs round to 16 bits after each step of a formula, and the kernels only at its end.
@@ -59,16 +59,5 @@ def run(slotwise: Path, folders: list[Path]) -> int:
     return 0 if counts["wrong"] == 0 and counts["passed"] > 0 else 1
 
 
-def main() -> int:
-    parser = make_parser(__doc__)
-    parser.add_argument("folders", type=Path, nargs="*", help="that hold NAME/model.onnx and NAME/test_data_set_0")
-    arguments = parser.parse_args()
-    if arguments.folders:
-        return run(arguments.slotwise, arguments.folders)
-    with tempfile.TemporaryDirectory() as folder:
-        write_package_tests(Path(folder))
-        return run(arguments.slotwise, [Path(folder)])
-
-
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__, run))

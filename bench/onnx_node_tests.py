@@ -10,6 +10,7 @@ import sys
 import tempfile
 import warnings
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -94,8 +95,8 @@ def run(slotwise: Path, folders: list[Path]) -> int:
     return 0 if counts["wrong"] == 0 and counts["refused"] < 0.03 * total else 1
 
 
-def main() -> int:
-    parser = make_parser(__doc__)
+def main(description: str | None, run: Callable[[Path, list[Path]], int]) -> int:
+    parser = make_parser(description)
     parser.add_argument("folders", type=Path, nargs="*", help="that hold NAME/model.onnx and NAME/test_data_set_0")
     arguments = parser.parse_args()
     if arguments.folders:
@@ -106,4 +107,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(__doc__, run))

@@ -5,5 +5,8 @@ slotwise_library(slotwise_onnx DESCRIPTION "ONNX models as Slotwise graphs" SOUR
 
 # These let loops be vectorised, and change no result.
 slotwise_sources(kernel_sources onnx/evaluate)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS
-                            "-fopenmp-simd;-fno-math-errno;-fno-trapping-math;-ffp-contract=off")
+set(kernel_options -fopenmp-simd -fno-math-errno -fno-trapping-math -ffp-contract=off)
+if(CMAKE_C_COMPILER_ID MATCHES Clang)
+  list(APPEND kernel_options -Wno-pass-failed) # a loop that calls libm stays scalar
+endif()
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS "${kernel_options}")

@@ -11,8 +11,8 @@ INTRODUCTION = """# ONNX operators
 {count}. `slotwise ops` prints this table, and
 [Running ONNX models](onnx-running.md) lists the variants that are refused.
 
-**In place** says which input's bytes the first output may take: a *view* always repeats its input. **Runs on** gives the
-element types of the first input:
+**In place** says which input's bytes the first output may take: a *view* always repeats its input. **Runs on** gives
+the element types of the first input:
 
 | word | means |
 |---|---|
@@ -21,7 +21,7 @@ element types of the first input:
 | integers | signed and unsigned, of 8 to 64 bits |
 | any | every type but string |
 | any unpacked | every type but string that fills whole bytes |
-| only if folded | it has no kernel and does not count as runnable, but runs where it can be folded or unrolled as the graph is made |
+| only if folded | it does not count as runnable, but runs where it is folded or unrolled as the graph is made |
 | sized only | it cannot run |
 """
 

@@ -65,14 +65,15 @@ static sw_status pad(const onnx_call *call, const int64_t *before, uint32_t mode
         }
     }
     uint32_t last = data->rank - 1;
-    for (int64_t to = 0; to < out->count; to += out->dims[last]) {
+    int64_t width = out->dims[last];
+    for (int64_t row = 0, to = 0; row * width < out->count; row++, to += width) {
         int64_t from = 0;
-        for (int64_t axis = last, rest = to / out->dims[last]; from >= 0 && axis-- > 0; rest /= out->dims[axis]) {
+        for (int64_t axis = last, rest = row; from >= 0 && axis-- > 0; rest /= out->dims[axis]) {
             int64_t source = source_of(&axes[axis], mode, rest % out->dims[axis]);
             from = source >= 0 ? from + source * stride_of(data, (uint32_t)axis) : -1;
         }
         if (from < 0) {
-            sw_onnx_fill(out, to, out->dims[last], constant);
+            sw_onnx_fill(out, to, width, constant);
         } else {
             pad_row(call, &axes[last], mode, constant, from, to);
         }

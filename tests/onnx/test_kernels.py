@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 from numpy.lib.stride_tricks import sliding_window_view
-from onnx import mapping, numpy_helper
 
+from onnx import mapping, numpy_helper
 from tests.onnx.models import model, node, tensor
 
 RANDOM = np.random.default_rng(0)

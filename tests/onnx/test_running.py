@@ -8,10 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import onnx
 import pytest
-from onnx import numpy_helper
 
+import onnx
+from onnx import numpy_helper
 from scripts.operators_page import make_page
 
 GOLDEN = Path(__file__).parent / "golden"
