@@ -20,8 +20,8 @@ static bool prepare(sw_grower *g) {
     const sw_problem *problem = g->job->problem;
     sw_search *s = &g->search;
     if (!sw_search_init(pool, problem, s) || !SW_NEW(pool, g->at_goal.kept, problem->count) ||
-        !SW_NEW(pool, g->between.kept, problem->count) || !SW_NEW(pool, g->spare, problem->count) ||
-        !SW_NEW(pool, g->loosened, problem->section_count)) {
+        !SW_NEW(pool, g->between.kept, problem->count) || !SW_NEW(pool, g->record.kept, problem->count) ||
+        !SW_NEW(pool, g->spare, problem->count) || !SW_NEW(pool, g->loosened, problem->section_count)) {
         return false;
     }
     for (uint32_t i = 0; i < problem->count + problem->pin_count; i++) {
@@ -163,6 +163,13 @@ static sw_outcome try_once(sw_grower *g, sw_growth *growth) {
     return outcome;
 }
 
+static void copy_partial(sw_growth *to, const sw_growth *from) {
+    to->kept_count = from->kept_count;
+    to->stuck_at = from->stuck_at;
+    to->style = from->style;
+    memcpy(to->kept, from->kept, from->kept_count * sizeof *to->kept);
+}
+
 bool sw_grow_at_goal(sw_grower *grower) {
     sw_growth *growth = &grower->at_goal;
     if (!prepare(grower)) {
@@ -172,7 +179,12 @@ bool sw_grow_at_goal(sw_grower *grower) {
         begin_episode(grower, growth);
     }
     growth->target = sw_job_goal(grower->job);
-    return try_once(grower, growth) != SW_NO_MEMORY;
+    sw_outcome outcome = try_once(grower, growth);
+    if (growth->style == SW_TIDY && (grower->record.kept_count == 0 || growth->score < grower->record.score)) {
+        copy_partial(&grower->record, growth);
+        grower->record.score = growth->score;
+    }
+    return outcome != SW_NO_MEMORY;
 }
 
 /* `share` 256ths of the way from the height down to the goal, and at least one unit. */
@@ -193,9 +205,8 @@ bool sw_grow_between(sw_grower *grower) {
         bool tighter = job->bound < job->enough && growth->episode % 2 == 1;
         growth->target = tighter ? job->bound : towards_goal(job, grower->ambition);
         if (!tighter && sw_random_below(&job->random, 2) == 0) {
-            growth->kept_count = grower->at_goal.kept_count;
-            growth->style = grower->at_goal.style;
-            memcpy(growth->kept, grower->at_goal.kept, growth->kept_count * sizeof *growth->kept);
+            bool from_record = grower->record.kept_count > 0 && sw_random_below(&job->random, 3) != 0;
+            copy_partial(growth, from_record ? &grower->record : &grower->at_goal);
         }
         grower->ambition = grower->ambition > LEAST_AMBITION ? grower->ambition * 3 / 4 : MOST_AMBITION;
     }

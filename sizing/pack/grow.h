@@ -27,6 +27,7 @@ typedef struct sw_grower {
     sw_search search;
     sw_growth at_goal;
     sw_growth between; /* aims somewhere else than the goal, and usually higher */
+    sw_growth record;  /* the best tidy dead end at the goal, from which `between` often starts */
     uint32_t ambition; /* of `between`: the share of the way to the goal, in 256ths */
     uint64_t proofs_tried;
     bool often_balanced; /* the load often stays the same from one section to the next */

@@ -12,6 +12,8 @@ typedef enum method { PLACE, GROW_AT_GOAL, GROW_BETWEEN, REPAIR, PROVE, CORE, WI
 
 enum { TINY = 64, SMALL = 1000 }; /* blocks */
 
+enum { LONG_SEARCH = 1500000000 }; /* steps */
+
 /* Each method's share of the steps, for a problem that is tiny, small or large. */
 static const uint8_t shares[METHOD_COUNT][3] = {
     [PLACE] = {1, 1, 16}, [GROW_AT_GOAL] = {32, 32, 32}, [GROW_BETWEEN] = {16, 16, 16}, [REPAIR] = {6, 4, 16},
@@ -111,7 +113,9 @@ static bool take_turn(team *t) {
     method chosen = most_owed(t->accounts);
     uint64_t before = job->steps;
     bool ok = try_method(t, chosen);
-    t->accounts[chosen].spent += job->steps - before;
+    /* When a long search is still far from the goal, a nearer target is the better bet. */
+    bool far = job->steps > LONG_SEARCH && job->height - job->height / 40 > sw_job_goal(job);
+    t->accounts[chosen].spent += (job->steps - before) * (far && chosen == GROW_AT_GOAL ? 8 : 1);
     return ok;
 }
 
