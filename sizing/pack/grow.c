@@ -193,6 +193,15 @@ static uint64_t towards_goal(const sw_job *job, uint32_t share) {
     return job->height - SW_MAX(way / 256 * share + way % 256 * share / 256, 1);
 }
 
+/* Each try will leave out the blocks that are above the target. */
+static void copy_best_packing(sw_grower *g, sw_growth *to) {
+    to->kept_count = g->search.count;
+    for (uint32_t i = 0; i < to->kept_count; i++) {
+        to->kept[i] = (sw_keyed){g->job->offsets[i], i};
+    }
+    sw_sort_with(to->kept, g->spare, to->kept_count);
+}
+
 bool sw_grow_between(sw_grower *grower) {
     sw_job *job = grower->job;
     sw_growth *growth = &grower->between;
@@ -207,6 +216,10 @@ bool sw_grow_between(sw_grower *grower) {
         if (!tighter && sw_random_below(&job->random, 2) == 0) {
             bool from_record = grower->record.kept_count > 0 && sw_random_below(&job->random, 3) != 0;
             copy_partial(growth, from_record ? &grower->record : &grower->at_goal);
+        } else if (!tighter && sw_random_below(&job->random, 3) != 0) {
+            growth->target = towards_goal(job, grower->ambition / 3);
+            growth->style = SW_SEALING;
+            copy_best_packing(grower, growth);
         }
         grower->ambition = grower->ambition > LEAST_AMBITION ? grower->ambition * 3 / 4 : MOST_AMBITION;
     }
