@@ -70,10 +70,9 @@ static sw_status add_callable(sw_slot *slot, sw_plan *plan, const sw_kernel *eve
 static sw_status register_plan(sw_slot *slot, sw_plan *plan, const sw_kernel *every_task, sw_callable *out_callable,
                                sw_error *error) {
     SW_TRY(sw_slot_lock(slot, error));
-    sw_device *device = slot->memory.device;
-    sw_capture_mode former = device->ops.exchange_capture_mode(device->self, SW_CAPTURE_RELAXED);
+    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status = add_callable(slot, plan, every_task, out_callable, error);
-    device->ops.exchange_capture_mode(device->self, former);
+    sw_device_exchange_mode(slot->memory.device, former);
     pthread_mutex_unlock(&slot->lock);
     return status;
 }
@@ -111,10 +110,9 @@ static sw_status remove_callable(sw_slot *slot, sw_callable callable, sw_error *
 
 sw_status sw_slot_unregister(sw_slot *slot, sw_callable callable, sw_error *error) {
     SW_TRY(sw_slot_lock(slot, error));
-    sw_device *device = slot->memory.device;
-    sw_capture_mode former = device->ops.exchange_capture_mode(device->self, SW_CAPTURE_RELAXED);
+    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status = remove_callable(slot, callable, error);
-    device->ops.exchange_capture_mode(device->self, former);
+    sw_device_exchange_mode(slot->memory.device, former);
     pthread_mutex_unlock(&slot->lock);
     return status;
 }

@@ -218,18 +218,14 @@ sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t 
     return status;
 }
 
-static sw_capture_mode exchange_mode(const sw_slot *slot, sw_capture_mode mode) {
-    return slot->memory.device->ops.exchange_capture_mode(slot->memory.device->self, mode);
-}
-
 sw_status sw_slot_copy_registry(sw_slot *slot, sw_copy_direction direction, size_t offset, void *host, size_t bytes,
                                 sw_error *error) {
     void *there = (uint8_t *)slot->memory.registry + offset;
     bool out = direction == SW_COPY_TO_DEVICE;
-    sw_capture_mode former = exchange_mode(slot, SW_CAPTURE_RELAXED);
+    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status =
         sw_device_copy(slot->memory.device, direction, out ? there : host, out ? host : there, bytes, error);
-    exchange_mode(slot, former);
+    sw_device_exchange_mode(slot->memory.device, former);
     return status;
 }
 
@@ -243,13 +239,13 @@ static sw_status drain_stream(sw_stream stream, sw_error *error) {
 }
 
 sw_status sw_slot_drain(sw_slot *slot, sw_error *error) {
-    sw_capture_mode former = exchange_mode(slot, SW_CAPTURE_RELAXED);
+    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status = drain_stream(slot->control, error);
     if (status == SW_OK) {
         /* Control has waited for compute, unless a launch failed between them. */
         status = drain_stream(slot->compute, error);
     }
-    exchange_mode(slot, former);
+    sw_device_exchange_mode(slot->memory.device, former);
     return status;
 }
 
@@ -300,9 +296,9 @@ sw_status sw_slot_close(sw_slot *slot, sw_error *error) {
         return SW_OK;
     }
     pthread_mutex_lock(&slot->lock);
-    sw_capture_mode former = exchange_mode(slot, SW_CAPTURE_RELAXED);
+    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status = close_on_device(slot, error);
-    exchange_mode(slot, former);
+    sw_device_exchange_mode(slot->memory.device, former);
     slot->closing = slot->closing || status != SW_BUSY;
     pthread_mutex_unlock(&slot->lock);
     if (status == SW_OK) {

@@ -48,6 +48,11 @@ static inline void sw_device_collect(sw_device *device) {
     }
 }
 
+/* Sets this thread's mode, and answers the former one. */
+static inline sw_capture_mode sw_device_exchange_mode(sw_device *device, sw_capture_mode mode) {
+    return device->ops.exchange_capture_mode(device->self, mode);
+}
+
 /* Never 0, and never the same twice on one device. */
 static inline uint64_t sw_device_next_generation(sw_device *device) {
     return atomic_fetch_add(&device->generations, 1) + 1;

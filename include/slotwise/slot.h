@@ -6,8 +6,9 @@
  *     sw_slot_launch(slot, callable, &args, caller_stream, &error);   safe to capture
  *     sw_slot_close(slot, &error);
  *
- * Any thread may call these, except that close must not overlap another call on its slot. Only prepare is illegal
- * during a capture: the others work, or are refused and leave the capture valid. */
+ * Any thread may call these, except that close must not overlap another call on its slot. Calls on one slot take
+ * turns, so a launch waits while another thread registers or unregisters. Only prepare is illegal during a capture:
+ * the others work, or are refused and leave the capture valid. */
 #ifndef SLOTWISE_SLOT_H
 #define SLOTWISE_SLOT_H
 
