@@ -26,8 +26,12 @@ static sw_status run(cli_call *call, sw_error *error) {
     cli_golden golden;
     SW_TRY(check_form(call, folder, error));
     SW_TRY(cli_golden_open(call, &golden, error));
-    SW_TRY(folder ? cli_golden_check_model(&golden, error) : cli_golden_check_library(&golden, error));
-    return cli_golden_report(&golden, error);
+    sw_status status = folder ? cli_golden_check_model(&golden, error) : cli_golden_check_library(&golden, error);
+    if (status == SW_UNSAFE_PLAN && cli_given(call, "json")) {
+        golden.failure = error->message;
+        cli_golden_print_json(&golden);
+    }
+    return status == SW_OK ? cli_golden_report(&golden, error) : status;
 }
 
 static const cli_option options[] = {

@@ -92,7 +92,11 @@ static sw_status run(cli_call *call, sw_error *error) {
 
     cli_plans plans;
     sw_layout layout;
-    SW_TRY(cli_load_plans(call, cli_given(call, "unverified") ? SW_PLAN_UNVERIFIED : 0, &plans, error));
+    sw_status status = cli_load_plans(call, cli_given(call, "unverified") ? SW_PLAN_UNVERIFIED : 0, &plans, error);
+    if (status == SW_UNSAFE_PLAN && cli_given(call, "json")) {
+        print_json(&(cli_plans){0}, &(outcome){.failure = error->message});
+    }
+    SW_TRY(status);
     SW_TRY(cli_slot_layout(call, &plans, &layout, error));
     sw_plan **list;
     outcome ran = {0};
@@ -103,7 +107,7 @@ static sw_status run(cli_call *call, sw_error *error) {
         list[i] = plans.items[i].plan;
     }
 
-    sw_status status = sw_witness_run(device, list, plans.count, &witness, ran.results, &ran.report, error);
+    status = sw_witness_run(device, list, plans.count, &witness, ran.results, &ran.report, error);
     ran.failure = status != SW_OK ? error->message : NULL;
     if (cli_given(call, "json") && (status == SW_OK || status == SW_UNSAFE_PLAN)) {
         print_json(&plans, &ran);

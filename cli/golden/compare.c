@@ -135,7 +135,7 @@ bool cli_golden_passed(const cli_golden *golden) {
     return passed;
 }
 
-static void print_json(const cli_golden *golden) {
+void cli_golden_print_json(const cli_golden *golden) {
     cli_json json = {0};
     cli_json_object(&json, NULL);
     cli_json_bool(&json, "ok", cli_golden_passed(golden));
@@ -186,6 +186,6 @@ sw_status cli_golden_report(cli_golden *golden, sw_error *error) {
     if (!cli_given(golden->call, "json")) {
         return print_table(golden, error);
     }
-    print_json(golden);
+    cli_golden_print_json(golden);
     return SW_OK;
 }

@@ -27,7 +27,7 @@ typedef struct cli_golden {
     double atol;
     bool untyped_as_floats; /* a buffer with no dtype is compared as floats if a tolerance was typed, or else exactly */
     const char *data_set;   /* being run; NULL for a form that has just one */
-    const char *failure;    /* of a kernel; NULL if there is none */
+    const char *failure;    /* of a kernel or of the plan; NULL if there is none */
     SW_VECTOR(cli_golden_output) outputs;
 } cli_golden;
 
@@ -48,6 +48,7 @@ SW_MUST_USE sw_status cli_golden_compare(cli_golden *golden, const sw_buffer *bu
 SW_MUST_USE sw_status cli_golden_mismatch(cli_golden *golden, const char *name, const char *how, sw_error *error);
 
 bool cli_golden_passed(const cli_golden *golden);
+void cli_golden_print_json(const cli_golden *golden);
 /* Prints the table or the JSON, and sets the exit status. */
 SW_MUST_USE sw_status cli_golden_report(cli_golden *golden, sw_error *error);
 

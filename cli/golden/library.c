@@ -124,10 +124,24 @@ static sw_status write_data(void *context, FILE *stream, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status write_all(data_set *set, sw_error *error) {
-    if (mkdir(set->folder, ACCESSPERMS) != 0 && errno != EEXIST) {
-        return sw_fail(error, SW_IO_ERROR, "%s: cannot make the folder: %s", set->folder, strerror(errno));
+/* And those above it. */
+static sw_status make_folder(data_set *set, sw_error *error) {
+    char *path = sw_pool_format(&set->call->pool, "%s/", set->folder);
+    if (path == NULL) {
+        return sw_fail_memory(error);
     }
+    for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST) {
+            return sw_fail(error, SW_IO_ERROR, "%s: cannot make the folder: %s", path, strerror(errno));
+        }
+        *slash = '/';
+    }
+    return SW_OK;
+}
+
+static sw_status write_all(data_set *set, sw_error *error) {
+    SW_TRY(make_folder(set, error));
     for (size_t i = 0; i < set->to_write.count; i++) {
         SW_TRY(sw_file_replace(set->to_write.items[i].path, write_data, &set->to_write.items[i], error));
     }

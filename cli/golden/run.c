@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <stdatomic.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -23,22 +24,54 @@ typedef struct trial {
     sw_capture capture;
 } trial;
 
+/* The ways in which a kernel can crash. */
+static const struct {
+    int signal;
+    const char *text;
+} crashes[] = {{SIGSEGV, NULL /* its address says more */},
+               {SIGBUS, "a kernel crashed with a bus error"},
+               {SIGFPE, "a kernel crashed with an arithmetic fault, such as an integer division by zero"},
+               {SIGILL, "a kernel crashed with an illegal instruction"},
+               {SIGABRT, "a kernel aborted"}};
+
 /* For the signal handler. */
 static const trial *running;
 
-/* The process cannot go on, but the fault is in a kernel, where no lock of stdio is held. */
-static void report_crash(int signal, siginfo_t *details, void *context) {
-    (void)signal, (void)context;
+static void describe_access(const void *address, sw_error *out_error) {
     for (uint32_t i = 0; i < running->info->external_count; i++) {
         const sw_tensor *tensor = &running->tensors[i];
-        intptr_t offset = (intptr_t)details->si_addr - (intptr_t)tensor->address;
+        intptr_t offset = (intptr_t)address - (intptr_t)tensor->address;
         if (offset > -NEAR_BYTES && offset < (intptr_t)tensor->bytes + NEAR_BYTES) {
-            cli_message("a kernel touched offset %" PRIdPTR " of buffer \"%s\", which has %" PRIu64 " bytes", offset,
-                        tensor->name, tensor->bytes);
-            _exit(1);
+            sw_error_set(out_error, SW_DEVICE_ERROR,
+                         "a kernel touched offset %" PRIdPTR " of buffer \"%s\", which has %" PRIu64 " bytes", offset,
+                         tensor->name, tensor->bytes);
+            return;
         }
     }
-    cli_message("a kernel touched address %p, which lies in none of the graph's buffers", details->si_addr);
+    sw_error_set(out_error, SW_DEVICE_ERROR, "a kernel touched address %p, which lies in none of the graph's buffers",
+                 address);
+}
+
+/* The process cannot go on. The kernel may have crashed inside malloc, so the streams must not ask for buffers. */
+static void report_crash(int signal, siginfo_t *details, void *context) {
+    (void)context;
+    static atomic_flag reported = ATOMIC_FLAG_INIT;
+    while (atomic_flag_test_and_set(&reported)) {
+        pause(); /* another worker crashed first */
+    }
+    (void)setvbuf(stdout, NULL, _IONBF, 0);
+    (void)setvbuf(stderr, NULL, _IONBF, 0);
+    size_t crash = 0;
+    while (crashes[crash].signal != signal) {
+        crash++;
+    }
+    sw_error access;
+    describe_access(details->si_addr, &access);
+    running->golden->failure = signal == SIGSEGV ? access.message : crashes[crash].text;
+    cli_message("%s", running->golden->failure);
+    if (cli_given(running->golden->call, "json")) {
+        cli_golden_print_json(running->golden);
+    }
     _exit(1);
 }
 
@@ -159,11 +192,16 @@ sw_status cli_golden_run(cli_golden *golden, sw_plan *plan, cli_golden_buffer *b
     run.args =
         (sw_launch_args){sizeof run.args, run.info->external_count, run.tensors, scalars, run.info->scalar_count};
 
-    struct sigaction former;
+    struct sigaction reporting = {.sa_sigaction = report_crash, .sa_flags = SA_SIGINFO};
+    struct sigaction former[SW_COUNT_OF(crashes)];
     running = &run;
-    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = report_crash, .sa_flags = SA_SIGINFO}, &former);
+    for (size_t i = 0; i < SW_COUNT_OF(crashes); i++) {
+        sigaction(crashes[i].signal, &reporting, &former[i]);
+    }
     sw_status status = run_both_modes(&run, error);
-    sigaction(SIGSEGV, &former, NULL);
+    for (size_t i = 0; i < SW_COUNT_OF(crashes); i++) {
+        sigaction(crashes[i].signal, &former[i], NULL);
+    }
     running = NULL;
 
     if (status == SW_DEVICE_ERROR) {

@@ -1,11 +1,13 @@
 """`check` with a user's kernels."""
 
+import json
 import subprocess
 
 import numpy as np
 import pytest
 
 SOURCE = """
+#include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
 struct shape { int32_t count; float scale; int64_t padding[2]; };
@@ -82,12 +84,33 @@ def test_integers_get_no_tolerance(check):
         ({"RESULT": 3}, 'task "note" failed in kernel "tally": it returned 3'),
         ({"EXTRA": 1}, 'buffer "y": something wrote at offset 16'),
         ({"EXTRA": 2000}, 'of buffer "y", which has 16 bytes'),
+        ({"RESULT": "(abort(), 0)"}, "a kernel aborted"),
+        ({"RESULT": "raise(SIGFPE)"}, "arithmetic fault"),
+        ({"RESULT": "raise(SIGILL)"}, "illegal instruction"),
+        ({"RESULT": "raise(SIGBUS)"}, "bus error"),
+        ({"RESULT": "raise(SIGFPE)", "SKEW": "raise(SIGFPE)"}, "arithmetic fault"),
     ],
 )
 def test_a_faulty_kernel_is_named_and_records_nothing(check, fault, message):
     (check.data / "y.bin").unlink()
-    assert message in check("--record", expect=1, **fault).stderr
+    done = check("--record", "--json", expect=1, **fault)
+    assert done.stderr.count(message) == 1
+    result = json.loads(done.stdout)
+    assert result["ok"] is False
+    assert message in result["error"]
     assert not (check.data / "y.bin").exists()
+
+
+def test_an_unsafe_plan_is_a_failed_check(check):
+    def pinned(offset):
+        temps = [{"name": "a", "bytes": 4, "offset": 0}, {"name": "b", "bytes": 4, "offset": offset}]
+        tasks = [{"name": name, "kernel": "tally", "args": [{"out": name}]} for name in "ab"]
+        return GRAPH | {"buffers": GRAPH["buffers"] + temps, "tasks": GRAPH["tasks"] + tasks}
+
+    result = json.loads(check("--json", graph=pinned(0), expect=1).stdout)
+    assert (result["ok"], result["outputs"]) == (False, [])
+    assert "unsafe plan" in result["error"]
+    check(graph=pinned(256))
 
 
 def test_missing_or_short_data(check):
@@ -105,10 +128,10 @@ def test_a_kernel_is_never_taken_from_the_librarys_dependencies(check):
 
 
 def test_the_example_records_into_a_new_folder(cli, root, build, tmp_path):
-    words = ("check", root / "examples/mlp.json", "--data", tmp_path / "new", "--kernels")
+    words = ("check", root / "examples/mlp.json", "--data", tmp_path / "new/data", "--kernels")
     assert "cannot load kernels" in cli.refusal(*words, tmp_path / "absent.so")
     cli(*words, build / "examples/kernels.so", "--record")
-    x, w, y = (np.fromfile(tmp_path / f"new/{name}.bin", np.float32) for name in "xwy")
+    x, w, y = (np.fromfile(tmp_path / f"new/data/{name}.bin", np.float32) for name in "xwy")
     for _ in range(2):
         x = 0.75 * np.clip(w.reshape(64, 64) @ x, 0, 6) + 0.25 * np.clip(x, -1, 1)
     np.testing.assert_allclose(y, x, atol=1e-4)

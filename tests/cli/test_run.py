@@ -81,6 +81,9 @@ def test_a_trace_whose_tasks_race(cli, corpus, name):
 def test_a_plan_safe_only_in_list_order(cli, write, seed):
     unsafe = write(pinned(0))
     assert '"a"' in cli.refusal("run", unsafe, expect=1)
+    refused = cli.json("run", unsafe, expect=1)
+    assert (refused["ok"], refused["device_allocations"], refused["graphs"]) == (False, 0, [])
+    assert "unsafe plan" in refused["error"]
     assert 'task "use_a" found buffer "a"' in cli.refusal("run", unsafe, "--unverified", "--seed", seed, expect=1)
     result = cli.json("run", unsafe, "--unverified", "--seed", seed, expect=1)
     assert result["ok"] is False
