@@ -3,13 +3,12 @@
 python3 bench/formats.py [--slotwise build/slotwise] [--count 1000000]
 """
 
-import argparse
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from common import make_parser, run_measured
 
 LOAD_JSON = "import json, sys; json.load(open(sys.argv[1]))"
 COPY_CSV = "import csv, sys; csv.writer(sys.stdout).writerows(list(csv.reader(open(sys.argv[1]))))"
@@ -36,17 +35,12 @@ def write_chain(path: Path, count: int) -> None:
 
 
 def measure(label: str, *command: str | Path) -> None:
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        sys.exit(f"{label}: exit status {process.returncode}")
-    print(f"  {label:44}{usage.ru_utime + usage.ru_stime:6.2f} s CPU{usage.ru_maxrss / 1024:7.0f} MiB")
+    cost = run_measured(*command)
+    print(f"  {label:44}{cost.cpu:6.2f} s CPU{cost.mebibytes:7.0f} MiB")
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--slotwise", type=Path, default=Path(__file__).resolve().parent.parent / "build/slotwise")
+    parser = make_parser(__doc__)
     parser.add_argument("--count", type=int, default=1_000_000)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:

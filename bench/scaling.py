@@ -71,6 +71,26 @@ def tangle(count: int) -> Iterator[Entry]:
         yield from producer(f"b{i}", [f"b{generator.randrange(max(0, i - 200), i)}" for _ in range(min(i, 2))], 4096)
 
 
+def eight_chains(count: int) -> Iterator[Entry]:
+    for i in range(count):
+        yield from producer(f"b{i}", [f"b{i - 8}"] if i >= 8 else [], 4096)
+
+
+def growing_cache(count: int) -> Iterator[Entry]:
+    """Each step writes one more slice, and reads all so far."""
+    yield {"name": "cache", "bytes": 64 * count, "kind": "state"}
+    yield from producer("b0", [], 256)
+    for i in range(count // 2):
+        piece = {"out": "cache", "offset": 128 * i, "bytes": 128}
+        yield {"name": f"write{i}", "kernel": "k", "args": [{"in": f"b{i}"}, piece]}
+        yield {"name": f"b{i + 1}", "bytes": 256}
+        yield {
+            "name": f"read{i}",
+            "kernel": "k",
+            "args": [{"in": "cache", "bytes": 128 * (i + 1)}, {"out": f"b{i + 1}"}],
+        }
+
+
 def calls(count: int) -> Iterator[Entry]:
     yield from producer("b0", [], 4096)
     for i in range(1, count // 2):
@@ -78,7 +98,16 @@ def calls(count: int) -> Iterator[Entry]:
         yield {"name": f"l{i}", "call": "layer", "args": [{"in": f"b{i - 1}"}, {"out": f"b{i}"}]}
 
 
-SHAPES: list[Shape] = [chain, wide_fan, all_live_at_once, ranges_of_one_buffer, tangle, calls]
+SHAPES: list[Shape] = [
+    chain,
+    wide_fan,
+    all_live_at_once,
+    ranges_of_one_buffer,
+    growing_cache,
+    eight_chains,
+    tangle,
+    calls,
+]
 
 
 def write_graph(path: Path, shape: Shape, count: int) -> None:

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "base/utf8.h"
 #include "cli/values.h"
 
 typedef struct code_range {
@@ -31,22 +32,10 @@ static bool in_ranges(uint32_t code, const code_range *ranges, size_t count) {
 }
 
 cli_character cli_next_character(const char *text, size_t bytes) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    uint32_t lead = (uint8_t)text[0];
-    const cli_character stray = {.code = lead, .bytes = 1};
-    uint32_t length = lead < 0x80 ? 1 : lead < 0xc0 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf8 ? 4 : 0;
-    if (length == 0 || length > bytes) {
-        return stray;
-    }
-    uint32_t code = length == 1 ? lead : lead & (0x7fU >> length);
-    for (uint32_t i = 1; i < length; i++) {
-        if (((uint8_t)text[i] & 0xc0) != 0x80) {
-            return stray;
-        }
-        code = code << 6 | ((uint8_t)text[i] & 0x3fU);
-    }
-    if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
-        return stray;
+    uint32_t code;
+    uint32_t length = sw_utf8_decode(text, bytes, &code);
+    if (length == 0) {
+        return (cli_character){.code = (uint8_t)text[0], .bytes = 1};
     }
     return (cli_character){code, length, true, !in_ranges(code, UNPRINTABLE, SW_COUNT_OF(UNPRINTABLE))};
 }

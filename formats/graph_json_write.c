@@ -1,6 +1,7 @@
 /* Writes a graph as declared, a line for each buffer and task. */
 #include <stdio.h>
 
+#include "base/utf8.h"
 #include "formats/graph_json.h"
 #include "formats/output.h"
 
@@ -24,33 +25,20 @@ static void put_u64(graph_writer *writer, const char *before, uint64_t number) {
     sw_output_u64(&writer->output, number);
 }
 
-/* The bytes of the character that starts the text, or 0 if it is not UTF-8. */
-static size_t character_bytes(const char *text) {
-    uint8_t lead = (uint8_t)text[0];
-    size_t bytes = lead < 0x80 ? 1 : lead < 0xc2 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf5 ? 4 : 0;
-    uint8_t least = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
-    uint8_t most = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
-    for (size_t i = 1; i < bytes; i++, least = 0x80, most = 0xbf) {
-        if ((uint8_t)text[i] < least || (uint8_t)text[i] > most) {
-            return 0;
-        }
-    }
-    return bytes;
-}
-
 static void put_string(graph_writer *writer, const char *before, const char *text) {
     put(writer, before);
     put(writer, "\"");
     const char *unwritten = text;
     const char *at = text;
     for (size_t bytes; *at != '\0'; at += bytes) {
-        bytes = character_bytes(at);
+        uint32_t code;
+        bytes = sw_utf8_decode(at, SIZE_MAX, &code);
         if (bytes == 0) {
             writer->obstacle = "is not UTF-8";
             writer->culprit = text;
             return;
         }
-        if (*at == '"' || *at == '\\' || (uint8_t)*at < ' ') {
+        if (code == '"' || code == '\\' || code < ' ') {
             char escape[8];
             (void)snprintf(escape, sizeof escape, *at < ' ' ? "\\u%04x" : "\\%c", *at);
             sw_output_bytes(&writer->output, unwritten, (size_t)(at - unwritten));

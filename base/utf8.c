@@ -1,0 +1,22 @@
+#include "base/utf8.h"
+
+uint32_t sw_utf8_decode(const char *text, size_t bytes, uint32_t *out_code) {
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    uint32_t lead = (uint8_t)text[0];
+    uint32_t length = lead < 0x80 ? 1 : lead < 0xc0 ? 0 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : lead < 0xf8 ? 4 : 0;
+    if (length == 0 || length > bytes) {
+        return 0;
+    }
+    uint32_t code = length == 1 ? lead : lead & (0x7fU >> length);
+    for (uint32_t i = 1; i < length; i++) {
+        if (((uint8_t)text[i] & 0xc0) != 0x80) {
+            return 0;
+        }
+        code = code << 6 | ((uint8_t)text[i] & 0x3fU);
+    }
+    if (code < smallest[length] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff)) {
+        return 0;
+    }
+    *out_code = code;
+    return length;
+}
