@@ -23,9 +23,12 @@ typedef struct onnx_infer {
 
 void sw_infer_fail(onnx_infer *in, sw_status status, const char *format, ...) SW_PRINTF(3, 4);
 
-/* True if the condition holds and nothing has failed. */
+/* True if nothing has failed and the condition holds. After a failure it is not evaluated, so it may rely on those
+ * before. */
 #define REQUIRE(in, condition, ...)                                                                                    \
-    ((condition) ? (in)->status == SW_OK : (sw_infer_fail(in, SW_INVALID_ARGUMENT, __VA_ARGS__), false))
+    ((in)->status != SW_OK ? false                                                                                     \
+     : (condition)         ? (in)->status == SW_OK                                                                     \
+                           : (sw_infer_fail(in, SW_INVALID_ARGUMENT, __VA_ARGS__), false))
 
 /* Inputs. One that is left out reads as a scalar of no type. */
 
