@@ -5,8 +5,6 @@ import pytest
 from tests.docs.pages import BLOCKS, PAGES, ROOT, broken_links, prose_of
 from tests.docs.runner import Runner
 
-UNWRITTEN = ("packing.md", "benchmarks/robustness.md", "benchmarks/graph-heaps.md", "benchmarks/onnx-running.md")
-
 
 @pytest.fixture(scope="module")
 def runners():
@@ -23,12 +21,9 @@ def test_block(block, runners, build, tmp_path):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 def test_links(page):
-    broken = list(broken_links(page))
-    assert [link for link in broken if not link.endswith(UNWRITTEN)] == []
-    if broken:
-        pytest.xfail(f"not written yet: {broken}")
+    assert list(broken_links(page)) == []
 
 
 def test_no_block_escapes_by_being_indented():
-    found = {page.name: re.findall(r"\n\n {4}(\S.*)", prose_of(page)) for page in PAGES[1:]}
+    found = {page.name: re.findall(r"\n\n {4}(\S.*)", prose_of(page)) for page in PAGES}
     assert {name: lines for name, lines in found.items() if lines} == {}
