@@ -7,7 +7,7 @@
 
 #include "bench/slot_bench.h"
 
-enum { ROUNDS = 11, WARM_UP = 20, BURST = 100, HAND_OVERS = 4, SMALL = 10, LARGE = 100000 };
+enum { ROUNDS = 31, WARM_UP = 20, BURST = 100, HAND_OVERS = 4, SMALL = 10, LARGE = 100000 };
 #define MOST_OVER_BARE 1.5
 #define MOST_LARGE_OVER_SMALL 1.1
 

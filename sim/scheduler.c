@@ -1,14 +1,15 @@
 #include "sim/scheduler.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #include "abi/image.h"
 #include "abi/scheduler.h"
 #include "base/checked.h"
 #include "base/random.h"
 
-/* Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker takes
- * more than one only when each of the others could take SHARES times as many. */
+/* Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker holds
+ * ready tasks for itself only while each of the others could take SHARES times as many from the queue. */
 enum { BATCH = 32, SHARES = 4 };
 
 typedef struct worker {
@@ -16,6 +17,8 @@ typedef struct worker {
     pthread_t thread;
     pthread_cond_t wake;
     bool asleep;
+    uint32_t held[BATCH]; /* a stack of ready tasks */
+    uint32_t held_count;
     sw_error error;
 } worker;
 
@@ -26,6 +29,7 @@ struct sw_scheduler {
     bool shuffles;
     _Atomic uint32_t *waiting;
     _Atomic(worker *) failed;
+    _Atomic uint32_t allowance; /* how many a worker may hold; written under the lock */
 
     pthread_mutex_t lock; /* guards what follows, and each worker's `asleep` */
     const sw_job *job;    /* NULL between runs */
@@ -65,17 +69,29 @@ static void go_to_sleep(worker *self) {
     }
 }
 
+static void update_allowance(sw_scheduler *scheduler) {
+    uint32_t allowance =
+        scheduler->shuffles ? 0 : SW_MIN(scheduler->ready_count / (SHARES * scheduler->worker_count), BATCH);
+    /* Every worker reads it for every task, so it is written only when it changes. */
+    if (allowance != atomic_load_explicit(&scheduler->allowance, memory_order_relaxed)) {
+        atomic_store_explicit(&scheduler->allowance, allowance, memory_order_relaxed);
+    }
+}
+
 static void share(sw_scheduler *scheduler, const uint32_t *positions, uint32_t count) {
     pthread_mutex_lock(&scheduler->lock);
     while (count > 0) {
         scheduler->ready[scheduler->ready_count++] = positions[--count];
     }
+    update_allowance(scheduler);
     wake_one(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-/* Counts the task as done. Answers a successor for this worker to go on with, or SW_NONE, and shares the others. */
-static uint32_t release_successors(sw_scheduler *scheduler, const sw_region_task *task) {
+/* Counts the task as done. Answers a successor for this worker to go on with, or SW_NONE, and holds or shares the
+ * others. */
+static uint32_t release_successors(worker *self, const sw_region_task *task) {
+    sw_scheduler *scheduler = self->scheduler;
     uint32_t next = SW_NONE;
     uint32_t released[BATCH];
     uint32_t count = 0;
@@ -89,6 +105,10 @@ static uint32_t release_successors(sw_scheduler *scheduler, const sw_region_task
         }
         if (next == SW_NONE && !scheduler->shuffles) {
             next = position;
+            continue;
+        }
+        if (self->held_count < atomic_load_explicit(&scheduler->allowance, memory_order_relaxed)) {
+            self->held[self->held_count++] = position;
             continue;
         }
         if (count == BATCH) {
@@ -139,24 +159,25 @@ static void run_from(worker *self, const sw_job *job, uint32_t position) {
             record_failure(self, task.id, status);
             return;
         }
-        position = release_successors(scheduler, &task);
+        position = release_successors(self, &task);
     }
 }
 
-static uint32_t take(sw_scheduler *scheduler, uint32_t *out_positions) {
+static void take(worker *self) {
+    sw_scheduler *scheduler = self->scheduler;
     uint32_t *ready = scheduler->ready;
     if (scheduler->shuffles) {
         uint32_t chosen = sw_random_below(&scheduler->random, scheduler->ready_count);
-        out_positions[0] = ready[chosen];
+        self->held[self->held_count++] = ready[chosen];
         ready[chosen] = ready[--scheduler->ready_count];
-        return 1;
+        return;
     }
-    uint32_t count = SW_MIN(scheduler->ready_count / (SHARES * scheduler->worker_count), BATCH);
-    count = SW_MAX(count, 1);
-    for (uint32_t i = 0; i < count; i++) {
-        out_positions[i] = ready[--scheduler->ready_count];
-    }
-    return count;
+    update_allowance(scheduler);
+    uint32_t allowance = atomic_load_explicit(&scheduler->allowance, memory_order_relaxed);
+    self->held_count = SW_MAX(allowance, 1);
+    scheduler->ready_count -= self->held_count;
+    memcpy(self->held, ready + scheduler->ready_count, self->held_count * sizeof *ready);
+    update_allowance(scheduler);
 }
 
 /* Needs the lock, and lets go of it while tasks run. Returns when nothing is ready. */
@@ -164,15 +185,14 @@ static void work(worker *self) {
     sw_scheduler *scheduler = self->scheduler;
     while (scheduler->job != NULL && scheduler->ready_count > 0 && !has_failed(scheduler)) {
         const sw_job *job = scheduler->job;
-        uint32_t positions[BATCH];
-        uint32_t count = take(scheduler, positions);
+        take(self);
         if (scheduler->ready_count > 0) {
             wake_one(scheduler);
         }
         scheduler->busy_count++;
         pthread_mutex_unlock(&scheduler->lock);
-        for (uint32_t i = 0; i < count; i++) {
-            run_from(self, job, positions[i]);
+        while (self->held_count > 0) {
+            run_from(self, job, self->held[--self->held_count]);
         }
         pthread_mutex_lock(&scheduler->lock);
         scheduler->busy_count--;
