@@ -33,10 +33,11 @@ SW_ABI_FUNCTION uint64_t sw_packet_bytes(uint32_t value_count) {
     return ((uint64_t)SW_PACKET_FIXED_WORDS + value_count) * sizeof(uint64_t);
 }
 
-/* Each step is a bijection of the word and of the sum, so a change within one word always changes the result. */
+/* Each step is a bijection of the word and of the sum, so a change within one word always changes the result. The
+ * multiplication stays off the chain of sums, as every launch waits for that chain. */
 SW_ABI_FUNCTION uint64_t sw_checksum_step(uint64_t sum, uint64_t word) {
-    sum = (sum ^ word) * 0x9e3779b97f4a7c15ULL;
-    return sum ^ (sum >> 32);
+    word *= 0x9e3779b97f4a7c15ULL;
+    return (sum << 7 | sum >> 57) + (word ^ word >> 32);
 }
 
 SW_ABI_FUNCTION uint64_t sw_checksum(const uint64_t *words, uint64_t count) {

@@ -107,7 +107,11 @@ static sw_status pack(const sw_slot *slot, const sw_record *record, const sw_lau
 static sw_status begin_launch(const sw_slot *slot, const sw_record *record, sw_stream caller, sw_launch *out_launch,
                               sw_error *error) {
     sw_device *device = slot->memory.device;
-    SW_TRY(sw_roles_check(device, &(sw_streams){caller, slot->control, slot->compute}, SW_STREAM_CALLER, error));
+    /* Prepare has checked the other two, so the full check is needed only to say what is wrong. */
+    if (caller.device != device || caller.role != SW_STREAM_CALLER || caller.handle == NULL ||
+        caller.handle == slot->control.handle || caller.handle == slot->compute.handle) {
+        SW_TRY(sw_roles_check(device, &(sw_streams){caller, slot->control, slot->compute}, SW_STREAM_CALLER, error));
+    }
     uint64_t callers = 0;
     uint64_t controls = 0;
     SW_TRY(SW_DEVICE_CALL(device, capture_id, error, caller.handle, &callers));
