@@ -166,6 +166,13 @@ void sw_infer_same(onnx_infer *in) {
     output_like(in, 0, input(in, 0), type_of(in, 0));
 }
 
+/* Errors advise --inputs for an obstacle that is an input, so one that it would not remove comes first. */
+static const onnx_value *harder_obstacle(const onnx_value *first, const onnx_value *second) {
+    bool yields =
+        first == NULL || (first->kind == SW_BUFFER_INPUT && second != NULL && second->kind != SW_BUFFER_INPUT);
+    return yields ? second : first;
+}
+
 /* Decides whether the step folds, and whether its results can be computed if a shape should need them. */
 static void classify(onnx_step *step) {
     const onnx_operator *op = step->op;
@@ -178,7 +185,7 @@ static void classify(onnx_step *step) {
             /* The shape of a bounded tensor is known only once it has been produced. */
             step->folded &= op->traits & SHAPE_ONLY ? !value->bounded : value->constant;
             open |= value->bounded;
-            obstacle = obstacle == NULL && sw_onnx_step_reads(step, i) ? value->obstacle : obstacle;
+            obstacle = sw_onnx_step_reads(step, i) ? harder_obstacle(obstacle, value->obstacle) : obstacle;
         }
     }
     for (uint32_t i = 0; i < step->output_count; i++) {
@@ -192,7 +199,8 @@ static void classify(onnx_step *step) {
             value->producer = step;
             value->constant = step->folded;
             value->kind = step->folded ? SW_BUFFER_FOLDED : SW_BUFFER_TEMP;
-            value->obstacle = obstacle != NULL ? obstacle : open || !has_source ? value : NULL;
+            bool never_known = !has_source || (open && (obstacle == NULL || op->run_traits & ONLY_FOLDS));
+            value->obstacle = harder_obstacle(obstacle, never_known ? value : NULL);
         }
     }
 }

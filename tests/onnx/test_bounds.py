@@ -95,3 +95,17 @@ def test_a_missing_bound_does_not_shrink_another_axis(sizer):
     made = model(nodes, {"x": [10, 4], "mask": [10], "width": (INT64, [1])}, "y", CONSTANTS)
     assert "axis 1 of the result" in sizer.refusal(made)
     assert shape_of(sizer.tensors(made, "--bound=y=3")["y"]) == ("<=", [10, 3])
+
+
+@pytest.mark.parametrize(("source", "advised"), [("steps", True), ("found", False)])
+def test_inputs_are_advised_only_where_they_would_help(sizer, source, advised):
+    nodes = [
+        *SELECT,
+        node("ReduceSum", source, "total", keepdims=0),
+        node("Add", "start total", "limit"),
+        node("Range", "zero limit one", "y"),
+    ]
+    inputs = {"x": [10, 4], "mask": [10], "start": (INT64, []), "steps": (INT64, [3])}
+    message = sizer.refusal(model(nodes, inputs, "y", CONSTANTS))
+    assert "--bound 'y=N'" in message
+    assert ("--inputs" in message) == advised
