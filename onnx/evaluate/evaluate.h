@@ -24,6 +24,9 @@
 /* attention.c */
 onnx_evaluate sw_evaluate_attention, sw_evaluate_rotary_embedding;
 
+/* columns.c */
+onnx_evaluate sw_evaluate_col2im;
+
 /* convolution.c */
 onnx_evaluate sw_evaluate_conv, sw_evaluate_conv_transpose;
 
@@ -38,8 +41,9 @@ onnx_evaluate sw_evaluate_add, sw_evaluate_and, sw_evaluate_bit_shift, sw_evalua
     sw_evaluate_prelu, sw_evaluate_sub, sw_evaluate_swiglu, sw_evaluate_where, sw_evaluate_xor;
 
 /* fusions.c */
-onnx_evaluate sw_evaluate_bias_gelu, sw_evaluate_fast_gelu, sw_evaluate_skip_layer_normalization,
-    sw_evaluate_skip_simplified_layer_normalization;
+onnx_evaluate sw_evaluate_bias_gelu, sw_evaluate_dynamic_quantize_mat_mul, sw_evaluate_fast_gelu,
+    sw_evaluate_fused_conv, sw_evaluate_fused_gemm, sw_evaluate_mat_mul_integer_to_float,
+    sw_evaluate_skip_layer_normalization, sw_evaluate_skip_simplified_layer_normalization;
 
 /* generators.c */
 onnx_evaluate sw_evaluate_constant_of_shape, sw_evaluate_eye_like, sw_evaluate_range, sw_evaluate_shape,
@@ -63,6 +67,9 @@ onnx_evaluate sw_evaluate_batch_normalization, sw_evaluate_group_normalization, 
     sw_evaluate_lp_normalization, sw_evaluate_lrn, sw_evaluate_mean_variance_normalization,
     sw_evaluate_rms_normalization, sw_evaluate_softmax;
 
+/* packed_products.c */
+onnx_evaluate sw_evaluate_mat_mul_n_bits;
+
 /* padding.c */
 onnx_evaluate sw_evaluate_center_crop_pad, sw_evaluate_pad;
 
@@ -70,7 +77,7 @@ onnx_evaluate sw_evaluate_center_crop_pad, sw_evaluate_pad;
 onnx_evaluate sw_evaluate_average_pool, sw_evaluate_lp_pool, sw_evaluate_max_pool, sw_evaluate_max_unpool;
 
 /* products.c */
-onnx_evaluate sw_evaluate_gemm, sw_evaluate_mat_mul;
+onnx_evaluate sw_evaluate_fused_mat_mul, sw_evaluate_gemm, sw_evaluate_mat_mul;
 
 /* quantisation.c */
 onnx_evaluate sw_evaluate_dequantize, sw_evaluate_dynamic_quantize, sw_evaluate_quantize;
@@ -92,10 +99,13 @@ onnx_evaluate sw_evaluate_cum_prod, sw_evaluate_cum_sum, sw_evaluate_global_aver
 onnx_evaluate sw_evaluate_resize;
 
 /* sampling.c */
-onnx_evaluate sw_evaluate_grid_sample;
+onnx_evaluate sw_evaluate_affine_grid, sw_evaluate_grid_sample;
 
 /* selection.c */
 onnx_evaluate sw_evaluate_arg_max, sw_evaluate_arg_min, sw_evaluate_non_zero, sw_evaluate_top_k;
+
+/* spectra.c */
+onnx_evaluate sw_evaluate_stft;
 
 /* unary.c */
 onnx_evaluate sw_evaluate_abs, sw_evaluate_acos, sw_evaluate_acosh, sw_evaluate_asin, sw_evaluate_asinh,

@@ -7,9 +7,9 @@ static sw_status add(const onnx_tensor *a, const onnx_tensor *b, const onnx_tens
     return b != NULL ? sw_evaluate_add(&call, error) : sw_evaluate_copy(&call, error);
 }
 
-static sw_status activate_with_bias(const onnx_call *call, onnx_evaluate *activate, sw_error *error) {
+static sw_status activate_with_bias(const onnx_call *call, onnx_evaluate *activation, sw_error *error) {
     SW_TRY(add(call->inputs, onnx_optional_input(call, 1), call->outputs, error));
-    return activate(&(onnx_call){call->outputs, call->outputs, 1, 1}, error);
+    return activation(&(onnx_call){call->outputs, call->outputs, 1, 1}, error);
 }
 
 sw_status sw_evaluate_bias_gelu(const onnx_call *call, sw_error *error) {
@@ -48,4 +48,90 @@ sw_status sw_evaluate_skip_layer_normalization(const onnx_call *call, sw_error *
 
 sw_status sw_evaluate_skip_simplified_layer_normalization(const onnx_call *call, sw_error *error) {
     return normalise_sum(call, false, error);
+}
+
+static sw_status activate(const onnx_call *call, sw_error *error) {
+    static onnx_evaluate *const kernels[] = {sw_evaluate_copy,       sw_evaluate_relu,       sw_evaluate_tanh,
+                                             sw_evaluate_sigmoid,    sw_evaluate_leaky_relu, sw_evaluate_hard_sigmoid,
+                                             sw_evaluate_hard_swish, sw_evaluate_clip};
+    uint32_t choice;
+    SW_TRY(READ_CHOICE(call, "activation", &choice, error, "Identity", "Relu", "Tanh", "Sigmoid", "LeakyRelu",
+                       "HardSigmoid", "HardSwish", "Clip"));
+    /* FusedConv lists the parameters, and FusedGemm names them. Clip takes the same two as its limits. */
+    const onnx_attribute *list = sw_onnx_attribute(call->attributes, "activation_params");
+    uint32_t listed = list != NULL && list->kind == ONNX_ATTRIBUTE_FLOATS ? list->count : 0;
+    bool clips = kernels[choice] == sw_evaluate_clip;
+    onnx_attribute parameters[2];
+    uint32_t count = 0;
+    for (uint32_t i = 0; i < 2; i++) {
+        const char *name = i == 0 ? (clips ? "min" : "alpha") : (clips ? "max" : "beta");
+        const onnx_attribute *named =
+            sw_onnx_attribute(call->attributes, i == 0 ? "activation_alpha" : "activation_beta");
+        if (i < listed) {
+            parameters[count++] = (onnx_attribute){name, ONNX_ATTRIBUTE_FLOATS, 1, (const float *)list->data + i};
+        } else if (named != NULL) {
+            parameters[count++] = (onnx_attribute){name, named->kind, named->count, named->data};
+        }
+    }
+    onnx_call step = {call->outputs, call->outputs, 1, 1, {parameters, count}};
+    return rehearsing(call) ? SW_OK : kernels[choice](&step, error);
+}
+
+sw_status sw_evaluate_fused_conv(const onnx_call *call, sw_error *error) {
+    SW_TRY(sw_evaluate_conv(call, error));
+    SW_TRY(rehearsing(call) ? SW_OK : add(call->outputs, onnx_optional_input(call, 3), call->outputs, error));
+    return activate(call, error);
+}
+
+sw_status sw_evaluate_fused_gemm(const onnx_call *call, sw_error *error) {
+    SW_TRY(sw_evaluate_gemm(call, error));
+    return activate(call, error);
+}
+
+static onnx_tensor input_or_none(const onnx_call *call, uint32_t index) {
+    return index < call->input_count ? call->inputs[index] : (onnx_tensor){0};
+}
+
+static bool has_one_for_each(const onnx_tensor *values, int64_t columns) {
+    return values->count == columns && values->rank > 0 && values->dims[values->rank - 1] == columns;
+}
+
+sw_status sw_evaluate_mat_mul_integer_to_float(const onnx_call *call, sw_error *error) {
+    const onnx_tensor *b = &call->inputs[1];
+    const onnx_tensor *a_scale = &call->inputs[2];
+    const onnx_tensor *b_scales = &call->inputs[3];
+    const onnx_tensor *bias = onnx_optional_input(call, 6);
+    int64_t columns = b->rank > 1 ? b->dims[b->rank - 1] : 1;
+    enum { FACTORS = 1 << 0 | 1 << 1, ZERO_POINTS = 1 << 4 | 1 << 5 };
+    SW_TRY(require_floats(call, FACTORS | ZERO_POINTS, error));
+    if (a_scale->count != 1 || (b_scales->count != 1 && !has_one_for_each(b_scales, columns)) ||
+        (bias != NULL && !has_one_for_each(bias, columns))) {
+        return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed with scales or biases that differ between rows");
+    }
+    onnx_tensor factors[] = {call->inputs[0], *b, input_or_none(call, 4), input_or_none(call, 5)};
+    onnx_tensor sums = *call->outputs;
+    sums.type = ONNX_INT32;
+    SW_TRY(sw_evaluate_mat_mul_integer(&(onnx_call){factors, &sums, 4, 1, .workspace = call->workspace}, error));
+    for (int64_t k = 0; !rehearsing(call) && k < sums.count; k++) {
+        int32_t sum;
+        memcpy(&sum, element_at(&sums, k), sizeof sum);
+        float scale = floats_of(a_scale)[0] * floats_of(b_scales)[k % b_scales->count];
+        floats_of(call->outputs)[k] = (float)sum * scale + (bias != NULL ? floats_of(bias)[k % columns] : 0);
+    }
+    return SW_OK;
+}
+
+sw_status sw_evaluate_dynamic_quantize_mat_mul(const onnx_call *call, sw_error *error) {
+    const onnx_tensor *a = call->inputs;
+    float scale = 1;
+    uint8_t zero = 0;
+    onnx_tensor quantised[] = {
+        {ONNX_UINT8, a->rank, a->dims, a->count, (uint64_t)a->count, sw_onnx_take(call, 1, a->count, 1)},
+        {ONNX_FLOAT, 0, NULL, 1, sizeof scale, &scale},
+        {ONNX_UINT8, 0, NULL, 1, sizeof zero, &zero}};
+    SW_TRY(sw_evaluate_dynamic_quantize(&(onnx_call){a, quantised, 1, 3, .workspace = call->workspace}, error));
+    onnx_tensor inputs[] = {quantised[0], call->inputs[1],        quantised[1],          call->inputs[2],
+                            quantised[2], input_or_none(call, 3), input_or_none(call, 4)};
+    return sw_evaluate_mat_mul_integer_to_float(&(onnx_call){inputs, call->outputs, 7, 1, .workspace = call->workspace},
+                                                error);
 }

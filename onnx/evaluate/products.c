@@ -103,3 +103,48 @@ sw_status sw_evaluate_gemm(const onnx_call *call, sw_error *error) {
     }
     return SW_OK;
 }
+
+/* An operand of FusedMatMul. Its batch axes lie before its rows, or between its rows and its columns. */
+typedef struct operand {
+    strided matrix;
+    onnx_stack shape; /* `depth` is unused */
+    onnx_tensor batch;
+    int64_t batch_step;
+} operand;
+
+static operand operand_of(const onnx_call *call, uint32_t index, const char *turn, const char *turn_batch) {
+    const onnx_tensor *tensor = &call->inputs[index];
+    int64_t width = tensor->dims[tensor->rank - 1];
+    if (tensor->rank == 1) {
+        return index == 0 ? (operand){{tensor, 0, width, 1}, {1, width}} : (operand){{tensor, 0, 1, 1}, {width, 1}};
+    }
+    bool rotated = tensor->rank > 2 && flag(call, turn_batch, false);
+    bool turned = flag(call, turn, false);
+    uint32_t row_axis = rotated ? 0 : tensor->rank - 2;
+    int64_t height = tensor->dims[row_axis];
+    int64_t down = stride_of(tensor, row_axis);
+    return (operand){turned ? (strided){tensor, 0, 1, down} : (strided){tensor, 0, down, 1},
+                     turned ? (onnx_stack){width, height} : (onnx_stack){height, width},
+                     {tensor->type, tensor->rank - 2, tensor->dims + rotated},
+                     rotated ? width : height * width};
+}
+
+sw_status sw_evaluate_fused_mat_mul(const onnx_call *call, sw_error *error) {
+    SW_TRY(require_floats(call, 0, error));
+    SW_TRY(sw_onnx_require_blas(call, error));
+    operand a = operand_of(call, 0, "transA", "transBatchA");
+    operand b = operand_of(call, 1, "transB", "transBatchB");
+    onnx_stack shape = {a.shape.rows, b.shape.columns, a.shape.columns};
+    onnx_tensor results = {ONNX_FLOAT, SW_MAX(a.batch.rank, b.batch.rank), call->outputs->dims};
+    onnx_rows pairs;
+    sw_rows_broadcast(&pairs, &results, &a.batch, &b.batch, NULL);
+    while (!rehearsing(call) && sw_rows_next(&pairs)) {
+        for (int64_t k = 0; k < pairs.row.length; k++) {
+            a.matrix.first = row_at(&pairs, 0, k) * a.batch_step;
+            b.matrix.first = row_at(&pairs, 1, k) * b.batch_step;
+            multiply(shape, a.matrix, b.matrix, call->outputs, (pairs.done + k) * shape.rows * shape.columns,
+                     sw_onnx_float(call->attributes, "alpha", 1), 0);
+        }
+    }
+    return SW_OK;
+}

@@ -1,4 +1,4 @@
-/* GridSample: reading an image at places that data gives. */
+/* GridSample reads an image at places that data gives, and AffineGrid makes such places. */
 #include "onnx/evaluate/maths.h"
 
 enum { LINEAR, NEAREST, CUBIC };
@@ -84,6 +84,28 @@ sw_status sw_evaluate_grid_sample(const onnx_call *call, sw_error *error) {
         for (int64_t c = point / places * x->dims[1], end = c + x->dims[1]; c < end; c++) {
             floats_of(call->outputs)[c * places + point % places] = blend(floats_of(x) + c * plane, axes);
         }
+    }
+    return SW_OK;
+}
+
+sw_status sw_evaluate_affine_grid(const onnx_call *call, sw_error *error) {
+    const onnx_tensor *grid = call->outputs;
+    uint32_t count = grid->rank - 2;
+    bool corners = flag(call, "align_corners", false);
+    SW_TRY(require_floats(call, 1 << 1, error));
+    int64_t places = volume(grid, 1, grid->rank - 1);
+    for (int64_t k = 0; k < grid->count && !rehearsing(call); k++) {
+        int64_t place = k / count;
+        const float *row = floats_of(call->inputs) + (place / places * count + k % count) * (count + 1);
+        double sum = row[count];
+        for (uint32_t i = 0; i < count; i++) {
+            int64_t length = grid->dims[count - i];
+            double index = (double)(place % length);
+            double coordinate = corners ? 2 * index / (double)SW_MAX(length - 1, 1) : (2 * index + 1) / (double)length;
+            sum += row[i] * (coordinate - 1);
+            place /= length;
+        }
+        floats_of(grid)[k] = (float)sum;
     }
     return SW_OK;
 }

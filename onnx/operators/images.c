@@ -109,6 +109,7 @@ static void infer_affine_grid(onnx_infer *in) {
     onnx_list size = sw_infer_list(in, 1, NULL);
     const onnx_value *theta = sw_infer_ranked(in, 0, 3, 3);
     if (REQUIRE(in, size.count == 4 || size.count == 5, "its size must have 4 or 5 entries")) {
+        REQUIRE_SHAPE(in, 0, dim(theta, 0), exactly(size.count - 2), exactly(size.count - 1));
         sw_infer_push(in, dim(theta, 0));
         sw_infer_push_lengths(in, (onnx_list){size.items + 2, size.count - 2, true});
         sw_infer_push(in, exactly(size.count - 2));
@@ -144,7 +145,7 @@ static void infer_image_decoder(onnx_infer *in) {
 
 /* clang-format off */
 static const onnx_operator rows[] = {
-    {"AffineGrid", 2, infer_affine_grid, 0, NO_INPUT},
+    {"AffineGrid", 2, infer_affine_grid, 0, NO_INPUT, sw_evaluate_affine_grid, REHEARSES, ONNX_FLOATS},
     {"GridSample", 2, sw_infer_grid_sample, 0, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
     {"ImageDecoder", 1, infer_image_decoder, 0, NO_INPUT},
     {"MaxRoiPool", 2, infer_max_roi_pool, CONTRACTS, NO_INPUT},

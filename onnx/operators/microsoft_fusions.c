@@ -25,6 +25,12 @@ static void infer_fused_mat_mul(onnx_infer *in) {
     sw_infer_output(in, 0, a.tensor.type);
 }
 
+/* Input 3 is added to the result. */
+static void infer_fused_conv(onnx_infer *in) {
+    sw_infer_conv(in);
+    sw_infer_broadcasts_to(in, 3, in->rank, in->dims);
+}
+
 static void multiply_into(onnx_infer *in, onnx_type type) {
     sw_infer_matrix_product(in, input(in, 0), input(in, 1));
     sw_infer_output(in, 0, type);
@@ -112,10 +118,10 @@ static void infer_nhwc_max_pool(onnx_infer *in) {
 /* clang-format off */
 static const onnx_operator rows[] = {
     {"com.microsoft.DynamicQuantizeLSTM", 3, infer_quantised_lstm, CONTRACTS, NO_INPUT},
-    {"com.microsoft.DynamicQuantizeMatMul", 3, infer_mat_mul_like_first, CONTRACTS, NO_INPUT},
-    {"com.microsoft.FusedConv", 2, sw_infer_conv, CONTRACTS, NO_INPUT},
-    {"com.microsoft.FusedGemm", 2, sw_infer_gemm, CONTRACTS, NO_INPUT},
-    {"com.microsoft.FusedMatMul", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT},
+    {"com.microsoft.DynamicQuantizeMatMul", 3, infer_mat_mul_like_first, CONTRACTS, NO_INPUT, sw_evaluate_dynamic_quantize_mat_mul, REHEARSES, ONNX_FLOATS},
+    {"com.microsoft.FusedConv", 2, infer_fused_conv, CONTRACTS, NO_INPUT, sw_evaluate_fused_conv, REHEARSES, ONNX_FLOATS},
+    {"com.microsoft.FusedGemm", 2, sw_infer_gemm, CONTRACTS, NO_INPUT, sw_evaluate_fused_gemm, REHEARSES, ONNX_FLOATS},
+    {"com.microsoft.FusedMatMul", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_fused_mat_mul, REHEARSES, ONNX_FLOATS},
     {"com.microsoft.FusedMatMulActivation", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT},
     {"com.microsoft.GatherBlockQuantized", 3, infer_gather_quantised, 0, NO_INPUT},
     {"com.microsoft.GemmFastGelu", 2, infer_mat_mul_like_first, CONTRACTS, NO_INPUT},
@@ -123,8 +129,8 @@ static const onnx_operator rows[] = {
     {"com.microsoft.Inverse", 1, sw_infer_same, CONTRACTS, NO_INPUT},
     {"com.microsoft.MatMulBnb4", 3, infer_packed_mat_mul, CONTRACTS, NO_INPUT},
     {"com.microsoft.MatMulInteger16", 2, infer_mat_mul_16, CONTRACTS, NO_INPUT},
-    {"com.microsoft.MatMulIntegerToFloat", 4, infer_mat_mul_to_float, CONTRACTS, NO_INPUT},
-    {"com.microsoft.MatMulNBits", 3, infer_packed_mat_mul, CONTRACTS, NO_INPUT},
+    {"com.microsoft.MatMulIntegerToFloat", 4, infer_mat_mul_to_float, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul_integer_to_float, REHEARSES, ONNX_BYTES},
+    {"com.microsoft.MatMulNBits", 3, infer_packed_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul_n_bits, REHEARSES, ONNX_FLOATS},
     {"com.microsoft.NhwcMaxPool", 1, infer_nhwc_max_pool, CONTRACTS, NO_INPUT},
     {"com.microsoft.QGemm", 6, infer_quantised_gemm, CONTRACTS, NO_INPUT},
     {"com.microsoft.QLinearAdd", 2, infer_quantised_arithmetic, 0, FIRST_INPUT},
@@ -137,7 +143,7 @@ static const onnx_operator rows[] = {
     {"com.microsoft.QLinearSigmoid", 2, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.QLinearSoftmax", 2, sw_infer_same, 0, FIRST_INPUT},
     {"com.microsoft.QLinearWhere", 9, infer_quantised_where, 0, NO_INPUT},
-    {"com.microsoft.TransposeMatMul", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT},
+    {"com.microsoft.TransposeMatMul", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_fused_mat_mul, REHEARSES, ONNX_FLOATS},
 };
 /* clang-format on */
 

@@ -1,4 +1,5 @@
 /* Fourier transforms and their windows. */
+#include "onnx/evaluate/evaluate.h"
 #include "onnx/operators/infer.h"
 
 static onnx_extent half_spectrum(onnx_extent length) {
@@ -25,6 +26,7 @@ static void infer_dft(onnx_infer *in) {
 static void infer_stft(onnx_infer *in) {
     const onnx_value *signal = sw_infer_ranked(in, 0, 2, 3);
     onnx_extent step = sw_infer_scalar(in, 1);
+    sw_infer_single(in, 3, ONNX_INTEGERS);
     onnx_extent frame = given(in, 2) ? dim(input(in, 2), 0) : given(in, 3) ? sw_infer_scalar(in, 3) : dim(signal, 1);
     if (!REQUIRE(in, step.most > 0 && frame.most > 0, "its step and frame must be above 0")) {
         return;
@@ -54,7 +56,7 @@ static const onnx_operator rows[] = {
     {"HammingWindow", 1, infer_window, 0, NO_INPUT},
     {"HannWindow", 1, infer_window, 0, NO_INPUT},
     {"MelWeightMatrix", 5, infer_mel_weight_matrix, 0, NO_INPUT},
-    {"STFT", 2, infer_stft, CONTRACTS, NO_INPUT},
+    {"STFT", 2, infer_stft, CONTRACTS, NO_INPUT, sw_evaluate_stft, REHEARSES, ONNX_FLOATS},
 };
 /* clang-format on */
 

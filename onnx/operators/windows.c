@@ -234,7 +234,7 @@ static void infer_causal_conv(onnx_infer *in) {
 static const onnx_operator rows[] = {
     {"AveragePool", 1, sw_infer_pool, CONTRACTS, NO_INPUT, sw_evaluate_average_pool, REHEARSES, ONNX_FLOATS},
     {"CausalConvWithState", 2, infer_causal_conv, CONTRACTS, NO_INPUT},
-    {"Col2Im", 3, infer_col2im, 0, NO_INPUT},
+    {"Col2Im", 3, infer_col2im, 0, NO_INPUT, sw_evaluate_col2im, REHEARSES, ONNX_FLOATS},
     {"Conv", 2, sw_infer_conv, CONTRACTS, NO_INPUT, sw_evaluate_conv, REHEARSES, ONNX_FLOATS},
     {"ConvTranspose", 2, infer_conv_transpose, CONTRACTS, NO_INPUT, sw_evaluate_conv_transpose, REHEARSES, ONNX_FLOATS},
     {"DeformConv", 3, infer_deform_conv, CONTRACTS, NO_INPUT},

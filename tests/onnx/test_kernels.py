@@ -51,6 +51,107 @@ def test_a_transposed_convolution_of_several_tiles(check):
     check([node("ConvTranspose", "x w", "y")], {"x": x, "w": w}, convolve(x, w.swapaxes(0, 1)[..., ::-1, ::-1], 2, 1))
 
 
+@pytest.mark.parametrize(
+    ("attributes", "activate"),
+    [
+        ({}, lambda y: y),
+        ({"activation": "Relu"}, lambda y: y.clip(0)),
+        ({"activation": "Clip", "activation_params": [-1.0, 2.0]}, lambda y: y.clip(-1, 2)),
+        ({"activation": "HardSigmoid", "activation_params": [0.125, 0.25]}, lambda y: (y / 8 + 0.25).clip(0, 1)),
+    ],
+)
+def test_a_fused_convolution_adds_and_then_activates(check, attributes, activate):
+    x, w, z = floats(2, 3, 6, 5), floats(4, 3, 3, 3), floats(2, 4, 4, 3)
+    fused = node("com.microsoft.FusedConv", "x w - z", "y", **attributes)
+    check([fused], {"x": x, "w": w, "z": z}, activate(convolve(x, w, 0, 1) + z))
+    assert "must broadcast" in check([fused], {"x": x, "w": w, "z": x}, z, expect=2)
+
+
+def test_a_fused_gemm_activates(check):
+    def fused(activation):
+        return [node("com.microsoft.FusedGemm", "a b", "y", activation=activation, activation_alpha=0.5)]
+
+    inputs = {"a": floats(3, 4), "b": floats(4, 5)}
+    y = inputs["a"] @ inputs["b"]
+    check(fused("LeakyRelu"), inputs, np.maximum(y, y / 2))
+    assert 'activation "ScaledTanh"' in check(fused("ScaledTanh"), inputs, y, expect=2)
+
+
+@pytest.mark.parametrize("rows", [1, 4])
+@pytest.mark.parametrize("flags", ["", "transA", "transB", "transBatchA transB", "transA transBatchA transBatchB"])
+def test_a_fused_product_reads_its_operands_in_any_order(check, flags, rows):
+    def stored(matrices, side):
+        turned = matrices.swapaxes(-1, -2) if f"trans{side}" in flags.split() else matrices
+        return np.moveaxis(turned, -2, 0) if f"transBatch{side}" in flags.split() else turned
+
+    a, b = floats(2, 3, rows, 5), floats(2, 1, 5, 6)
+    fused = node("com.microsoft.FusedMatMul", "a b", "y", alpha=0.5, **dict.fromkeys(flags.split(), 1))
+    check([fused], {"a": stored(a, "A"), "b": stored(b, "B")}, a @ b / 2)
+
+
+def test_a_quantised_product_gives_floats(check):
+    a, b = RANDOM.integers(0, 256, (2, 3, 4), np.uint8), RANDOM.integers(-128, 128, (4, 5), np.int8)
+    a[0, 0, :2] = 0, 255
+    x = (a.astype(np.float32) - 100) / 64
+    inputs = {"x": x, "a": a, "b": b, "s": 1 / 64, "z": np.uint8(100), "t": floats(5), "u": b[0], "c": floats(5)}
+    y = x @ (b.astype(np.float32) - b[0]) * inputs["t"] + inputs["c"]
+    check([node("com.microsoft.MatMulIntegerToFloat", "a b s t z u c", "y")], inputs, y)
+    dynamic = [node("com.microsoft.DynamicQuantizeMatMul", "x b t u c", "y")]
+    check(dynamic, inputs, y)
+    assert "scales or biases" in check(dynamic, {**inputs, "c": floats(4)}, y, expect=2)
+
+
+@pytest.mark.parametrize("bits", [2, 4, 8])
+@pytest.mark.parametrize("zero_points", ["-", "packed", "real"])
+def test_a_product_with_packed_weights(check, bits, zero_points):
+    def pack(codes):
+        digits = np.unpackbits(codes[..., None], -1, bits, "little")
+        return np.packbits(digits.reshape(len(codes), -1), -1, "little")
+
+    codes, zeros = (RANDOM.integers(0, 2**bits, (70, length), np.uint8) for length in (48, 3))
+    a, scales, bias = floats(2, 3, 40), floats(70, 3) / 2**bits, floats(70)
+    centres = 2 ** (bits - 1) if zero_points == "-" else zeros.repeat(16, 1)
+    y = a @ ((codes.astype(np.float32) - centres) * scales.repeat(16, 1))[:, :40].T + bias
+    inputs = {"a": a, "b": pack(codes), "s": scales, "packed": pack(zeros), "real": zeros.astype(np.float32), "c": bias}
+    nodes = [node("com.microsoft.MatMulNBits", f"a b s {zero_points} - c", "y", K=40, N=70, bits=bits, block_size=16)]
+    check(nodes, inputs, y)
+    assert "do not fit" in check(nodes, {**inputs, "s": scales[1:]}, y, expect=2)
+
+
+@pytest.mark.parametrize(
+    ("corners", "xs", "ys"), [(0, [-0.75, -0.25, 0.25, 0.75], [-0.5, 0.5]), (1, [-1, -1 / 3, 1 / 3, 1], [-1, 1])]
+)
+def test_an_affine_grid(check, corners, xs, ys):
+    theta = floats(2, 2, 3)
+    y = np.einsum("nij,yxj->nyxi", theta, [[(x, y, 1) for x in xs] for y in ys]).astype(np.float32)
+    nodes = [node("AffineGrid", "theta size", "y", align_corners=corners)]
+    check(nodes, {"theta": theta, "size": [2, 1, 2, 4]}, y, opset=20)
+    assert "must be [2, 2, 3]" in check(nodes, {"theta": floats(2, 2, 2), "size": [2, 1, 2, 4]}, y, expect=2, opset=20)
+
+
+def test_patches_are_added_back_into_their_image(check):
+    patches = floats(2, 3, 2, 3, 4, 3)
+    padded = np.zeros((2, 3, 6, 7), np.float32)
+    for i, j in np.ndindex(2, 3):
+        padded[..., 2 * i : 2 * i + 4, j : j + 5 : 2] += patches[:, :, i, j]
+    nodes = [node("Col2Im", "x image block", "y", dilations=[2, 1], strides=[1, 2], pads=[1, 0, 0, 1])]
+    inputs = {"x": patches.reshape(2, 18, 12), "image": [5, 6], "block": [2, 3]}
+    check(nodes, inputs, padded[..., 1:, :-1], opset=18)
+    assert "not the patches" in check(
+        nodes, {**inputs, "x": floats(2, 18, 11)}, padded[..., 1:, :-1], expect=1, opset=18
+    )
+
+
+@pytest.mark.parametrize(("parts", "bins", "operands"), [(1, 4, "window"), (1, 7, "- frame"), (2, 7, "window frame")])
+def test_a_short_time_fourier_transform(check, parts, bins, operands):
+    x, window = floats(2, 20, parts), floats(7)
+    frames = sliding_window_view(x @ np.array([1, 1j])[:parts], 7, 1)[:, ::3] * (window if "window" in operands else 1)
+    spectra = np.fft.fft(frames)[..., :bins]
+    y = np.stack([spectra.real, spectra.imag], -1).astype(np.float32)
+    nodes = [node("STFT", f"x step {operands}", "y", onesided=int(bins < 7))]
+    check(nodes, {"x": x, "step": 3, "window": window, "frame": 7}, y)
+
+
 def test_integer_products_are_exact_past_the_precision_of_float(check):
     a, b = RANDOM.integers(200, 256, (260, 1100), np.uint8), RANDOM.integers(100, 128, (1100, 300), np.int8)
     zeros = RANDOM.integers(-128, -100, 300, np.int8)
