@@ -90,7 +90,7 @@ sw_status sw_evaluate_grid_sample(const onnx_call *call, sw_error *error) {
 
 sw_status sw_evaluate_affine_grid(const onnx_call *call, sw_error *error) {
     const onnx_tensor *grid = call->outputs;
-    uint32_t count = grid->rank - 2;
+    uint32_t count = grid->rank == 4 ? 2 : 3;
     bool corners = flag(call, "align_corners", false);
     SW_TRY(require_floats(call, 1 << 1, error));
     int64_t places = volume(grid, 1, grid->rank - 1);
