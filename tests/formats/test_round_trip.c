@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "slotwise/formats.h"
 #include "tests/support/check.h"
+#include "tests/support/plans.h"
 #include "tests/support/random_graph.h"
 
 static bool append(void *stream, const char *text, size_t bytes) {
@@ -11,14 +12,11 @@ static bool append(void *stream, const char *text, size_t bytes) {
 
 /* Plans the graph, releases it, and opens the stored plan. */
 static sw_file build(sw_graph *graph, sw_mode mode, const char *name) {
-    sw_plan *plan;
+    sw_plan *plan = test_plan_of(graph, (sw_plan_options){.mode = mode, .effort = SW_EFFORT_FAST});
     sw_file file;
-    sw_plan_options options = {sizeof options, mode, .effort = SW_EFFORT_FAST};
-    CHECK_OK(sw_plan_create(graph, &options, &plan, &test_error));
     CHECK_OK(sw_plan_save(plan, test_scratch_path(name), &test_error));
     CHECK_OK(sw_file_open(test_scratch_path(name), NULL, &file, &test_error));
     sw_plan_release(plan);
-    sw_graph_release(graph);
     return file;
 }
 

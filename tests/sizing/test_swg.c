@@ -7,6 +7,7 @@
 #include "tests/sizing/oracle.h"
 #include "tests/support/allocator.h"
 #include "tests/support/check.h"
+#include "tests/support/plans.h"
 #include "tests/support/random_graph.h"
 
 typedef struct stored {
@@ -25,12 +26,11 @@ static void read_stored(const char *path, stored *out_file) {
 
 static sw_plan *store_random(uint64_t seed, uint32_t size, stored *out_file) {
     sw_graph *graph;
-    sw_plan *plan;
-    sw_plan_options options = {sizeof options, (sw_mode)(seed % 3), (sw_alias)(seed / 3), SW_EFFORT_FAST,
-                               .flags = SW_PLAN_REORDER};
     CHECK_OK(test_random_graph(seed, size, false, NULL, &graph));
-    CHECK_OK(sw_plan_create(graph, &options, &plan, &test_error));
-    sw_graph_release(graph);
+    sw_plan *plan = test_plan_of(graph, (sw_plan_options){.mode = (sw_mode)(seed % 3),
+                                                          .alias = (sw_alias)(seed / 3),
+                                                          .effort = SW_EFFORT_FAST,
+                                                          .flags = SW_PLAN_REORDER});
     CHECK_OK(sw_plan_save(plan, test_scratch_path("plan.swg"), &test_error));
     read_stored(test_scratch_path("plan.swg"), out_file);
     return plan;
