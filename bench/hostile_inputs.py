@@ -3,7 +3,7 @@
 import gzip
 import json
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from onnx import TensorProto, helper
 
@@ -92,16 +92,26 @@ def protobuf_length_that_lies(past: bool) -> bytes:
     return model([helper.make_node("Relu", ["x"], ["y"])]) + (b"\x3a\xff\xff\xff\xff\x07" if past else b"")
 
 
-# With a word that the refusal must hold.
-CASES: list[tuple[Callable[[bool], bytes], str]] = [
-    (deep_json, "deep"),
-    (deep_definitions, "nested calls"),
-    (exponential_definitions, "limit"),
-    (every_writer_before_every_reader, "edges"),
-    (long_name, "limit"),
-    (gzip_bomb, "decompresses"),
-    (wide_csv, "at most 256 cells"),
-    (exponential_functions, "nodes"),
-    (huge_constant_behind_a_shape, "limit"),
-    (protobuf_length_that_lies, "byte"),
+class Case(NamedTuple):
+    make: Callable[[bool], bytes]
+    cause: str  # words that the refusal must hold
+    command: str = "size"
+
+    @property
+    def status(self) -> int:
+        """`kernels` refuses only the part of a file that is past a limit, and says so in its listing."""
+        return 0 if self.command == "kernels" else 2
+
+
+CASES = [
+    Case(deep_json, "deep"),
+    Case(deep_definitions, "nested calls"),
+    Case(exponential_definitions, "limit"),
+    Case(every_writer_before_every_reader, "edges"),
+    Case(long_name, "limit"),
+    Case(gzip_bomb, "decompresses"),
+    Case(wide_csv, "at most 256 cells"),
+    Case(exponential_functions, "nodes"),
+    Case(huge_constant_behind_a_shape, "limit"),
+    Case(protobuf_length_that_lies, "byte"),
 ]

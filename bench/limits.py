@@ -1,4 +1,4 @@
-"""How long `slotwise size` takes to refuse each hostile input, under a 1 GiB cap on its address space."""
+"""How long `slotwise` takes to refuse each hostile input, under a 1 GiB cap on its address space."""
 
 import subprocess
 import sys
@@ -14,13 +14,14 @@ def main() -> None:
     print_header("input", "file bytes", "wall s", "peak MiB")
     with tempfile.TemporaryDirectory() as folder:
         path, figures = Path(folder, "input"), Path(folder, "figures")
-        for make, _ in CASES:
-            size = path.write_bytes(make(True))
+        for case in CASES:
+            size = path.write_bytes(case.make(True))
             measure = ["/usr/bin/time", "-q", "-o", str(figures), "-f", "%e %M", "prlimit", f"--as={MEMORY_CAP}"]
-            if subprocess.run([*measure, slotwise, "size", path], capture_output=True, check=False).returncode != 2:
-                sys.exit(f"{make.__name__} was not refused")
+            done = subprocess.run([*measure, slotwise, case.command, path], capture_output=True, check=False)
+            if done.returncode != case.status or case.cause.encode() not in done.stdout + done.stderr:
+                sys.exit(f"{case.make.__name__} was not refused")
             seconds, kibibytes = figures.read_text().split()
-            print_row(make.__name__.replace("_", " "), size, seconds, int(kibibytes) // 1024)
+            print_row(case.make.__name__.replace("_", " "), size, seconds, int(kibibytes) // 1024)
 
 
 if __name__ == "__main__":

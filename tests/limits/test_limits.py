@@ -10,11 +10,14 @@ def cap_memory():
     resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
 
-@pytest.mark.parametrize(("make", "cause"), CASES, ids=[make.__name__ for make, _ in CASES])
-def test_a_hostile_file_is_refused_for_its_cause_within_the_memory_cap(cli, write, make, cause):
-    cli("size", write(make(False)), preexec_fn=cap_memory)
-    refusal = cli("size", write(make(True)), expect=2, preexec_fn=cap_memory).stderr
-    assert cause in refusal.split("input:", 1)[1]
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.make.__name__)
+def test_a_hostile_file_is_refused_for_its_cause_within_the_memory_cap(cli, write, case):
+    assert "partial" not in cli(case.command, write(case.make(False)), preexec_fn=cap_memory).stdout
+    path = write(case.make(True))
+    done = cli(case.command, path, expect=case.status, preexec_fn=cap_memory)
+    path.unlink()  # some are large
+    refusal = done.stderr.split("input:", 1)[1] if case.status else done.stdout
+    assert case.cause in refusal
     assert "out of host memory" not in refusal
 
 
