@@ -5,14 +5,9 @@
 
 enum { CLOSE_ATTEMPTS = 5000 };
 
-const char rig_relay[] =
-    "'name': 'relay', 'buffers': [{'name': 'x', 'bytes': 256, 'kind': 'input'}, {'name': 'h', 'bytes': 256},"
-    "                             {'name': 'y', 'bytes': 256, 'kind': 'output'}],"
-    "'definitions': [{'name': 'hop', 'params': ['a', 'b'], 'buffers': [{'name': 't', 'bytes': 256}], 'tasks': ["
-    "    {'name': 'up', 'kernel': 'copy', 'args': [{'in': 'a'}, {'out': 't'}]},"
-    "    {'name': 'down', 'kernel': 'copy', 'args': [{'in': 't'}, {'out': 'b'}]}]}],"
-    "'tasks': [{'name': 'first', 'call': 'hop', 'args': [{'in': 'x'}, {'out': 'h'}]},"
-    "          {'name': 'last', 'kernel': 'copy', 'args': [{'in': 'h'}, {'out': 'y'}]}]";
+const char rig_relay[] = "graph relay; x:input 256; h 256; y:output 256;"
+                         "def hop a b; t 256; up kernel copy in a out t; down kernel copy in t out b;"
+                         "top; first call hop in x out h; last kernel copy in h out y";
 
 static sw_status copy(void *context, const sw_kernel_call *call, sw_error *error) {
     (void)context;

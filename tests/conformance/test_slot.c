@@ -4,14 +4,9 @@
 #include "tests/conformance/rig.h"
 
 static const char picker[] =
-    "'name': 'picker', 'scalars': [{'name': 'at', 'type': 'i32'}],"
-    "'buffers': [{'name': 'table', 'bytes': 512, 'kind': 'state'}, {'name': 'y', 'bytes': 256, 'kind': 'output'}],"
-    "'tasks': [{'name': 'pick', 'kernel': 'pick', 'args': [{'in': 'table'}, {'out': 'y'}, {'scalar': 'at'}]}]";
+    "graph picker; scalar at i32; table:state 512; y:output 256; pick kernel pick in table out y scalar at";
 
-static const char storer[] =
-    "'name': 'storer',"
-    "'buffers': [{'name': 'table', 'bytes': 512, 'kind': 'state'}, {'name': 'x', 'bytes': 256, 'kind': 'input'}],"
-    "'tasks': [{'name': 'store', 'kernel': 'copy', 'args': [{'in': 'x'}, {'out': 'table', 'offset': 256}]}]";
+static const char storer[] = "graph storer; table:state 512; x:input 256; store kernel copy in x out table[256+]";
 
 TEST(a_slot_is_two_allocations_of_exactly_its_layout_and_a_launch_makes_none) {
     test_rig *rig = rig_open_device();
@@ -185,17 +180,14 @@ TEST(kernels_are_found_and_checked_at_registration) {
         const char *task;
         sw_status status;
         const char *cause;
-    } cases[] = {
-        {"'kernel': 'cpoy', 'args': []", SW_NOT_FOUND, "no kernel \"cpoy\"; did you mean \"copy\"?"},
-        {"'kernel': 'copy', 'args': [{'out': 'y'}]", SW_INVALID_ARGUMENT, "task \"t\": it passes 1 arguments"},
-        {"'kernel': 'pick', 'args': [{'in': 'y'}, {'out': 'y'}, {'f32': 0}]", SW_INVALID_ARGUMENT, "2 is a float"},
-        {"'kernel': 'pick', 'args': [{'in': 'y'}, {'out': 'y'}, {'i64': 0}]", SW_INVALID_ARGUMENT, "of 8 bytes"},
-        {"'kernel': 'pick', 'args': [{'in': 'y'}, {'out': 'y'}, {'i32': 0}]", SW_OK, ""}};
+    } cases[] = {{"kernel cpoy", SW_NOT_FOUND, "no kernel \"cpoy\"; did you mean \"copy\"?"},
+                 {"kernel copy out y", SW_INVALID_ARGUMENT, "task \"t\": it passes 1 arguments"},
+                 {"kernel pick in y out y f32 0", SW_INVALID_ARGUMENT, "2 is a float"},
+                 {"kernel pick in y out y i64 0", SW_INVALID_ARGUMENT, "of 8 bytes"},
+                 {"kernel pick in y out y i32 0", SW_OK, ""}};
     for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
         char text[512];
-        (void)snprintf(text, sizeof text,
-                       "'buffers': [{'name': 'y', 'bytes': 8, 'kind': 'state'}], 'tasks': [{'name': 't', %s}]",
-                       cases[i].task);
+        (void)snprintf(text, sizeof text, "y:state 8; t %s", cases[i].task);
         sw_plan *plan = test_plan(text);
         sw_callable callable;
         CHECK_REFUSED(sw_slot_register(rig->slot, plan, &callable, &test_error), cases[i].status, cases[i].cause);
@@ -217,7 +209,7 @@ TEST(a_binding_must_be_large_enough) {
 TEST(host_tensor_data_is_for_program_mode_only) {
     test_rig *rig = rig_open();
     char text[2048];
-    (void)snprintf(text, sizeof text, "'requires': {'host_tensor_data': true}, %s", rig_relay);
+    (void)snprintf(text, sizeof text, "host_tensor_data; %s", rig_relay);
     sw_plan *plan = test_plan(text);
     sw_callable callable;
     CHECK_REFUSED(sw_slot_register(rig->slot, plan, &callable, &test_error), SW_UNSUPPORTED, "host_tensor_data");

@@ -38,12 +38,8 @@ TEST(graphs_take_turns_in_one_slot_with_the_simulators_checksums) {
 
 TEST(a_plan_that_is_safe_only_in_list_order_is_caught) {
     test_rig *rig = rig_open_device();
-    sw_plan *plan = test_plan_with(
-        "'buffers': [{'name': 'a', 'bytes': 256, 'offset': 0}, {'name': 'b', 'bytes': 256, 'offset': 0}],"
-        "'tasks': [{'name': 'make_a', 'kernel': 'k', 'args': [{'out': 'a'}]},"
-        "          {'name': 'use_a', 'kernel': 'k', 'args': [{'in': 'a'}]},"
-        "          {'name': 'make_b', 'kernel': 'k', 'args': [{'out': 'b'}], 'after': ['make_a']}]",
-        (sw_plan_options){.flags = SW_PLAN_UNVERIFIED});
+    sw_plan *plan = test_plan_with("a 256 @0; b 256 @0; make_a out a; use_a in a; make_b out b after make_a",
+                                   (sw_plan_options){.flags = SW_PLAN_UNVERIFIED});
     sw_witness_result result;
     sw_witness_report report;
     CHECK_REFUSED(sw_witness_run(rig->device, &plan, 1, &rig->witness, &result, &report, &test_error), SW_UNSAFE_PLAN,

@@ -5,16 +5,10 @@
 
 test_loader loader;
 
-const char loader_diamond[] =
-    "'name': 'diamond', 'scalars': [{'name': 'n', 'type': 'i32'}],"
-    "'buffers': [{'name': 'x', 'bytes': 256, 'kind': 'input'}, {'name': 'a', 'bytes': 256},"
-    "            {'name': 'b', 'bytes': 256}, {'name': 'y', 'bytes': 256, 'kind': 'output'}],"
-    "'tasks': [{'name': 'left', 'kernel': 'stretch', 'launch': {'grid': [1, 1, 1], 'block': [32, 1, 1]},"
-    "           'args': [{'in': 'x'}, {'out': 'a'}, {'i32': 64}, {'i32': 64}, {'i32': 1}]},"
-    "          {'name': 'right', 'kernel': 'stretch', 'launch': {'grid': [3, 1, 1], 'block': [8, 1, 1]},"
-    "           'args': [{'in': 'x'}, {'out': 'b'}, {'i32': 64}, {'i32': 64}, {'scalar': 'n'}]},"
-    "          {'name': 'join', 'kernel': 'add', 'launch': {'grid': [2, 1, 1], 'block': [32, 1, 1]},"
-    "           'args': [{'in': 'a'}, {'in': 'b'}, {'out': 'y'}]}]";
+const char loader_diamond[] = "graph diamond; scalar n i32; x:input 256; a 256; b 256; y:output 256;"
+                              "left kernel stretch grid 1x1x1 block 32x1x1 in x out a i32 64 i32 64 i32 1;"
+                              "right kernel stretch grid 3x1x1 block 8x1x1 in x out b i32 64 i32 64 scalar n;"
+                              "join kernel add grid 2x1x1 block 32x1x1 in a in b out y";
 
 const char *loader_ptx_path(void) {
     const char *path = getenv("SLOTWISE_TEST_PTX");

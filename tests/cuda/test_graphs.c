@@ -115,12 +115,8 @@ TEST(independent_tasks_are_parallel_branches) {
 
 TEST(the_callers_later_work_waits_for_every_last_task) {
     loader_open(0);
-    CHECK_OK(loader_use(test_plan(
-        "'buffers': [{'name': 'x', 'bytes': 256, 'kind': 'input'}, {'name': 'y', 'bytes': 256, 'kind': 'output'}],"
-        "'tasks': [{'name': 'low', 'kernel': 'add', 'launch': {'grid': [1, 1, 1], 'block': [1, 1, 1]},"
-        "           'args': [{'in': 'x'}, {'in': 'x'}, {'out': 'y', 'bytes': 4}]},"
-        "          {'name': 'high', 'kernel': 'add', 'launch': {'grid': [1, 1, 1], 'block': [1, 1, 1]},"
-        "           'args': [{'in': 'x'}, {'in': 'x'}, {'out': 'y', 'offset': 4, 'bytes': 4}]}]")));
+    CHECK_OK(loader_use(test_plan("x:input 256; y:output 256; low kernel add grid 1x1x1 in x in x out y[0+4];"
+                                  "high kernel add grid 1x1x1 in x in x out y[4+4]")));
     loader.args.scalar_count = 0;
     cu_address x = (uintptr_t)loader.tensors[0].address;
     cu_address y = (uintptr_t)loader.tensors[1].address;

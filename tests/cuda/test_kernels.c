@@ -50,11 +50,10 @@ TEST(kernels_come_from_a_module_a_function_or_a_callback) {
 /* One task that calls `mixed` under another name. */
 static sw_plan *mixed_plan(const char *small, const char *launch) {
     char text[1024];
-    (void)snprintf(text, sizeof text,
-                   "'buffers': [{'name': 'y', 'bytes': 256, 'kind': 'output'}],"
-                   "'tasks': [{'name': 'only', 'kernel': 'renamed', %s 'args': [{'out': 'y', 'offset': 8, 'bytes': 40},"
-                   "  %s, {'f64': 2.5}, {'blob': '06000000feff0100'}, {'f32': -0.25}, {'i64': -5000000000}]}]",
-                   launch, small);
+    (void)snprintf(
+        text, sizeof text,
+        "y:output 256; only kernel renamed %s out y[8+40] %s f64 2.5 blob 06000000feff0100 f32 -0.25 i64 -5000000000",
+        launch, small);
     return test_plan(text);
 }
 
@@ -67,8 +66,7 @@ static void open_mixed(void) {
 TEST(a_kernel_gets_its_arguments_geometry_and_shared_memory) {
     open_mixed();
     /* More than the 48 KiB that a kernel has without asking. */
-    CHECK_OK(loader_use(
-        mixed_plan("{'i32': 7}", "'launch': {'grid': [3, 2, 1], 'block': [5, 1, 2], 'shared_bytes': 60000},")));
+    CHECK_OK(loader_use(mixed_plan("i32 7", "grid 3x2x1 block 5x1x2 shared 60000")));
     CHECK_OK(loader_launch());
     CHECK_EQ(loader_status().admitted, 1);
     double y[6];
@@ -83,15 +81,13 @@ TEST(a_task_that_cannot_run_is_refused_at_registration_by_name) {
         const char *launch;
         sw_status status;
         const char *cause;
-    } cases[] = {
-        {"{'i32': 7}", "'launch': {'grid': [1, 65535, 1], 'block': [1, 1, 64]},", SW_OK, ""},
-        {"{'i64': 7}", "'launch': {'grid': [1, 1, 1], 'block': [1, 1, 1]},", SW_INVALID_ARGUMENT, "argument 1"},
-        {"{'i32': 7}", "", SW_INVALID_ARGUMENT, "no launch geometry"},
-        {"{'i32': 7}", "'launch': {'grid': [1, 65536, 1], 'block': [1, 1, 1]},", SW_CAPACITY_EXCEEDED, "grid[1]"},
-        {"{'i32': 7}", "'launch': {'grid': [1, 1, 1], 'block': [1, 1, 65]},", SW_CAPACITY_EXCEEDED, "block[2]"},
-        {"{'i32': 7}", "'launch': {'grid': [1, 1, 1], 'block': [64, 17, 1]},", SW_CAPACITY_EXCEEDED, "1088 threads"},
-        {"{'i32': 7}", "'launch': {'grid': [1, 1, 1], 'block': [1, 1, 1], 'shared_bytes': 4000000000},",
-         SW_CAPACITY_EXCEEDED, "shared memory"}};
+    } cases[] = {{"i32 7", "grid 1x65535x1 block 1x1x64", SW_OK, ""},
+                 {"i64 7", "grid 1x1x1 block 1x1x1", SW_INVALID_ARGUMENT, "argument 1"},
+                 {"i32 7", "", SW_INVALID_ARGUMENT, "no launch geometry"},
+                 {"i32 7", "grid 1x65536x1 block 1x1x1", SW_CAPACITY_EXCEEDED, "grid[1]"},
+                 {"i32 7", "grid 1x1x1 block 1x1x65", SW_CAPACITY_EXCEEDED, "block[2]"},
+                 {"i32 7", "grid 1x1x1 block 64x17x1", SW_CAPACITY_EXCEEDED, "1088 threads"},
+                 {"i32 7", "grid 1x1x1 block 1x1x1 shared 4000000000", SW_CAPACITY_EXCEEDED, "shared memory"}};
     open_mixed();
     for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
         CHECK_REFUSED(loader_use(mixed_plan(cases[i].small, cases[i].launch)), cases[i].status, cases[i].cause);
@@ -128,8 +124,7 @@ TEST(a_bad_kernel_or_module_is_refused) {
 
     sw_kernel foreign = {sizeof foreign, .name = "foreign", .context = module};
     CHECK_OK(sw_device_add_kernel(loader.device, &foreign, &test_error));
-    CHECK_REFUSED(loader_use(test_plan("'buffers': [], 'tasks': [{'name': 't', 'kernel': 'foreign', 'args': []}]")),
-                  SW_INVALID_ARGUMENT, "sw_cuda_add_kernel");
+    CHECK_REFUSED(loader_use(test_plan("t kernel foreign")), SW_INVALID_ARGUMENT, "sw_cuda_add_kernel");
 
     sw_device *sim;
     CHECK_OK(sw_sim_create(NULL, &sim, &test_error));

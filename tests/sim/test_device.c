@@ -61,7 +61,7 @@ TEST(an_allocation_lies_between_guards) {
 }
 
 TEST(a_slot_beyond_the_memory_is_refused_but_sparse_memory_is_not_counted) {
-    sw_plan *plan = test_plan("'buffers': [], 'tasks': [{'name': 't', 'kernel': 'k', 'args': [{'scratch': 4096}]}]");
+    sw_plan *plan = test_plan("t scratch 4096");
     sw_layout layout = test_layout(&plan, 1);
     for (uint64_t short_by = 0; short_by < 2; short_by++) {
         open_sim(layout.total_bytes - short_by);

@@ -43,12 +43,9 @@ TEST(mixed_arguments_arrive_intact) {
         device, "gather", (sw_sim_function *)gather,
         "void(ptr, i32, f32, {f32, i32, f64}, i64, f64, {i16[4], {u8, i64}}, u64, ptr, i32, f64)", &test_error));
     sw_plan *plan = test_plan(
-        "'scalars': [{'name': 'h', 'type': 'i32'}, {'name': 'i', 'type': 'f64'}],"
-        "'buffers': [{'name': 'y', 'bytes': 112, 'kind': 'output'}],"
-        "'tasks': [{'name': 't', 'kernel': 'gather', 'args': [{'out': 'y', 'offset': 8}, {'i32': -1}, {'f32': 2.5},"
-        "  {'blob': '00004040040000000000000000001440'}, {'i64': -6000000000}, {'f64': 7.25},"
-        "  {'blob': '000000000000f8ff09000000000000000a00000000000000'}, {'u64': 9007199254740992},"
-        "  {'scratch': 100}, {'scalar': 'h'}, {'scalar': 'i'}]}]");
+        "scalar h i32; scalar i f64; y:output 112;"
+        "t kernel gather out y[8+] i32 -1 f32 2.5 blob 00004040040000000000000000001440 i64 -6000000000 f64 7.25"
+        "  blob 000000000000f8ff09000000000000000a00000000000000 u64 9007199254740992 scratch 100 scalar h scalar i");
     double y[14] = {0};
     sw_scalar_value scalars[] = {{"i", {.f64 = 13.5}}, {"h", {.i32 = -12}}};
     sw_launch_args args = {sizeof args, 1, &(sw_tensor){"y", y, sizeof y}, scalars, 2};
@@ -69,11 +66,8 @@ static int count_unless(int32_t *count, int32_t result) {
 TEST(a_failed_kernel_ends_the_run_and_is_named) {
     sw_device *device = open_sim();
     CHECK_OK(sw_sim_add_kernel(device, "count", (sw_sim_function *)count_unless, "int(ptr, i32)", &test_error));
-    sw_plan *plan = test_plan("'name': 'g', 'scalars': [{'name': 'result', 'type': 'i32'}],"
-                              "'buffers': [{'name': 'n', 'bytes': 4, 'kind': 'state'}], 'tasks': ["
-                              "{'name': 'before', 'kernel': 'count', 'args': [{'inout': 'n'}, {'i32': 0}]},"
-                              "{'name': 'risky', 'kernel': 'count', 'args': [{'inout': 'n'}, {'scalar': 'result'}]},"
-                              "{'name': 'after', 'kernel': 'count', 'args': [{'inout': 'n'}, {'i32': 0}]}]");
+    sw_plan *plan = test_plan("graph g; scalar result i32; n:state 4; before kernel count inout n i32 0;"
+                              "risky kernel count inout n scalar result; after kernel count inout n i32 0");
     int32_t count = 0;
     sw_scalar_value result = {.value.i32 = -7};
     sw_launch_args args = {sizeof args, 1, &(sw_tensor){NULL, &count, sizeof count}, &result, 1};
@@ -97,8 +91,7 @@ TEST(the_fallback_serves_any_name_with_any_arguments) {
     sw_device *device = open_sim();
     uint32_t noted = 0;
     sw_kernel fallback = {sizeof fallback, SW_KERNEL_ANY_ARGUMENTS, .callback = note_call, .context = &noted};
-    sw_plan *plan = test_plan("'buffers': [], 'tasks': [{'name': 't', 'kernel': 'anything',"
-                              "'args': [{'i32': 1}, {'f32': 2}], 'launch': {'grid': [1, 21, 1], 'block': [1, 1, 1]}}]");
+    sw_plan *plan = test_plan("t kernel anything i32 1 f32 2 grid 1x21x1");
     CHECK_REFUSED(sw_program_run(device, plan, NULL, &test_error), SW_NOT_FOUND, "anything");
     CHECK_OK(sw_device_add_kernel(device, &fallback, &test_error));
     CHECK_REFUSED(sw_device_add_kernel(device, &fallback, &test_error), SW_INVALID_ARGUMENT, "already");
@@ -148,9 +141,7 @@ static sw_status run_with(const sw_allocator *allocator, void *plan) {
 }
 
 TEST(a_run_survives_every_allocation_failure) {
-    sw_plan *plan =
-        test_plan("'scalars': [{'name': 'r', 'type': 'i32'}], 'buffers': [{'name': 'n', 'bytes': 4, 'kind': 'state'}],"
-                  "'tasks': [{'name': 't', 'kernel': 'count', 'args': [{'inout': 'n'}, {'scalar': 'r'}]}]");
+    sw_plan *plan = test_plan("scalar r i32; n:state 4; t kernel count inout n scalar r");
     test_every_allocation_failure(run_with, plan);
     sw_plan_release(plan);
 }

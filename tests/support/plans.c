@@ -1,10 +1,7 @@
 #include "tests/support/plans.h"
 
-#include <string.h>
-
-#include "base/pool.h"
-#include "slotwise/formats.h"
 #include "tests/support/check.h"
+#include "tests/support/sketch.h"
 
 enum { MOST_PLANS = 16 };
 
@@ -16,24 +13,14 @@ sw_plan *test_plan_of(sw_graph *graph, sw_plan_options options) {
     return plan;
 }
 
-sw_plan *test_plan_with(const char *members, sw_plan_options options) {
-    sw_pool pool = sw_pool_make(NULL);
-    char *text = sw_pool_format(&pool, "{'slotwise': 1, %s}", members);
-    CHECK(text != NULL);
-    for (char *quote = strchr(text, '\''); quote != NULL; quote = strchr(quote, '\'')) {
-        *quote = '"';
-    }
-    sw_source *source = NULL;
+sw_plan *test_plan_with(const char *sketch, sw_plan_options options) {
     sw_graph *graph = NULL;
-    CHECK_OK(sw_source_open_memory(text, strlen(text), NULL, NULL, &source, &test_error));
-    CHECK_OK(sw_source_graph(source, NULL, &graph, &test_error));
-    sw_source_close(source);
-    sw_pool_release(&pool);
+    CHECK_OK(test_sketch(sketch, &graph));
     return test_plan_of(graph, options);
 }
 
-sw_plan *test_plan(const char *members) {
-    return test_plan_with(members, (sw_plan_options){0});
+sw_plan *test_plan(const char *sketch) {
+    return test_plan_with(sketch, (sw_plan_options){0});
 }
 
 sw_layout test_layout(sw_plan *const *plans, size_t count) {

@@ -1,10 +1,21 @@
 /* Small graphs written as text, one statement for each `;`:
  *
  *     x:input 64            a buffer: name, kind (temp if left out), bytes; "@128" pins it and "%512" aligns it
- *     t1 in x out h^0       a task: arguments are in, out, inout, scratch N, i32 N; "h[16+32]" is a range; "^N" lets an
- *                           out overwrite argument N, and "=N" makes it a view of it; "after t0"; "call layer"
+ *     t1 in x out h^0       a task: its name, then pairs of words
  *     def layer a b         starts a Definition with its parameters; "top" returns to the graph
- *     explicit              only `after` orders tasks */
+ *     scalar n i32          one of the graph's scalars
+ *     graph decode          the graph's name
+ *     explicit              only `after` orders tasks
+ *     host_tensor_data      the graph requires that capability
+ *
+ * The pairs of a task:
+ *
+ *     in x, out h, inout h  "h[16+32]" is a range, and "h[16+]" runs to the end; "^N" lets an out overwrite argument N,
+ *                           and "=N" makes it a view of it
+ *     scratch 64, i32 -1, i64 1, u64 1, f32 0.5, f64 0.5, blob 00ff, scalar n
+ *     kernel copy           "kernel" if left out; or "call layer"
+ *     after t0
+ *     grid 8x1x1, block 32x1x1, shared 1024     any of them gives it a geometry, whose other lengths are 1 */
 #ifndef SW_TESTS_SUPPORT_SKETCH_H
 #define SW_TESTS_SUPPORT_SKETCH_H
 

@@ -91,12 +91,7 @@ static sw_plan *adopt(const sw_plan *plan, uint32_t dropped_edge, uint64_t bytes
 }
 
 static const char two_branches[] =
-    "'buffers': [{'name': 'a', 'bytes': 1000}, {'name': 'b', 'bytes': 1000}, {'name': 'y', 'bytes': 8, 'kind': "
-    "'output'}],"
-    "'tasks': [{'name': 'make_a', 'kernel': 'k', 'args': [{'out': 'a'}]},"
-    "          {'name': 'use_a', 'kernel': 'k', 'args': [{'in': 'a'}, {'out': 'y', 'bytes': 4}]},"
-    "          {'name': 'make_b', 'kernel': 'k', 'args': [{'out': 'b'}]},"
-    "          {'name': 'use_b', 'kernel': 'k', 'args': [{'in': 'b'}, {'out': 'y', 'offset': 4}]}]";
+    "a 1000; b 1000; y:output 8; make_a out a; use_a in a out y[0+4]; make_b out b; use_b in b out y[4+]";
 
 TEST(a_dropped_reuse_edge_is_caught_under_every_seed) {
     sw_plan *plan = test_plan(two_branches);
@@ -137,19 +132,15 @@ TEST(a_heap_one_byte_short_names_the_task_and_the_buffer) {
 
 static sw_status run_pinned(const char *edges, uint64_t offset) {
     char text[1024];
-    (void)snprintf(
-        text, sizeof text,
-        "%s 'buffers': [{'name': 'a', 'bytes': 5000001, 'offset': 0}, {'name': 'b', 'bytes': 77, 'offset': %" PRIu64
-        "}],"
-        "'tasks': [{'name': 'make_a', 'kernel': 'k', 'args': [{'out': 'a'}]},"
-        "{'name': 'make_b', 'kernel': 'k', 'args': [{'out': 'b'}], 'after': ['make_a']},"
-        "{'name': 'use_a', 'kernel': 'k', 'args': [{'in': 'a'}], 'after': ['make_b']}]",
-        edges, offset);
+    (void)snprintf(text, sizeof text,
+                   "%s a 5000001 @0; b 77 @%" PRIu64
+                   "; make_a out a; make_b out b after make_a; use_a in a after make_b",
+                   edges, offset);
     return witness(test_plan_with(text, (sw_plan_options){.alignment = 1, .flags = SW_PLAN_UNVERIFIED}), 1, 4);
 }
 
 TEST(a_pinned_overlap_is_caught_wherever_it_lies) {
-    static const char *const edges[] = {"", "'edges': 'explicit',"};
+    static const char *const edges[] = {"", "explicit;"};
     for (int i = 0; i < 2; i++) {
         CHECK_OK(run_pinned(edges[i], 5000001));
         CHECK_REFUSED(run_pinned(edges[i], 5000000), SW_UNSAFE_PLAN,
@@ -159,28 +150,20 @@ TEST(a_pinned_overlap_is_caught_wherever_it_lies) {
 }
 
 TEST(an_output_over_an_input_is_caught_unless_the_kernel_allows_it) {
-    static const char *const promises[] = {"", ", 'may_overwrite': 'a'"};
+    static const char *const promises[] = {"", "^0"};
     for (int allowed = 0; allowed < 2; allowed++) {
         char text[1024];
-        (void)snprintf(text, sizeof text,
-                       "'buffers': [{'name': 'a', 'bytes': 64, 'offset': 0}, {'name': 'b', 'bytes': 64, 'offset': 0}],"
-                       "'tasks': [{'name': 'make', 'kernel': 'k', 'args': [{'out': 'a'}]},"
-                       "          {'name': 'map', 'kernel': 'k', 'args': [{'in': 'a'}, {'out': 'b'%s}]}]",
-                       promises[allowed]);
+        (void)snprintf(text, sizeof text, "a 64 @0; b 64 @0; make out a; map in a out b%s", promises[allowed]);
         CHECK_REFUSED(witness(test_plan_with(text, (sw_plan_options){.flags = SW_PLAN_UNVERIFIED}), 0, 0),
                       allowed ? SW_OK : SW_UNSAFE_PLAN, allowed ? "" : "task \"map\" found buffer \"a\"");
     }
 }
 
 TEST(empty_and_huge_buffers_run) {
-    CHECK_OK(witness(test_plan("'buffers': [], 'tasks': []"), 0, 2));
+    CHECK_OK(witness(test_plan(""), 0, 2));
     CHECK_OK(witness(
-        test_plan(
-            "'buffers': [{'name': 'none', 'bytes': 0}, {'name': 'z', 'bytes': 0, 'kind': 'output'},"
-            "            {'name': 's', 'bytes': 9000000000, 'kind': 'state'}],"
-            "'tasks': [{'name': 't', 'kernel': 'k', 'args': [{'out': 'none'}, {'out': 's', 'offset': 4294967299}]},"
-            "          {'name': 'u', 'kernel': 'k', 'args': [{'in': 'none'}, {'in': 's'}, {'out': 'z'}]}]"),
-        1, 2));
+        test_plan("none 0; z:output 0; s:state 9000000000; t out none out s[4294967299+]; u in none in s out z"), 1,
+        2));
 }
 
 typedef struct subject {
