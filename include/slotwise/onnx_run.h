@@ -72,6 +72,9 @@ typedef struct sw_onnx_tensor {
 /* `allocator` may be NULL. The caller destroys the tensor, which accepts NULL. Any thread. */
 SW_API SW_MUST_USE sw_status sw_onnx_tensor_load(const char *path, const sw_allocator *allocator,
                                                  sw_onnx_tensor **out_tensor, sw_error *error);
+/* The same from a file's bytes, which need not outlive the call. */
+SW_API SW_MUST_USE sw_status sw_onnx_tensor_load_memory(const void *data, size_t bytes, const sw_allocator *allocator,
+                                                        sw_onnx_tensor **out_tensor, sw_error *error);
 SW_API void sw_onnx_tensor_destroy(sw_onnx_tensor *tensor);
 
 SW_END_DECLS

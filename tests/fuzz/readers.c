@@ -8,47 +8,12 @@
 #include "base/pool.h"
 #include "sizing/swg/format.h"
 #include "slotwise/slotwise.h"
-#include "tests/fuzz/targets.h"
+#include "tests/fuzz/harness.h"
 
-/* A small input may rightly ask for much memory; refusing it keeps runs quick, and exercises the failure paths. */
-enum { MEMORY_BUDGET = 96 << 20, PLANNED_TASKS = 2000, MOST_DIMS = 16 };
-
-static sw_error error;
-static size_t memory_left;
-
-void fuzz_fail(const char *condition) {
-    (void)fprintf(stderr, "broken promise: %s (latest error: %s)\n", condition, error.message);
-    abort();
-}
-
-static void *budget_reallocate(void *context, void *block, size_t bytes) {
-    (void)context;
-    if (bytes > memory_left) {
-        return NULL;
-    }
-    memory_left -= bytes;
-    return realloc(block, bytes);
-}
-
-static void *budget_allocate(void *context, size_t bytes) {
-    return budget_reallocate(context, NULL, bytes);
-}
-
-static void budget_release(void *context, void *block) {
-    (void)context;
-    free(block);
-}
+enum { MEMORY_BUDGET = 96 << 20, PLANNED_TASKS = 2000 };
 
 static const sw_allocator *fresh_budget(void) {
-    static const sw_allocator allocator = {budget_allocate, budget_reallocate, budget_release, NULL};
-    memory_left = MEMORY_BUDGET;
-    return &allocator;
-}
-
-/* A refusal must carry its status and a message. */
-static bool accepted(sw_status status) {
-    FUZZ_REQUIRE(status == SW_OK || (error.status == status && error.message[0] != '\0'));
-    return status == SW_OK;
+    return fuzz_budget(MEMORY_BUDGET);
 }
 
 static void check_regions(const sw_plan *plan) {
@@ -59,8 +24,9 @@ static void check_regions(const sw_plan *plan) {
     void *image = sw_pool_array(&pool, sizes.image_bytes, 1);
     void *frames = sw_pool_array(&pool, sizes.definition_bytes, 1);
     if (image != NULL && frames != NULL &&
-        accepted(sw_plan_write_regions(plan, image, sizes.image_bytes, frames, sizes.definition_bytes, &error))) {
-        FUZZ_REQUIRE(sw_regions_open(image, sizes.image_bytes, frames, sizes.definition_bytes, &regions, &error) ==
+        fuzz_accepted(
+            sw_plan_write_regions(plan, image, sizes.image_bytes, frames, sizes.definition_bytes, &test_error))) {
+        FUZZ_REQUIRE(sw_regions_open(image, sizes.image_bytes, frames, sizes.definition_bytes, &regions, &test_error) ==
                      SW_OK);
     }
     sw_pool_release(&pool);
@@ -74,8 +40,8 @@ static void check_planning(sw_graph *graph, size_t choice) {
     sw_plan_options options = {sizeof options, (sw_mode)(choice % 3), .effort = SW_EFFORT_FAST,
                                .flags = choice % 4 == 0 ? SW_PLAN_REORDER : 0, .allocator = fresh_budget()};
     sw_plan *plan = NULL;
-    sw_status status = sw_plan_create(graph, &options, &plan, &error);
-    if (accepted(status)) {
+    sw_status status = sw_plan_create(graph, &options, &plan, &test_error);
+    if (fuzz_accepted(status)) {
         check_regions(plan);
     } else {
         FUZZ_REQUIRE(has_pins || (status != SW_UNSAFE_PLAN && status != SW_INVALID_ARGUMENT));
@@ -95,15 +61,15 @@ static bool append(void *stream, const char *piece, size_t bytes) {
 static bool dump(const sw_graph *graph, text *out_text) {
     FILE *stream = open_memstream(&out_text->data, &out_text->bytes);
     FUZZ_REQUIRE(stream != NULL);
-    bool written = accepted(sw_graph_write_json(graph, &(sw_text_sink){append, stream}, &error));
+    bool written = fuzz_accepted(sw_graph_write_json(graph, &(sw_text_sink){append, stream}, &test_error));
     FUZZ_REQUIRE(fclose(stream) == 0);
     return written;
 }
 
 static sw_status open_source(const void *data, size_t bytes, sw_source **out_source, sw_graph **out_graph) {
     sw_source_options options = {sizeof options, .allocator = fresh_budget()};
-    sw_status status = sw_source_open_memory(data, bytes, NULL, &options, out_source, &error);
-    return status == SW_OK ? sw_source_graph(*out_source, NULL, out_graph, &error) : status;
+    sw_status status = sw_source_open_memory(data, bytes, NULL, &options, out_source, &test_error);
+    return status == SW_OK ? sw_source_graph(*out_source, NULL, out_graph, &test_error) : status;
 }
 
 static void check_round_trip(const sw_graph *graph) {
@@ -135,8 +101,8 @@ static void check_packing(const sw_lifetimes *rows) {
     sw_pack_options options = {sizeof options, SW_EFFORT_FAST, .allocator = fresh_budget()};
     sw_pack_result result;
     uint64_t *offsets = calloc(rows->count + 1, sizeof *offsets);
-    if (offsets != NULL && accepted(sw_pack(rows->items, rows->count, &options, offsets, &result, &error))) {
-        FUZZ_REQUIRE(sw_pack_verify(rows->items, rows->count, offsets, NULL, NULL, &error) == SW_OK);
+    if (offsets != NULL && fuzz_accepted(sw_pack(rows->items, rows->count, &options, offsets, &result, &test_error))) {
+        FUZZ_REQUIRE(sw_pack_verify(rows->items, rows->count, offsets, NULL, NULL, &test_error) == SW_OK);
         FUZZ_REQUIRE(result.lower_bound <= result.heap_bytes);
     }
     free(offsets);
@@ -145,7 +111,7 @@ static void check_packing(const sw_lifetimes *rows) {
 static bool fuzz_text(const uint8_t *data, size_t bytes, sw_format format) {
     sw_source *source = NULL;
     sw_graph *graph = NULL;
-    bool read = accepted(open_source(data, bytes, &source, &graph)) && sw_source_format(source) == format;
+    bool read = fuzz_accepted(open_source(data, bytes, &source, &graph)) && sw_source_format(source) == format;
     if (source != NULL && sw_source_lifetimes(source) != NULL) {
         check_packing(sw_source_lifetimes(source));
     }
@@ -159,7 +125,7 @@ static bool fuzz_text(const uint8_t *data, size_t bytes, sw_format format) {
 
 bool fuzz_json_graph(const uint8_t *data, size_t bytes) {
     sw_profile profile;
-    (void)accepted(sw_profile_load_memory(data, bytes, fresh_budget(), &profile, &error));
+    (void)fuzz_accepted(sw_profile_load_memory(data, bytes, fresh_budget(), &profile, &test_error));
     return fuzz_text(data, bytes, SW_FORMAT_JSON_GRAPH);
 }
 
@@ -174,18 +140,12 @@ bool fuzz_csv(const uint8_t *data, size_t bytes) {
 bool fuzz_onnx(const uint8_t *data, size_t bytes) {
     sw_onnx_options options = {sizeof options, .allocator = fresh_budget()};
     sw_onnx_model *model;
-    if (!accepted(sw_onnx_open_memory(data, bytes, NULL, &options, &model, &error))) {
+    if (!fuzz_accepted(sw_onnx_open_memory(data, bytes, NULL, &options, &model, &test_error))) {
         return false;
     }
-    sw_dim dims[MOST_DIMS];
-    sw_bindings bindings = {.struct_size = sizeof bindings, .dims = dims};
-    const char *const *names = sw_onnx_dim_names(model, &bindings.dim_count);
-    bindings.dim_count = SW_MIN(bindings.dim_count, MOST_DIMS);
-    for (uint32_t i = 0; i < bindings.dim_count; i++) {
-        dims[i] = (sw_dim){names[i], (bytes + i) % 5};
-    }
+    sw_bindings bindings = fuzz_bindings(model, bytes);
     sw_graph *graph = NULL;
-    bool read = accepted(sw_onnx_graph(model, &bindings, &graph, &error));
+    bool read = fuzz_accepted(sw_onnx_graph(model, &bindings, &graph, &test_error));
     sw_onnx_close(model);
     if (read) {
         check_graph(graph, bytes);
@@ -207,7 +167,7 @@ bool fuzz_swg(const uint8_t *data, size_t bytes) {
         memcpy(copy, &header, sizeof header);
     }
     sw_plan *plan = NULL;
-    bool read = accepted(sw_plan_load_memory(copy, bytes, fresh_budget(), &plan, &error));
+    bool read = fuzz_accepted(sw_plan_load_memory(copy, bytes, fresh_budget(), &plan, &test_error));
     free(copy);
     if (read) {
         check_regions(plan);
@@ -220,7 +180,7 @@ bool fuzz_swg(const uint8_t *data, size_t bytes) {
 bool fuzz_code(const uint8_t *data, size_t bytes) {
     sw_code_options options = {sizeof options, bytes % 2 == 0 ? SW_CODE_SEARCH_DATA : 0, .allocator = fresh_budget()};
     sw_code *code;
-    if (!accepted(sw_code_load_memory(data, bytes, &options, &code, &error))) {
+    if (!fuzz_accepted(sw_code_load_memory(data, bytes, &options, &code, &test_error))) {
         return false;
     }
     const sw_code_object *object;

@@ -10,9 +10,13 @@ fuzz_target fuzz_json_graph;
 fuzz_target fuzz_deps_json;
 fuzz_target fuzz_csv;
 fuzz_target fuzz_onnx;
+fuzz_target fuzz_onnx_run;
 fuzz_target fuzz_swg;
 fuzz_target fuzz_code;
 fuzz_target fuzz_packet;
+
+/* How many bytes at the end of an input of fuzz_onnx_run choose its tensors' values. */
+enum { FUZZ_CHOICE_BYTES = 32 };
 
 /* Aborts, showing the condition and the latest error. */
 #define FUZZ_REQUIRE(condition) ((condition) ? (void)0 : fuzz_fail(#condition))

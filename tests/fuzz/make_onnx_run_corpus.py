@@ -1,0 +1,51 @@
+"""Writes corpus/onnx_run. Run it as `python3 -m tests.fuzz.make_onnx_run_corpus`.
+
+The seeds favour the operators that ONNX's backend tests lack. The faults are cut down from inputs that showed one."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tests.fuzz.make_onnx_run_seeds import with_choices
+from tests.onnx.models import INT8, INT64, UINT8, model, node, tensor
+
+IMAGE, ROWS = [1, 2, 5, 4], [2, 3, 4]
+
+
+def one(op, shapes, constants=None, outputs="y", opset=23, **attributes):
+    """A node whose inputs have the shapes, or are left out where one is None; the constants follow them."""
+    inputs = {f"x{i}": shape for i, shape in enumerate(shapes) if shape is not None}
+    names = [f"x{i}" if shape is not None else "-" for i, shape in enumerate(shapes)] + list(constants or {})
+    return model([node(op, " ".join(names), outputs, **attributes)], inputs, outputs, constants, opset=opset)
+
+
+def microsoft(op, *parts, **more):
+    return one(f"com.microsoft.{op}", *parts, **more)
+
+
+SEEDS = {
+    "attention": one("Attention", [[1, 2, 3, 4]] * 3 + [[3, 3]], is_causal=1),
+    "bias-gelu": microsoft("BiasGelu", [ROWS, [4]]),
+    "dynamic-product": microsoft("DynamicQuantizeMatMul", [ROWS, (INT8, [4, 5]), [5], (INT8, [5]), [5]]),
+    "fused-conv": microsoft("FusedConv", [IMAGE, [3, 2, 3, 3], [3], [1, 3, 3, 2]], activation="Relu", strides=[1, 1]),
+    "fused-gemm": microsoft("FusedGemm", [[3, 4], [4, 5], [5]], activation="LeakyRelu", activation_alpha=0.5),
+    "fused-product": microsoft("FusedMatMul", [ROWS, [2, 5, 4]], transA=0, transB=1, transBatchA=0, transBatchB=0),
+    "gather": one("Gather", [ROWS, (INT64, [2])], axis=1),
+    "integer-product": microsoft("MatMulIntegerToFloat", [(UINT8, ROWS), (INT8, [4, 5]), [], [5], (UINT8, [])]),
+    "packed-product": microsoft(
+        "MatMulNBits", [[2, 20], (UINT8, [3, 2, 8]), [3, 2], (UINT8, [3]), None, [3]], K=20, N=3, bits=4, block_size=16
+    ),
+    "resize": one("Resize", [IMAGE, None], {"scales": [1.0, 1.0, 2.0, 0.5]}, mode="cubic", antialias=1),
+    "skip-normalization": microsoft("SkipLayerNormalization", [ROWS, ROWS, [4], [4], [4]], outputs="y m d s"),
+    "skip-simplified": microsoft("SkipSimplifiedLayerNormalization", [ROWS, ROWS, [4], [4]], outputs="y m d s"),
+    "slice": one("Slice", [ROWS], {"starts": [2], "ends": [0], "axes": [1], "steps": [-1]}),
+    "tensor": tensor("x", np.arange(6, dtype=np.int16).reshape(2, 3)).SerializeToString(),
+}
+
+FAULTS = {}
+
+if __name__ == "__main__":
+    folder = Path(__file__).parent / "corpus" / "onnx_run"
+    folder.mkdir(exist_ok=True)
+    for name, content in (SEEDS | FAULTS).items():
+        (folder / name).write_bytes(with_choices(content))
