@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import struct
+import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -58,6 +60,45 @@ def wide_csv(past: bool) -> bytes:
     return b"id,lower,upper,size" + b"".join(b",x%d" % i for i in range(10**6 if past else 2)) + b"\na,0,1,8,,\n"
 
 
+def gzip_of_many_members(past: bool) -> bytes:
+    rows = gzip.compress(b"".join(b"# row %d\n" % (i * 7919) for i in range(100_000)), 1)
+    return gzip.compress(b"id,lower,upper,size\n") + rows * (400 if past else 2)
+
+
+def wide_json(past: bool) -> bytes:
+    return b'{"tasks": [], "tensors": [], "edges": [], "notes": [' + b"0," * (5 * 10**7 if past else 10**5) + b"0]}"
+
+
+def huge_json_string(past: bool) -> bytes:
+    return b'{"tasks": [], "tensors": [], "edges": [], "notes": "\\n' + b"x" * (10**8 if past else 10**6) + b'"}'
+
+
+def huge_csv_cell(past: bool) -> bytes:
+    return b"id,lower,upper,size\n" + b"x" * (10**8 if past else 4096) + b",0,1,8\n"
+
+
+def too_many_csv_rows(past: bool) -> bytes:
+    """Rows are counted before they are read, so their ids need not differ."""
+    return b"id,lower,upper,size\n" + b"a,0,1,8\n" * (2**24 + 1 if past else 1)
+
+
+def ptx(body: bytes) -> bytes:
+    return b".version 8.0\n.target sm_80\n" + body
+
+
+def code_that_unpacks_too_far(past: bool) -> bytes:
+    """Compressed offload bundles. The zeros after them raise the budget, and the text is slow to search."""
+    text = ptx(b"y*" * 2**23)
+    bundle = b"__CLANG_OFFLOAD_BUNDLE__" + struct.pack("<4Q", 1, 56, len(text), 0) + text
+    packed = zlib.compress(bundle, 1)
+    image = b"CCOB" + struct.pack("<HHIIQ", 2, 0, 24 + len(packed), len(bundle), 0) + packed
+    return image * (200 if past else 1) + bytes(14 << 20)
+
+
+def millions_of_kernels(past: bool) -> bytes:
+    return ptx(b".entry k{}" * (3 * 10**6 if past else 1000))
+
+
 def model(nodes: list[Any], functions: list[Any] | None = None) -> bytes:
     x, y = (helper.make_tensor_value_info(name, TensorProto.FLOAT, shape) for name, shape in (("x", [4]), ("y", None)))
     imports = [helper.make_opsetid("", 17), helper.make_opsetid("local", 1)]
@@ -110,6 +151,13 @@ CASES = [
     Case(every_writer_before_every_reader, "edges"),
     Case(long_name, "limit"),
     Case(gzip_bomb, "decompresses"),
+    Case(gzip_of_many_members, "SW_MAX_DECOMPRESSED_BYTES"),
+    Case(wide_json, "SW_MAX_JSON_LITERALS"),
+    Case(huge_json_string, "SW_MAX_JSON_TOKEN_BYTES"),
+    Case(huge_csv_cell, "SW_MAX_CSV_ID_BYTES"),
+    Case(too_many_csv_rows, "SW_MAX_BUFFERS"),
+    Case(code_that_unpacks_too_far, "SW_CODE_UNPACK_RATIO", "kernels"),
+    Case(millions_of_kernels, "SW_CODE_LISTING_RATIO", "kernels"),
     Case(wide_csv, "at most 256 cells"),
     Case(exponential_functions, "nodes"),
     Case(huge_constant_behind_a_shape, "limit"),

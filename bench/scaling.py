@@ -1,4 +1,4 @@
-"""What ten times the input costs: `slotwise size` on generated JSON graphs of each shape, in each mode.
+"""What ten times the input costs: `slotwise size` on generated JSON graphs and deps.json files of each shape, in each mode.
 
 The limit is 15 times the time and 12 times the memory.
 """
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from common import make_parser, print_header, print_row, run_measured
+from deps_shapes import DEPS_SHAPES, write_deps
 
 Entry = dict[str, Any]
 # A shape yields buffers, which have "bytes", and tasks.
@@ -121,6 +122,12 @@ def write_graph(path: Path, shape: Shape, count: int) -> None:
         file.write("}")
 
 
+FILES: list[tuple[Callable[[int], Any], Callable[[Path, Any, int], None]]] = [
+    *((shape, write_graph) for shape in SHAPES),
+    *((shape, write_deps) for shape in DEPS_SHAPES),
+]
+
+
 def main() -> None:
     parser = make_parser(__doc__)
     parser.add_argument("--tasks", type=int, default=100_000, help="in the smaller graph")
@@ -129,7 +136,7 @@ def main() -> None:
     options = parser.parse_args()
     print_header("shape, mode", "CPU s", "MiB", "CPU s at 10x", "MiB at 10x", "time ratio", "memory ratio")
     with tempfile.TemporaryDirectory() as folder:
-        for shape in SHAPES:
+        for shape, write in FILES:
             paths = {
                 n: Path(options.keep or folder, f"{shape.__name__}{n}.json")
                 for n in (options.tasks, 10 * options.tasks)
@@ -138,7 +145,7 @@ def main() -> None:
                 if not path.exists():
                     # In a child, so that this process stays small; its size would show in every measurement.
                     with ProcessPoolExecutor(1) as child:
-                        child.submit(write_graph, path, shape, count).result()
+                        child.submit(write, path, shape, count).result()
             for mode in "tight", "balanced", "parallel":
                 small, large = (
                     min(

@@ -1,7 +1,28 @@
 #include "formats/csv.h"
 
-static bool ends_cell(const sw_csv *csv, char c) {
-    return c == csv->delimiter || c == '\n' || c == '\r';
+enum { SHORT_CELL_BYTES = 64, SEARCH_STEP_BYTES = 4096 };
+
+static bool ends_cell(char c, char delimiter) {
+    return c == delimiter || c == '\n' || c == '\r';
+}
+
+static bool holds_cell_end(const char *text, size_t bytes, char delimiter) {
+    return memchr(text, delimiter, bytes) != NULL || memchr(text, '\n', bytes) != NULL ||
+           memchr(text, '\r', bytes) != NULL;
+}
+
+size_t sw_csv_span(sw_text text, char delimiter) {
+    size_t at = 0;
+    while (at < text.bytes && !ends_cell(text.data[at], delimiter)) {
+        /* A cell that proves long is passed at memchr's speed. */
+        if (++at == SHORT_CELL_BYTES) {
+            while (text.bytes - at > SEARCH_STEP_BYTES &&
+                   !holds_cell_end(text.data + at, SEARCH_STEP_BYTES, delimiter)) {
+                at += SEARCH_STEP_BYTES;
+            }
+        }
+    }
+    return at;
 }
 
 static void skip_blanks(sw_csv *csv) {
@@ -28,7 +49,7 @@ static sw_status read_quoted(sw_csv *csv, sw_csv_cell *cell, sw_error *error) {
     csv->lines_passed += sw_text_locate(cell->text, length).line - 1;
     csv->rest = sw_text_after(inside, length + 1);
     skip_blanks(csv);
-    if (csv->rest.bytes > 0 && !ends_cell(csv, csv->rest.data[0])) {
+    if (csv->rest.bytes > 0 && !ends_cell(csv->rest.data[0], csv->delimiter)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "text follows a closing quote; a quote within quotes is doubled");
     }
     return SW_OK;
@@ -39,10 +60,7 @@ static sw_status read_cell(sw_csv *csv, sw_csv_cell *cell, sw_error *error) {
     if (sw_text_starts_with(csv->rest, "\"")) {
         return read_quoted(csv, cell, error);
     }
-    sw_text text = {csv->rest.data, 0};
-    while (text.bytes < csv->rest.bytes && !ends_cell(csv, text.data[text.bytes])) {
-        text.bytes++;
-    }
+    sw_text text = {csv->rest.data, sw_csv_span(csv->rest, csv->delimiter)};
     csv->rest = sw_text_after(csv->rest, text.bytes);
     *cell = (sw_csv_cell){sw_text_trim(text), false};
     return SW_OK;

@@ -20,6 +20,9 @@ typedef struct sw_csv {
     sw_csv_cell cells[SW_MAX_CSV_COLUMNS];
 } sw_csv;
 
+/* The bytes before the first `delimiter` or line end. */
+size_t sw_csv_span(sw_text text, char delimiter);
+
 /* Reads the row that starts `rest`. A message leaves the line to the caller. */
 SW_MUST_USE sw_status sw_csv_next_row(sw_csv *csv, sw_error *error);
 

@@ -57,10 +57,7 @@ bool sw_csv_find_header(sw_csv *csv) {
     size_t best_start = 0;
     char best_delimiter = '\0';
     for (size_t line = 0; line <= SW_MAX_CSV_TITLE_LINES && rest.bytes > 0 && best < SW_CSV_ALIGNMENT;) {
-        sw_text row = {rest.data, 0};
-        while (row.bytes < rest.bytes && row.data[row.bytes] != '\n' && row.data[row.bytes] != '\r') {
-            row.bytes++;
-        }
+        sw_text row = {rest.data, sw_csv_span(rest, '\n')};
         for (const char *delimiter = ",;\t|"; *delimiter != '\0' && row.bytes > 0; delimiter++) {
             csv->rest = row;
             csv->delimiter = *delimiter;

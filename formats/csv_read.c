@@ -5,6 +5,8 @@
 #include "formats/csv.h"
 #include "formats/number.h"
 
+enum { SHORTEST_ROW_BYTES = sizeof "a,0,1,1" };
+
 typedef struct row_reader {
     const sw_reading *reading;
     sw_csv csv;
@@ -95,17 +97,24 @@ static sw_status read_optional_columns(const row_reader *reader, sw_item *item) 
     return SW_OK;
 }
 
+static sw_status check_id(sw_text id, sw_error *error) {
+    if (id.bytes == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the value is missing");
+    }
+    if (id.bytes > SW_MAX_CSV_ID_BYTES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED, "an id may have at most %u bytes (SW_MAX_CSV_ID_BYTES)",
+                       SW_MAX_CSV_ID_BYTES);
+    }
+    return memchr(id.data, '\0', id.bytes) == NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "it holds a NUL byte");
+}
+
 static sw_status read_id(const row_reader *reader, const char **out_id) {
     sw_error *error = reader->reading->error;
     sw_csv_cell cell = cell_of(reader, SW_CSV_ID);
     if (sw_text_starts_with(cell.text, "'") && sw_csv_needs_guard(cell.text)) {
         cell.text = sw_text_after(cell.text, 1);
     }
-    if (cell.text.bytes == 0 || memchr(cell.text.data, '\0', cell.text.bytes) != NULL) {
-        return blame(
-            reader, SW_CSV_ID,
-            sw_fail(error, SW_INVALID_ARGUMENT, cell.text.bytes == 0 ? "the value is missing" : "it holds a NUL byte"));
-    }
+    SW_TRY(blame(reader, SW_CSV_ID, check_id(cell.text, error)));
     char *id = sw_pool_text(reader->reading->pool, cell.text.data, cell.text.bytes);
     if (id == NULL) {
         return sw_fail_memory(error);
@@ -170,6 +179,33 @@ static bool may_be_shifted(const row_reader *reader) {
     return false;
 }
 
+static sw_status refuse_rows(sw_error *error) {
+    return sw_fail(error, SW_LIMIT_EXCEEDED, "more than %u rows (SW_MAX_BUFFERS)", SW_MAX_BUFFERS);
+}
+
+/* Reading rows up to the limit takes seconds and gigabytes, so a text that is long enough is counted first. Only lines
+ * that must be rows count: those with a digit and without the mark of a comment. */
+static bool has_too_many_rows(sw_text text) {
+    if (text.bytes / SHORTEST_ROW_BYTES < SW_MAX_BUFFERS) {
+        return false;
+    }
+    size_t rows = 0;
+    bool quoted = false, has_digit = false, has_mark = false;
+    for (size_t at = 0; at < text.bytes && rows <= SW_MAX_BUFFERS; at++) {
+        char c = text.data[at];
+        if (c > '#') {
+            has_digit |= c >= '0' && c <= '9';
+        } else if ((c == '\n' || c == '\r') && !quoted) {
+            rows += has_digit && !has_mark;
+            has_digit = has_mark = false;
+        } else {
+            quoted ^= c == '"';
+            has_mark |= c == '#';
+        }
+    }
+    return rows + (has_digit && !has_mark) > SW_MAX_BUFFERS;
+}
+
 static sw_status read_row(row_reader *reader) {
     sw_csv *csv = &reader->csv;
     const sw_reading *reading = reader->reading;
@@ -185,7 +221,7 @@ static sw_status read_row(row_reader *reader) {
                                              : "");
     }
     if (reader->items.count == SW_MAX_BUFFERS) {
-        return sw_fail(reading->error, SW_LIMIT_EXCEEDED, "more than %u rows (SW_MAX_BUFFERS)", SW_MAX_BUFFERS);
+        return refuse_rows(reading->error);
     }
     sw_item item = {0};
     const char *id = NULL;
@@ -222,6 +258,9 @@ sw_status sw_read_lifetime_csv(const sw_reading *reading, sw_text text, sw_lifet
         return sw_fail(reading->error, SW_INVALID_ARGUMENT, "there is no header with id, lower, upper and size");
     }
     sw_status status = sw_csv_read_header(&reader.csv, reading, &reader.header);
+    if (status == SW_OK && has_too_many_rows(reader.csv.rest)) {
+        return refuse_rows(reading->error);
+    }
     while (status == SW_OK && reader.csv.rest.bytes > 0) {
         status = read_row(&reader);
     }

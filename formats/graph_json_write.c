@@ -4,13 +4,15 @@
 #include "base/utf8.h"
 #include "formats/graph_json.h"
 #include "formats/output.h"
+#include "slotwise/limits.h"
 
 typedef struct graph_writer {
     sw_output output;
     const sw_graph_info *info;
     const sw_body *body;
     bool in_definition;
-    const char *obstacle; /* why JSON cannot hold the graph, or NULL */
+    const sw_body *checked_in[SW_MAX_SCALARS]; /* for each scalar: the latest body searched for its name */
+    const char *obstacle;                      /* why JSON cannot hold the graph, or NULL */
     const char *culprit;
 } graph_writer;
 
@@ -135,8 +137,11 @@ static void put_blob(graph_writer *writer, const sw_arg *arg) {
     put(writer, "\"");
 }
 
-static void put_scalar_name(graph_writer *writer, const char *name) {
-    for (uint32_t i = 0; i < writer->body->parameter_count; i++) {
+static void put_scalar_name(graph_writer *writer, uint32_t scalar) {
+    const char *name = writer->info->scalars[scalar].name;
+    bool checked = writer->checked_in[scalar] == writer->body;
+    writer->checked_in[scalar] = writer->body;
+    for (uint32_t i = 0; !checked && i < writer->body->parameter_count; i++) {
         if (strcmp(sw_body_buffer(writer->body, i)->name, name) == 0) {
             writer->obstacle = "belongs to a scalar, and to a parameter of a Definition that uses the scalar";
             writer->culprit = name;
@@ -170,7 +175,7 @@ static void put_arg(graph_writer *writer, const sw_task *task, const sw_arg *arg
         put_blob(writer, arg);
         break;
     case SW_ARG_SCALAR:
-        put_scalar_name(writer, writer->info->scalars[arg->index].name);
+        put_scalar_name(writer, arg->index);
         break;
     case SW_ARG_PARAMETER:
         put_string(writer, "", sw_body_buffer(writer->body, arg->index)->name);

@@ -3,7 +3,7 @@
 #ifndef SW_FORMATS_JSON_H
 #define SW_FORMATS_JSON_H
 
-#include "formats/text.h"
+#include "base/text.h"
 
 /* A key or a value. The root is never a member, so its number also stands for a member that is not there. */
 typedef uint32_t sw_json_node;

@@ -9,20 +9,37 @@
 typedef struct json_parser {
     sw_json *json;
     yajl_handle handle;
-    sw_pool pool; /* yajl's blocks */
-    jmp_buf out_of_memory;
+    sw_pool pool;    /* yajl's blocks */
+    jmp_buf abandon; /* once `failure` and the error are set */
+    sw_status failure;
     size_t consumed;
     uint32_t depth;
     sw_json_node open[SW_MAX_JSON_DEPTH];
+    uint32_t literals[SW_MAX_JSON_DEPTH + 1]; /* by depth: in the open array or object */
 } json_parser;
 
 /* yajl does not check its allocations, so a failed one must not return to it. The pool frees what it leaves. */
+static _Noreturn void abandon(json_parser *parser, sw_status failure) {
+    parser->failure = failure;
+    longjmp(parser->abandon, 1);
+}
+
+static void check_token_bytes(json_parser *parser, size_t bytes) {
+    if (bytes > SW_MAX_JSON_TOKEN_BYTES) {
+        abandon(parser, sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
+                                "a string or number may have at most %u bytes (SW_MAX_JSON_TOKEN_BYTES)",
+                                SW_MAX_JSON_TOKEN_BYTES));
+    }
+}
+
 static void *reallocate(void *context, void *block, size_t bytes) {
     json_parser *parser = context;
+    /* Only the buffer for one token grows large, and by doubling. */
+    check_token_bytes(parser, bytes / 2);
     size_t capacity = 0;
     void *grown = sw_pool_grow(&parser->pool, block, &capacity, bytes, 1);
     if (capacity == 0) {
-        longjmp(parser->out_of_memory, 1);
+        abandon(parser, sw_fail_memory(parser->json->error));
     }
     return grown;
 }
@@ -48,34 +65,47 @@ static size_t next_token_start(const json_parser *parser) {
 static int add_token(json_parser *parser, size_t extent) {
     sw_json *json = parser->json;
     if (!SW_PUSH(&json->pool, &json->tokens, (sw_json_token){(uint32_t)next_token_start(parser), (uint32_t)extent})) {
-        longjmp(parser->out_of_memory, 1);
+        abandon(parser, sw_fail_memory(parser->json->error));
     }
     parser->consumed = yajl_get_bytes_consumed(parser->handle);
     return true;
 }
 
+/* Each takes four times its text in the index, and no format has long lists of them. */
+static int add_literal(json_parser *parser, size_t extent) {
+    if (++parser->literals[parser->depth] > SW_MAX_JSON_LITERALS) {
+        abandon(parser,
+                sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
+                        "an array or object may have at most %u numbers, booleans and nulls (SW_MAX_JSON_LITERALS)",
+                        SW_MAX_JSON_LITERALS));
+    }
+    return add_token(parser, extent);
+}
+
 static int on_null(void *parser) {
-    return add_token(parser, 0);
+    return add_literal(parser, 0);
 }
 
 static int on_boolean(void *parser, int value) {
-    return add_token(parser, value != 0);
+    return add_literal(parser, value != 0);
 }
 
 static int on_number(void *parser, const char *text, size_t bytes) {
     (void)text;
-    return add_token(parser, bytes);
+    check_token_bytes(parser, bytes);
+    return add_literal(parser, bytes);
 }
 
 static int on_string(void *context, const unsigned char *text, size_t bytes) {
     json_parser *parser = context;
     sw_json *json = parser->json;
+    check_token_bytes(parser, bytes);
     if ((uintptr_t)text - (uintptr_t)json->text.data < json->text.bytes) {
         return add_token(parser, bytes);
     }
     sw_text copy = {sw_pool_text(&json->pool, (const char *)text, bytes), bytes};
     if (copy.data == NULL || !SW_PUSH(&json->pool, &json->escaped, copy)) {
-        longjmp(parser->out_of_memory, 1);
+        abandon(parser, sw_fail_memory(parser->json->error));
     }
     return add_token(parser, (json->escaped.count - 1) | SW_JSON_ESCAPED);
 }
@@ -83,9 +113,11 @@ static int on_string(void *context, const unsigned char *text, size_t bytes) {
 static int on_open(void *context) {
     json_parser *parser = context;
     if (parser->depth == SW_MAX_JSON_DEPTH) {
-        return false;
+        abandon(parser, sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
+                                "JSON may nest at most %u deep (SW_MAX_JSON_DEPTH)", SW_MAX_JSON_DEPTH));
     }
     parser->open[parser->depth++] = (sw_json_node)parser->json->tokens.count;
+    parser->literals[parser->depth] = 0;
     return add_token(parser, 0);
 }
 
@@ -116,45 +148,41 @@ static const char *name_slip(const json_parser *parser, sw_text token) {
     return NULL;
 }
 
-static sw_status explain(json_parser *parser, yajl_status result, bool at_end) {
+static sw_status explain(json_parser *parser, bool at_end) {
     const sw_json *json = parser->json;
-    size_t position = next_token_start(parser);
-    const char *slip = name_slip(parser, sw_text_after(json->text, position));
-    sw_status status = result == yajl_status_client_canceled ? SW_LIMIT_EXCEEDED : SW_INVALID_ARGUMENT;
-    if (status == SW_LIMIT_EXCEEDED) {
-        sw_error_set(json->error, status, "JSON may nest at most %u deep (SW_MAX_JSON_DEPTH)", SW_MAX_JSON_DEPTH);
-    } else if (at_end && parser->depth > 0) {
-        sw_error_set(json->error, status, "the JSON ends too early: the file is truncated, or lacks a bracket");
-    } else if (slip != NULL) {
-        sw_error_set(json->error, status, "%s", slip);
-    } else {
-        const char *message = (const char *)yajl_get_error(parser->handle, false, NULL, 0);
-        sw_error_set(json->error, status, "JSON %.*s", (int)strcspn(message, "\n"), message);
+    if (at_end && parser->depth > 0) {
+        return sw_fail(json->error, SW_INVALID_ARGUMENT,
+                       "the JSON ends too early: the file is truncated, or lacks a bracket");
     }
-    sw_text_place place = sw_text_locate(json->text, position);
-    sw_error_prefix(json->error, "line %zu, column %zu", place.line, place.column);
-    return status;
+    const char *slip = name_slip(parser, sw_text_after(json->text, next_token_start(parser)));
+    if (slip != NULL) {
+        return sw_fail(json->error, SW_INVALID_ARGUMENT, "%s", slip);
+    }
+    const char *message = (const char *)yajl_get_error(parser->handle, false, NULL, 0);
+    return sw_fail(json->error, SW_INVALID_ARGUMENT, "JSON %.*s", (int)strcspn(message, "\n"), message);
 }
 
 static sw_status parse(json_parser *parser) {
     static const yajl_callbacks callbacks = {on_null, on_boolean, NULL,     NULL,    on_number, on_string,
                                              on_open, on_string,  on_close, on_open, on_close};
-    if (setjmp(parser->out_of_memory) != 0) {
-        return sw_fail_memory(parser->json->error);
+    if (setjmp(parser->abandon) != 0) {
+        return parser->failure;
     }
     parser->handle = yajl_alloc(&callbacks, &(yajl_alloc_funcs){allocate, reallocate, release, parser}, parser);
     sw_text text = parser->json->text;
-    yajl_status result = yajl_parse(parser->handle, (const unsigned char *)text.data, text.bytes);
-    if (result != yajl_status_ok) {
-        return explain(parser, result, false);
+    if (yajl_parse(parser->handle, (const unsigned char *)text.data, text.bytes) != yajl_status_ok) {
+        return explain(parser, false);
     }
-    result = yajl_complete_parse(parser->handle);
-    return result == yajl_status_ok ? SW_OK : explain(parser, result, true);
+    return yajl_complete_parse(parser->handle) == yajl_status_ok ? SW_OK : explain(parser, true);
 }
 
 sw_status sw_json_parse(sw_json *json) {
     json_parser parser = {.json = json, .pool = sw_pool_make(&json->pool.allocator)};
     sw_status status = parse(&parser);
     sw_pool_release(&parser.pool);
+    if (status != SW_OK && status != SW_OUT_OF_MEMORY) {
+        sw_text_place place = sw_text_locate(json->text, next_token_start(&parser));
+        sw_error_prefix(json->error, "line %zu, column %zu", place.line, place.column);
+    }
     return status;
 }

@@ -2,7 +2,7 @@
 #ifndef SW_FORMATS_NUMBER_H
 #define SW_FORMATS_NUMBER_H
 
-#include "formats/text.h"
+#include "base/text.h"
 
 typedef struct sw_integer {
     uint64_t magnitude;

@@ -2,7 +2,7 @@
 #ifndef SW_FORMATS_OUTPUT_H
 #define SW_FORMATS_OUTPUT_H
 
-#include "formats/text.h"
+#include "base/text.h"
 #include "slotwise/formats.h"
 
 typedef struct sw_output {

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "formats/content.h"
+#include "base/strangers.h"
+#include "formats/gzip.h"
 #include "formats/json.h"
 #include "slotwise/profile.h"
 
@@ -37,6 +38,10 @@ static const char *const keys[KEY_COUNT] = {"name",
 static const sw_json_schema schema = {keys, KEY_COUNT};
 
 sw_status sw_profile_read_driver_version(const char *text, uint32_t *out_version, sw_error *error) {
+    if (text == NULL || out_version == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "reading a driver's version needs a text and a place for the result");
+    }
     size_t major_digits = strspn(text, "0123456789");
     const char *minor = text + major_digits + (text[major_digits] == '.');
     size_t minor_digits = strspn(minor, "0123456789");
@@ -103,14 +108,11 @@ static sw_status read_members(sw_json *json, sw_profile *profile) {
 }
 
 static sw_status read_profile(sw_json *json, sw_profile *profile) {
-    if (sw_is_gzip(json->text)) {
-        SW_TRY(sw_gunzip(&json->pool, &json->text, json->error));
-    }
+    SW_TRY(sw_gunzip(&json->pool, &json->text, json->error));
     SW_TRY(sw_decode_text(&json->pool, &json->text, json->error));
     if (!sw_text_starts_with(sw_text_trim(json->text), "{")) {
-        const char *stranger = sw_describe_stranger(json->text);
-        return sw_fail(json->error, SW_INVALID_ARGUMENT, "%s",
-                       stranger != NULL ? stranger : "a device profile is one JSON object");
+        return sw_refuse_stranger(json->text, "not a device profile, which is one JSON object and has no comments",
+                                  SW_INVALID_ARGUMENT, json->error);
     }
     SW_TRY(sw_json_parse(json));
     return read_members(json, profile);

@@ -3,7 +3,8 @@
 
 #include "base/file.h"
 #include "base/options.h"
-#include "formats/content.h"
+#include "base/strangers.h"
+#include "formats/gzip.h"
 #include "formats/readers.h"
 
 #define KNOWN_FORMATS "an ONNX model, a JSON graph, a deps.json, a lifetime CSV or a .swg file"
@@ -98,9 +99,19 @@ static sw_status open_json(sw_source *source, sw_text text, sw_error *error) {
     return status;
 }
 
-static sw_status refuse_content(sw_text content, const char *otherwise, sw_error *error) {
-    const char *description = sw_describe_stranger(content);
-    return sw_fail(error, SW_INVALID_ARGUMENT, "the file is %s", description != NULL ? description : otherwise);
+static bool is_json_array(sw_text trimmed) {
+    return sw_text_starts_with(trimmed, "[") && trimmed.data[trimmed.bytes - 1] == ']';
+}
+
+static const char *describe_other_text(sw_text trimmed) {
+    if (is_json_array(trimmed)) {
+        return "a JSON array; a graph or a deps.json is an object";
+    }
+    if (sw_text_starts_with(trimmed, "//") || sw_text_starts_with(trimmed, "/*")) {
+        return "text that starts with a comment, and JSON has no comments";
+    }
+    return "text, but neither JSON nor a CSV with the header id,lower,upper,size near its start "
+           "(SW_MAX_CSV_TITLE_LINES)";
 }
 
 static sw_status open_text(sw_source *source, sw_text text, sw_error *error) {
@@ -109,14 +120,10 @@ static sw_status open_text(sw_source *source, sw_text text, sw_error *error) {
     if (sw_text_starts_with(trimmed, "{")) {
         return open_json(source, text, error);
     }
-    if (sw_text_starts_with(trimmed, "[") && trimmed.data[trimmed.bytes - 1] == ']') {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "the file is a JSON array; a graph or a deps.json is an object");
-    }
-    if (sw_text_starts_with(trimmed, "//") || sw_text_starts_with(trimmed, "/*")) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "the file starts with a comment, and JSON has no comments");
-    }
-    if (sw_text_starts_with(trimmed, "<") || sw_text_starts_with(trimmed, "```") || !sw_is_lifetime_csv(text)) {
-        return refuse_content(text, "text, but neither JSON nor a CSV with the header id,lower,upper,size", error);
+    /* Anything else may be a CSV's title, unless it opens markup or a list. */
+    bool is_markup = sw_text_starts_with(trimmed, "<") || sw_text_starts_with(trimmed, "```");
+    if (is_markup || is_json_array(trimmed) || !sw_is_lifetime_csv(text)) {
+        return sw_refuse_stranger(text, describe_other_text(trimmed), SW_INVALID_ARGUMENT, error);
     }
     source->format = SW_FORMAT_LIFETIME_CSV;
     return sw_read_lifetime_csv(&(sw_reading){&source->pool, NULL, &source->named_warnings, error}, text,
@@ -131,15 +138,13 @@ static sw_status open_model(sw_source *source, sw_text content, sw_error *error)
     sw_status status = sw_onnx_open_memory(content.data, content.bytes, source->path, &options, &source->model, error);
     /* ONNX has no magic number, so other files can start as it does. */
     if (status != SW_OK && status != SW_OUT_OF_MEMORY && sw_describe_stranger(content) != NULL) {
-        return refuse_content(content, "", error);
+        return sw_refuse_stranger(content, "", SW_INVALID_ARGUMENT, error);
     }
     return status;
 }
 
 static sw_status open_content(sw_source *source, sw_text content, sw_error *error) {
-    if (sw_is_gzip(content)) {
-        SW_TRY(sw_gunzip(&source->unpacked, &content, error));
-    }
+    SW_TRY(sw_gunzip(&source->unpacked, &content, error));
     if (sw_plan_recognise(content.data, content.bytes)) {
         source->format = SW_FORMAT_SWG;
         return sw_plan_load_memory(content.data, content.bytes, &source->pool.allocator, &source->plan, error);
@@ -150,7 +155,7 @@ static sw_status open_content(sw_source *source, sw_text content, sw_error *erro
     if (sw_is_text(content)) {
         return open_text(source, content, error);
     }
-    return refuse_content(content, "not " KNOWN_FORMATS, error);
+    return sw_refuse_stranger(content, "not " KNOWN_FORMATS, SW_INVALID_ARGUMENT, error);
 }
 
 static sw_status create_source(const char *path, const sw_source_options *given, sw_source **out_source,

@@ -18,6 +18,7 @@ sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, co
         return sw_fail(error, SW_INVALID_ARGUMENT, "sw_code_options.flags has unknown bits");
     }
     binary->pool = sw_pool_make(binary->options.allocator);
+    binary->unwrapped = sw_pool_make(binary->options.allocator);
     for (size_t i = 0; i < SW_BINARY_THREADS; i++) {
         binary->results[i] = sw_pool_make(binary->options.allocator);
     }
@@ -37,12 +38,32 @@ sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, co
     return status;
 }
 
-void sw_binary_close(sw_binary *binary) {
+void sw_binary_drop_content(sw_binary *binary) {
     sw_file_close(&binary->file);
+    sw_pool_release(&binary->unwrapped);
+}
+
+void sw_binary_close(sw_binary *binary) {
+    sw_binary_drop_content(binary);
     for (size_t i = 0; i < SW_BINARY_THREADS; i++) {
         sw_pool_release(&binary->results[i]);
     }
     sw_pool_release(&binary->pool);
+}
+
+sw_status sw_binary_charge_unpacking(sw_binary *binary, uint64_t bytes, sw_error *error) {
+    if (bytes > SW_MAX_CODE_IMAGE_BYTES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "an image claims %" PRIu64 " bytes unpacked; the limit is %u (SW_MAX_CODE_IMAGE_BYTES)", bytes,
+                       SW_MAX_CODE_IMAGE_BYTES);
+    }
+    if (bytes > binary->unpack_budget) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "unpacking %" PRIu64 " more bytes passes the budget for this file (SW_CODE_UNPACK_RATIO)",
+                       bytes);
+    }
+    binary->unpack_budget -= bytes;
+    return SW_OK;
 }
 
 sw_status sw_binary_check_usable(const sw_binary *binary, sw_error *error) {

@@ -12,7 +12,13 @@
 
 enum { SW_BINARY_THREADS = 16, SW_BINARY_REASONS = 32 };
 
-typedef enum sw_packing { SW_PACKING_NONE, SW_PACKING_LZ4, SW_PACKING_ZSTD, SW_PACKING_ZLIB } sw_packing;
+typedef enum sw_packing {
+    SW_PACKING_NONE,
+    SW_PACKING_LZ4,
+    SW_PACKING_ZSTD,
+    SW_PACKING_ZLIB,
+    SW_PACKING_GZIP
+} sw_packing;
 
 typedef enum sw_content {
     SW_CONTENT_CUBIN,
@@ -53,6 +59,7 @@ typedef struct sw_binary {
     sw_pool pool;
     sw_pool results[SW_BINARY_THREADS]; /* one for each thread that reads */
     sw_file file;
+    sw_pool unwrapped; /* holds the content, if the file is gzipped or in a wide encoding */
     sw_span content;
     sw_code_options options;
     SW_VECTOR(sw_image) images; /* those of one container are adjacent */
@@ -68,6 +75,11 @@ typedef struct sw_binary {
 SW_MUST_USE sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory,
                                      const sw_code_options *options, sw_error *error);
 void sw_binary_close(sw_binary *binary);
+/* Gives up the content, once nothing more is to be read. What was read stays. */
+void sw_binary_drop_content(sw_binary *binary);
+
+/* Takes one image's unpacked bytes from the budget, or fails with SW_LIMIT_EXCEEDED. */
+SW_MUST_USE sw_status sw_binary_charge_unpacking(sw_binary *binary, uint64_t bytes, sw_error *error);
 
 /* Reads every selected image. One that cannot be read records why; only a lack of memory fails the call. */
 SW_MUST_USE sw_status sw_binary_read(sw_binary *binary, sw_error *error);

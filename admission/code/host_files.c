@@ -204,7 +204,8 @@ static sw_status walk_member(sw_walk *walk, sw_span name, sw_span data) {
 
 sw_status sw_walk_archive(sw_walk *walk, sw_span file) {
     if (walk->depth == SW_MAX_CODE_NESTING) {
-        return sw_fail(&walk->error, SW_LIMIT_EXCEEDED, "archives are nested more than %u deep", SW_MAX_CODE_NESTING);
+        return sw_fail(&walk->error, SW_LIMIT_EXCEEDED, "archives are nested more than %u deep (SW_MAX_CODE_NESTING)",
+                       SW_MAX_CODE_NESTING);
     }
     sw_span long_names = {file.data, 0};
     sw_span rest = sw_span_from(file, ARCHIVE_MAGIC_BYTES);

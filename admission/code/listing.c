@@ -50,7 +50,7 @@ static sw_status read_selected(sw_code *code, sw_error *error) {
     if (!gather(code)) {
         return sw_fail_memory(error);
     }
-    sw_file_close(&binary->file);
+    sw_binary_drop_content(binary);
     return SW_OK;
 }
 

@@ -1,8 +1,7 @@
 /* PTX: the target from its first lines, and each kernel's parameters from its declaration. */
 #include "admission/code/ptx_text.h"
 #include "admission/code/reader.h"
-
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#include "base/text.h"
 
 enum { POINTER_BYTES = 8, LONGEST_QUOTED_NAME = 200 };
 
@@ -26,7 +25,8 @@ static sw_status refuse(parser *p, const char *cause) {
 }
 
 static sw_ptx_text start_text(sw_span data) {
-    return (sw_ptx_text){.rest = sw_span_from(data, SW_SPAN_STARTS(data, BYTE_ORDER_MARK) ? 3 : 0)};
+    sw_text text = sw_text_without_marks((sw_text){(const char *)data.data, data.bytes});
+    return (sw_ptx_text){.rest = {(const uint8_t *)text.data, text.bytes}};
 }
 
 bool sw_is_ptx(sw_span data) {
@@ -192,8 +192,19 @@ static sw_status check_closed(parser *p, sw_span rest, size_t depth) {
     return depth == 0 ? SW_OK : sw_fail(&p->reader->error, SW_CORRUPT, "truncated: the PTX ends within a function");
 }
 
+/* A NUL ends PTX for a driver too, so any kernel after it is lost. */
+static sw_status check_end(sw_span after_text, sw_error *error) {
+    for (size_t i = 0; i < after_text.bytes; i++) {
+        if (after_text.data[i] > ' ') {
+            return sw_fail(error, SW_CORRUPT, "the PTX goes on after a NUL byte");
+        }
+    }
+    return SW_OK;
+}
+
 sw_status sw_read_ptx(sw_reader *reader, sw_span data, sw_target *out_target) {
-    parser p = {.reader = reader, .text = start_text(sw_span_until(data, '\0'))};
+    sw_span text = sw_span_until(data, '\0');
+    parser p = {.reader = reader, .text = start_text(text)};
     SW_TRY(read_target(&p, out_target));
     sw_span tail = p.text.rest;
     bool in_body = false;
@@ -202,5 +213,9 @@ sw_status sw_read_ptx(sw_reader *reader, sw_span data, sw_target *out_target) {
         tail = p.text.rest;
     }
     bool bare = reader->image->content == SW_CONTENT_PTX && reader->image->arch[0] == '\0';
-    return bare ? check_closed(&p, tail, in_body) : SW_OK;
+    if (!bare) {
+        return SW_OK;
+    }
+    SW_TRY(check_end(sw_span_from(data, text.bytes), &reader->error));
+    return check_closed(&p, tail, in_body);
 }

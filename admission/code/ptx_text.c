@@ -5,10 +5,18 @@ static bool is_word_byte(uint8_t byte) {
            byte == '%';
 }
 
+static bool ends_line(uint8_t byte) {
+    return byte == '\n' || byte == '\r';
+}
+
 /* The length of the comment or string that starts `rest`; 0 if none does. */
 static size_t dropped_bytes(sw_span rest) {
     if (SW_SPAN_STARTS(rest, "//")) {
-        return sw_span_until(rest, '\n').bytes;
+        size_t bytes = 2;
+        while (bytes < rest.bytes && !ends_line(rest.data[bytes])) {
+            bytes++;
+        }
+        return bytes;
     }
     if (SW_SPAN_STARTS(rest, "/*")) {
         size_t bytes = sw_span_find(sw_span_from(rest, 2), SW_SPAN_OF("*/")) + 4;
@@ -18,7 +26,7 @@ static size_t dropped_bytes(sw_span rest) {
         return 0;
     }
     size_t bytes = 1;
-    while (bytes < rest.bytes && rest.data[bytes] != '"' && rest.data[bytes] != '\n') {
+    while (bytes < rest.bytes && rest.data[bytes] != '"' && !ends_line(rest.data[bytes])) {
         bytes++;
     }
     return SW_MIN(bytes + 1, rest.bytes);

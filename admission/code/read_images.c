@@ -94,24 +94,28 @@ static sw_status charge_image(sw_binary *binary, const sw_image *image, sw_error
     if (image->content == SW_CONTENT_UNKNOWN) {
         return sw_fail(error, SW_UNSUPPORTED, "a fatbin entry has an unknown kind or encoding");
     }
-    if (image->packing == SW_PACKING_NONE) {
-        return SW_OK;
-    }
-    if (image->bytes > SW_MAX_CODE_IMAGE_BYTES) {
-        return sw_fail(error, SW_LIMIT_EXCEEDED, "an image claims %" PRIu64 " bytes unpacked; the limit is %u",
-                       image->bytes, SW_MAX_CODE_IMAGE_BYTES);
-    }
-    if (image->bytes > binary->unpack_budget) {
-        return sw_fail(error, SW_LIMIT_EXCEEDED, "unpacking %" PRIu64 " more bytes passes the budget for this file",
-                       image->bytes);
-    }
-    binary->unpack_budget -= image->bytes;
-    return SW_OK;
+    return image->packing == SW_PACKING_NONE ? SW_OK : sw_binary_charge_unpacking(binary, image->bytes, error);
 }
 
-/* Settles the images that must not be unpacked, and answers how many threads the rest are worth; 0 if memory runs out.
- */
+/* Whether images that would each fit the budget pass it together. */
+static bool passes_budget(const sw_binary *binary) {
+    uint64_t largest = SW_MIN(binary->unpack_budget, SW_MAX_CODE_IMAGE_BYTES);
+    uint64_t claimed = 0;
+    for (size_t i = 0; i < binary->images.count; i++) {
+        const sw_image *image = &binary->images.items[i];
+        if (image->state == SW_IMAGE_SELECTED && image->packing != SW_PACKING_NONE && image->bytes <= largest) {
+            claimed += image->bytes;
+        }
+    }
+    return claimed > binary->unpack_budget;
+}
+
+/* Settles the images that must not be unpacked. Answers how many threads the rest are worth; 0 if memory runs out. */
 static size_t plan_work(sw_binary *binary) {
+    /* Spending a whole budget takes seconds, and this file's listing will be partial anyway. */
+    if (passes_budget(binary)) {
+        binary->unpack_budget = SW_MIN(binary->unpack_budget, SW_CODE_UNPACK_BASE_BYTES);
+    }
     uint64_t bytes = 0;
     size_t count = 0;
     for (size_t i = 0; i < binary->images.count; i++) {

@@ -5,6 +5,8 @@
 
 /* No device takes more than 32 KiB of parameters. */
 enum { MOST_PARAMS = 1 << 16 };
+/* A kernel is held in its object, and before that in the reader's vector, which has room to grow. */
+enum { KERNEL_COST_BYTES = 3 * sizeof(sw_code_kernel) };
 
 sw_content sw_content_of(sw_span data) {
     switch (sw_elf_machine(data)) {
@@ -20,7 +22,8 @@ sw_content sw_content_of(sw_span data) {
 sw_status sw_reader_charge(sw_reader *reader, size_t bytes) {
     if (atomic_fetch_sub_explicit(&reader->binary->listing_budget, (int64_t)bytes, memory_order_relaxed) <
         (int64_t)bytes) {
-        return sw_fail(&reader->error, SW_LIMIT_EXCEEDED, "the listing passes its budget for a file of this size");
+        return sw_fail(&reader->error, SW_LIMIT_EXCEEDED,
+                       "the listing passes its budget for a file of this size (SW_CODE_LISTING_RATIO)");
     }
     return SW_OK;
 }
@@ -40,11 +43,11 @@ sw_status sw_reader_add_kernel(sw_reader *reader, sw_span name, sw_code_kernel k
         return sw_fail(&reader->error, SW_CORRUPT, "a kernel has no name");
     }
     if (name.bytes > SW_MAX_CODE_NAME_BYTES) {
-        return sw_fail(&reader->error, SW_LIMIT_EXCEEDED, "a kernel's name is longer than %u bytes",
-                       SW_MAX_CODE_NAME_BYTES);
+        return sw_fail(&reader->error, SW_LIMIT_EXCEEDED,
+                       "a kernel's name is longer than %u bytes (SW_MAX_CODE_NAME_BYTES)", SW_MAX_CODE_NAME_BYTES);
     }
     size_t params_bytes = param_count * sizeof(sw_code_param);
-    SW_TRY(sw_reader_charge(reader, sizeof kernel + name.bytes + params_bytes));
+    SW_TRY(sw_reader_charge(reader, KERNEL_COST_BYTES + name.bytes + params_bytes));
     const char *wanted = reader->binary->options.kernel;
     if (wanted != NULL && !sw_span_equal(name, sw_span_of_text(wanted))) {
         return SW_OK;

@@ -10,6 +10,7 @@
 
 /* The most that each format can expand. */
 enum { LZ4_RATIO = 255, ZLIB_RATIO = 1032, ZSTD_RATIO = 32768 };
+enum { GZIP_ONLY = 16, LARGEST_ROOMY_BUFFER = 1 << 26 };
 
 void sw_unpacker_free_buffer(sw_unpacker *unpacker) {
     sw_pool_free(&unpacker->pool, unpacker->buffer);
@@ -54,7 +55,7 @@ static void zlib_free(void *pool, void *block) {
     sw_pool_free(pool, block);
 }
 
-static sw_status unpack_zlib(sw_unpacker *unpacker, sw_span stored, size_t bytes) {
+static sw_status unpack_zlib(sw_unpacker *unpacker, sw_span stored, size_t bytes, bool is_gzip) {
     z_stream stream = {.next_in = stored.data,
                        .avail_in = (unsigned)stored.bytes,
                        .next_out = unpacker->buffer,
@@ -62,11 +63,12 @@ static sw_status unpack_zlib(sw_unpacker *unpacker, sw_span stored, size_t bytes
                        .zalloc = zlib_allocate,
                        .zfree = zlib_free,
                        .opaque = &unpacker->pool};
-    if (inflateInit(&stream) != Z_OK) {
+    if (inflateInit2(&stream, MAX_WBITS + (is_gzip ? GZIP_ONLY : 0)) != Z_OK) {
         return SW_OUT_OF_MEMORY;
     }
     int result = inflate(&stream, Z_FINISH);
-    bool whole = result == Z_STREAM_END && stream.avail_out == 0;
+    /* A bundle may be padded, but more after a gzip member would be lost. */
+    bool whole = result == Z_STREAM_END && stream.avail_out == 0 && (!is_gzip || stream.avail_in == 0);
     (void)inflateEnd(&stream);
     return whole ? SW_OK : result == Z_MEM_ERROR ? SW_OUT_OF_MEMORY : SW_CORRUPT;
 }
@@ -78,7 +80,7 @@ static sw_status unpack_claimed(sw_unpacker *unpacker, const sw_image *image) {
     }
     if (bytes > unpacker->capacity) {
         /* With room to spare, since each new buffer pays for its page faults again. */
-        size_t capacity = SW_MAX(bytes, 2 * unpacker->capacity);
+        size_t capacity = SW_MAX(bytes, SW_MIN(2 * unpacker->capacity, (size_t)LARGEST_ROOMY_BUFFER));
         sw_unpacker_free_buffer(unpacker);
         if (!SW_NEW(&unpacker->pool, unpacker->buffer, capacity)) {
             return SW_OUT_OF_MEMORY;
@@ -88,7 +90,10 @@ static sw_status unpack_claimed(sw_unpacker *unpacker, const sw_image *image) {
     if (image->packing == SW_PACKING_ZSTD) {
         return unpack_zstd(unpacker, image->stored, bytes);
     }
-    return (image->packing == SW_PACKING_LZ4 ? unpack_lz4 : unpack_zlib)(unpacker, image->stored, bytes);
+    if (image->packing == SW_PACKING_LZ4) {
+        return unpack_lz4(unpacker, image->stored, bytes);
+    }
+    return unpack_zlib(unpacker, image->stored, bytes, image->packing == SW_PACKING_GZIP);
 }
 
 sw_status sw_unpack(sw_unpacker *unpacker, const sw_image *image, sw_span *out_data, sw_error *error) {
@@ -101,8 +106,10 @@ sw_status sw_unpack(sw_unpacker *unpacker, const sw_image *image, sw_span *out_d
         return sw_fail_memory(error);
     }
     if (status != SW_OK) {
-        static const char *const names[] = {
-            [SW_PACKING_LZ4] = "LZ4", [SW_PACKING_ZSTD] = "zstd", [SW_PACKING_ZLIB] = "zlib"};
+        static const char *const names[] = {[SW_PACKING_LZ4] = "LZ4",
+                                            [SW_PACKING_ZSTD] = "zstd",
+                                            [SW_PACKING_ZLIB] = "zlib",
+                                            [SW_PACKING_GZIP] = "gzip"};
         return sw_fail(error, status, "%zu bytes of %s data do not unpack to the %" PRIu64 " that their header claims",
                        image->stored.bytes, names[image->packing], image->bytes);
     }

@@ -22,7 +22,8 @@ sw_status sw_walk_add_image(sw_walk *walk, sw_image image) {
     sw_binary *binary = walk->binary;
     if (binary->images.count == SW_MAX_CODE_IMAGES) {
         walk->stopped = true;
-        return sw_fail(&walk->error, SW_LIMIT_EXCEEDED, "the file has more than %u images", SW_MAX_CODE_IMAGES);
+        return sw_fail(&walk->error, SW_LIMIT_EXCEEDED, "the file has more than %u images (SW_MAX_CODE_IMAGES)",
+                       SW_MAX_CODE_IMAGES);
     }
     image.container = binary->container_count - 1;
     image.member = walk->member;
@@ -96,33 +97,4 @@ sw_status sw_walk_file(sw_walk *walk, sw_span file) {
         return sw_fail(&walk->error, SW_UNSUPPORTED, "LLVM bitcode cannot be read; link it first");
     }
     return SW_NOT_FOUND;
-}
-
-static sw_status refuse_unknown(sw_span file, sw_error *error) {
-    if (file.bytes == 0) {
-        return sw_fail(error, SW_UNSUPPORTED, "the file is empty");
-    }
-    if (SW_SPAN_STARTS(file, "version https://git-lfs")) {
-        return sw_fail(error, SW_UNSUPPORTED, "this is a Git LFS pointer, not the binary; run \"git lfs pull\"");
-    }
-    if (SW_SPAN_STARTS(file, "PK\3\4")) {
-        return sw_fail(error, SW_UNSUPPORTED, "this is a zip file or a wheel; unpack it and give the library in it");
-    }
-    if (SW_SPAN_STARTS(file, "\x1f\x8b")) {
-        return sw_fail(error, SW_UNSUPPORTED, "this is a gzip file; unpack it first");
-    }
-    if (SW_SPAN_STARTS(file, "<")) {
-        return sw_fail(error, SW_UNSUPPORTED, "this looks like an HTML page, not a binary; download it again");
-    }
-    return sw_fail(error, SW_UNSUPPORTED,
-                   "not a cubin, PTX, fatbin, hsaco or offload bundle, nor an ELF, PE, COFF or archive file");
-}
-
-sw_status sw_walk_binary(sw_binary *binary, sw_error *error) {
-    sw_walk walk = {.binary = binary, .member = "", .section_room = binary->content.bytes};
-    sw_status status = sw_walk_file(&walk, binary->content);
-    if (status == SW_NOT_FOUND) {
-        return refuse_unknown(binary->content, error);
-    }
-    return status == SW_OK ? SW_OK : sw_fail(error, status, "%s", walk.error.message);
 }

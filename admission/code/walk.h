@@ -21,7 +21,7 @@ typedef struct sw_walk {
     sw_error error;
 } sw_walk;
 
-/* Fills the binary's images and gaps. */
+/* Unwraps the binary's content if need be, and fills its images and gaps. */
 SW_MUST_USE sw_status sw_walk_binary(sw_binary *binary, sw_error *error);
 
 /* Turns a failure at `place` into a gap. Only SW_OK and SW_OUT_OF_MEMORY come back. */

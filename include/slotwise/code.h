@@ -70,10 +70,10 @@ typedef struct sw_code_options {
     const sw_allocator *allocator;
 } sw_code_options;
 
-/* Reads a cubin, PTX, fatbin, hsaco or offload bundle, or an ELF, PE, COFF or archive file that holds them. `options`
- * may be NULL. What is damaged, unreadable or past a limit becomes a gap. Fails with SW_UNSUPPORTED if the file is none
- * of these, and with SW_CORRUPT if it is damaged and nothing in it can be read. The listing keeps nothing of the input.
- * Any thread may call either. */
+/* Reads a cubin, PTX, fatbin, hsaco or offload bundle, or an ELF, PE, COFF or archive file that holds them, gzipped or
+ * not. `options` may be NULL. What is damaged, unreadable or past a limit becomes a gap. Fails with SW_UNSUPPORTED if
+ * the file is none of these, and with SW_CORRUPT if it is damaged and nothing in it can be read. The listing keeps
+ * nothing of the input. Any thread may call either. */
 SW_API SW_MUST_USE sw_status sw_code_load(const char *path, const sw_code_options *options, sw_code **out_code,
                                           sw_error *error);
 SW_API SW_MUST_USE sw_status sw_code_load_memory(const void *data, size_t bytes, const sw_code_options *options,

@@ -32,7 +32,10 @@
 #define SW_MAX_COMPRESSION_RATIO 500U /* once gzip has given SW_MAX_ANY_RATIO_BYTES */
 #define SW_MAX_ANY_RATIO_BYTES (1U << 27)
 #define SW_MAX_JSON_DEPTH 64U
+#define SW_MAX_JSON_TOKEN_BYTES (1U << 26) /* twice what the largest blob takes */
+#define SW_MAX_JSON_LITERALS (1U << 22)    /* in one array or object */
 #define SW_MAX_CSV_COLUMNS 256U
+#define SW_MAX_CSV_ID_BYTES (1U << 20)
 #define SW_MAX_CSV_TITLE_LINES 100U
 
 /* ONNX. Nodes are counted with every call and unrolled loop expanded. The structure is all but the weights. */
@@ -52,7 +55,8 @@
 #define SW_MAX_CODE_IMAGE_BYTES (1U << 29) /* one image, unpacked; NCCL's largest has 134 MB */
 #define SW_MAX_CODE_NESTING 8U             /* archives within archives */
 #define SW_MAX_CODE_NAME_BYTES (1U << 20)
-/* All images together, unpacked: a base, and so much more for each byte of the file. CUDA's libraries need up to 9. */
+/* All images together, unpacked: a base, and so much more for each byte of the file. CUDA's libraries need up to 9.
+ * A file that claims more gets only the base. */
 #define SW_CODE_UNPACK_BASE_BYTES (1U << 26)
 #define SW_CODE_UNPACK_RATIO 64U
 /* The listing itself: a base, and so much more for each byte of the file. */

@@ -6,25 +6,14 @@
 #include "base/file.h"
 #include "tests/support/check.h"
 
-const char *const fixture_paths[] = {FIXTURE("amd.bundle"),
-                                     FIXTURE("amd.ccob"),
-                                     FIXTURE("basic.ptx"),
-                                     FIXTURE("cuda12_sm100a.cubin"),
-                                     FIXTURE("cuda12_sm90a.cubin"),
-                                     FIXTURE("cuda13_sm90a.cubin"),
-                                     FIXTURE("gfx90a.hsaco"),
-                                     FIXTURE("handwritten.ptx"),
-                                     FIXTURE("hip.o"),
-                                     FIXTURE("kernels.a"),
-                                     FIXTURE("kernels.dll"),
-                                     FIXTURE("lz4.fatbin"),
-                                     FIXTURE("no_sm75.so"),
-                                     FIXTURE("plain.fatbin"),
-                                     FIXTURE("program"),
-                                     FIXTURE("relocatable.o"),
-                                     FIXTURE("with_ptx.so"),
-                                     FIXTURE("zstd.fatbin"),
-                                     NULL};
+const char *const fixture_paths[] = {
+    FIXTURE("amd.bundle"),          FIXTURE("amd.ccob"),           FIXTURE("basic.ptx"),
+    FIXTURE("cuda12_sm100a.cubin"), FIXTURE("cuda12_sm90a.cubin"), FIXTURE("cuda13_sm90a.cubin"),
+    FIXTURE("gfx90a.hsaco"),        FIXTURE("handwritten.ptx"),    FIXTURE("hip.o"),
+    FIXTURE("kernels.a"),           FIXTURE("kernels.dll"),        FIXTURE("lz4.fatbin"),
+    FIXTURE("no_sm75.so"),          FIXTURE("plain.fatbin"),       FIXTURE("program"),
+    FIXTURE("relocatable.o"),       FIXTURE("wide.ptx.gz"),        FIXTURE("with_ptx.so"),
+    FIXTURE("zlib.ccob"),           FIXTURE("zstd.fatbin"),        NULL};
 
 fixture fixture_read(const char *path, size_t copies) {
     sw_file file;

@@ -76,14 +76,32 @@ TEST(mistaken_calls_are_refused) {
 }
 
 static sw_status load_with(const sw_allocator *allocator, void *path) {
-    sw_code_options options = {.struct_size = sizeof options, .allocator = allocator};
+    sw_code_options options = {.struct_size = sizeof options, .flags = SW_CODE_SEARCH_DATA, .allocator = allocator};
     sw_code *code = NULL;
     sw_status status = sw_code_load(path, &options, &code, NULL);
     sw_code_release(code);
     return status;
 }
 
+/* An archive of bitcode, which gives a gap while walking, and of PTX that is cut short, which gives one while reading.
+ */
+static sw_status load_partial_with(const sw_allocator *allocator, void *context) {
+    (void)context;
+    static const char archive[] = "!<arch>\n"
+                                  "a.bc/                                           4         `\n"
+                                  "BC\xc0\xde"
+                                  "b.ptx/                                          38        `\n"
+                                  ".version 8.0 .target sm_80 .entry k { ";
+    sw_code_options options = {.struct_size = sizeof options, .allocator = allocator};
+    sw_code *code = NULL;
+    sw_status status = sw_code_load_memory(archive, sizeof archive - 1, &options, &code, NULL);
+    CHECK(status != SW_OK || (sw_code_get_info(code)->reason_count == 2 && count_kernels(code) == 1));
+    sw_code_release(code);
+    return status;
+}
+
 TEST(every_allocation_may_fail) {
+    test_every_allocation_failure(load_partial_with, NULL);
     for (const char *const *path = fixture_paths; *path != NULL; path++) {
         test_every_allocation_failure(load_with, (void *)*path);
     }

@@ -1,4 +1,5 @@
 import csv
+import gzip
 import os
 import resource
 import struct
@@ -126,6 +127,26 @@ def test_only_defined_ptx_entries_count(read):
     assert names(read(b"\xef\xbb\xbf" + ptx(text, "sm_80, debug").replace(b"\n", b"\r\n"))) == ["first", "later"]
 
 
+PTX_SAVINGS = {
+    "cr": lambda text: text.replace("\n", "\r").encode(),
+    "utf-16": lambda text: text.encode("utf-16"),
+    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "gzip-utf-16-crlf": lambda text: gzip.compress(text.replace("\n", "\r\n").encode("utf-16")),
+    "terminated": lambda text: text.encode() + b"\0\0\n",
+}
+
+
+@pytest.mark.parametrize("saving", PTX_SAVINGS)
+@pytest.mark.parametrize("command", [["kernels"], ["admit", "--device", "h100", "--code"]], ids=["kernels", "admit"])
+def test_any_saving_of_ptx_gives_the_same_result(cli, save, command, saving):
+    clean = FIXTURES / "handwritten.ptx"
+    assert cli.json(*command, save(PTX_SAVINGS[saving](clean.read_text()))) == cli.json(*command, clean)
+
+
+def test_a_gzipped_library(read):
+    assert read(gzip.compress(fixture("no_sm75.so"))) == read(fixture("no_sm75.so"))
+
+
 def test_filters(cli):
     listing = cli.json("kernels", FIXTURES / "lz4.fatbin", "--arch", "sm_90", "--kernel", "add_one")
     assert [(code["kind"], code["arch"]) for code in listing["code_objects"]] == [("cubin", "sm_90")]
@@ -226,6 +247,7 @@ PARTIAL = {
     "truncated: a bundle": GOOD + AMD[:-9],
     "truncated: a compressed bundle": GOOD + fixture("amd.ccob")[:-9],
     "ends within": ONE + b".entry two(.param .u3",
+    "after a NUL": ONE + b"\0.entry two() {}",
     "within a function": ONE[:-3],
     "archive member": archive({"a/": GOOD, "b/": GOOD})[:-9],
     "no fatbin or bundle": GOOD + b"junk",
@@ -260,6 +282,13 @@ def test_the_listing_itself_is_bounded(read):
     assert "listing passes its budget" in listing["reasons"][0]
 
 
+def test_a_file_that_claims_more_than_its_budget_gets_only_the_base(read):
+    padding = bytes(1 << 20)  # which earns 64 MiB more
+    image = padded_ptx(ONE, 30 << 20)
+    assert len(names(read(fatbin(image * 4) + padding))) == 4
+    assert len(names(read(fatbin(image * 5) + padding))) == 2
+
+
 def test_only_the_first_reasons_are_worded(cli, save):
     path = save(fatbin(entry(b"ir", LTO_IR) * 100))
     listing = cli.json("kernels", path)
@@ -272,6 +301,9 @@ REFUSED = {
     "not a cubin": b"plain text\n",
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",
     "HTML": b"<!DOCTYPE html>",
+    "an HTML page": "\r\n<html>".encode("utf-16"),
+    "several members": gzip.compress(ONE, mtime=0) * 2,
+    "compressed with zstd": zstd(ONE),
     "wheel": b"PK\3\4",
     "thin archive": b"!<thin>\n",
     "big-endian": b"\x7fELF\2\2" + bytes(60),

@@ -1,4 +1,5 @@
 import gzip
+import zlib
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ SAVINGS = {
     "utf-16-be": lambda text: text.encode("utf-16-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
+    "gzip-utf-16-crlf": lambda text: gzip.compress(text.replace("\n", "\r\n").encode("utf-16")),
     "gzip-members": lambda text: gzip.compress(text[:9].encode()) + gzip.compress(text[9:].encode()) + bytes(9),
 }
 
@@ -34,6 +36,8 @@ def test_any_saving_gives_the_same_graph(cli, write, sample, saving):
         (b"\xef\xbb\xbf \r\n", "empty"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "Git LFS pointer"),
         (b"\n<!DOCTYPE html>\n<html>id,size</html>", "HTML page"),
+        ("<meta charset=utf-8><p>Not found".encode("utf-16"), "HTML page"),
+        (b"// generated\n{}", "JSON has no comments"),
         (b"PK\x03\x04\x14\x00", "zip archive"),
         (b'\x08\x01\0\0\0\0\0\0{"__metadata__": {}}', "safetensors"),
         (b"```csv\nid,lower,upper,size\n```\n", "code fence"),
@@ -63,6 +67,27 @@ def test_decompression_has_limits(cli, write):
     assert "it decompresses to more than" in cli.refusal("size", write(graph + loose * 33))
     stating_too_much = (graph + loose * 3)[:-4] + (2**30).to_bytes(4, "little")
     assert "SW_MAX_DECOMPRESSED_BYTES" in cli.refusal("size", write(stating_too_much))
+
+
+def test_trailers_that_state_too_little_do_not_lift_the_limit(cli, write):
+    packer = zlib.compressobj(1, wbits=-15)
+    blocks = packer.compress(b" " * 2**24) + packer.flush(zlib.Z_FULL_FLUSH)
+    header = gzip.compress(b"")[:10]
+    assert "it decompresses to more than" in cli.refusal("size", write(header + blocks * 33 + bytes(8)))
+
+
+def test_data_that_looks_like_a_member_is_not_counted_as_one(cli, write):
+    # A header's extra field holds any bytes, as compressed data may by chance.
+    lookalike = (2**31).to_bytes(4, "little") + b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 9
+    plain = gzip.compress(SAMPLES["graph"].encode())
+    first = plain[:3] + b"\4" + plain[4:10] + len(lookalike).to_bytes(2, "little") + lookalike + plain[10:]
+    assert cli("dump", write(first + gzip.compress(b" " * 2**24, 1) * 3)).stdout == SAMPLES["graph"]
+
+
+def test_wide_text_that_grows_when_decoded(cli, write):
+    name = "\u4e2d\U0001f600" * 40_000
+    planned = cli("plan", write(f"id,lower,upper,size\n{name},0,1,8\n".encode("utf-16")))
+    assert planned.stdout.splitlines()[1] == f"{name},0,1,8,0"
 
 
 def test_standard_input(cli):

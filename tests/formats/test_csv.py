@@ -24,6 +24,8 @@ def rows(text):
         CLEAN.replace(HEADER, "ID,Lower,UPPER,Size"),
         CLEAN.replace(HEADER, "# Buffer ID,begin,upper,size"),
         'Buffers of the 12" run\nby id, size\n\n' + CLEAN + "# end\n",
+        "// decode, layer 3\n" + CLEAN,
+        "[run 3] sizes, in bytes;;;\r\n;;;\r\n" + CLEAN.replace(",", ";").replace("\n", "\r\n"),
         "sep=;\n" + CLEAN.replace(",", ";").replace("1024", "1024,00"),
         CLEAN.replace("1024", "1024.0").replace("1048576", "1.048576E+06"),
         CLEAN.replace("1024", "1\u202f024").replace("1048576", '"1,048,576.00"'),
@@ -43,6 +45,8 @@ def test_other_ways_to_save_the_same_rows(cli, write, text):
         (CLEAN.replace("1024", "1,024"), "ambiguous"),
         (CLEAN.replace("1024", "1,024").replace("\n", ",,\n"), "ambiguous"),
         (f"{HEADER},offset\na,0,2,1,024,\n", "ambiguous"),
+        (CLEAN.replace(",", ";").replace("1024", "1.024"), '"1.024" is ambiguous'),
+        (CLEAN.replace(",", ";").replace("1024", "1,024"), '"1,024" is ambiguous'),
         (CLEAN.replace("1024", "1.000"), "ambiguous"),
         (CLEAN.replace("1024", "1.05E+06"), "rounded"),
         (CLEAN.replace("1024", "1.024.0"), "not a whole number"),
@@ -70,6 +74,13 @@ def test_a_column_of_notes_is_named_and_passed_over(cli, write):
     done = cli("plan", write(f"{HEADER},note\na,0,1,8,first\n"))
     assert done.stdout == f"{HEADER},offset\na,0,1,8,0\n"
     assert 'column "note"' in done.stderr
+
+
+@pytest.mark.parametrize("length", [63, 64, 65, 4159, 4160, 4161, 9000])
+def test_a_long_cell_ends_at_its_delimiter(cli, write, length):
+    names = [letter * length for letter in "abc"]
+    text = "size,lower,upper,id\r" + "".join(f"8,0,1,{name}\r" for name in names)
+    assert [row["id"] for row in rows(cli("plan", write(text)).stdout)] == names
 
 
 def test_a_row_of_totals_is_warned_of(cli, write):

@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "slotwise/builder.h"
 #include "slotwise/formats.h"
+#include "slotwise/profile.h"
 #include "tests/support/allocator.h"
 #include "tests/support/check.h"
 
@@ -101,6 +102,62 @@ static void fail_each_allocation(content sample) {
 
 TEST(any_allocation_may_fail) {
     for_each_sample(fail_each_allocation);
+    content members = gzipped(of_text("{\"slotwise\": 1, \"name\": \"\\u00e9\\n\","));
+    content second = gzipped(of_text("\"tasks\": []}"));
+    CHECK(collect(&members, second.data, second.bytes));
+    fail_each_allocation(members);
+}
+
+static sw_status open_file(const sw_allocator *allocator, void *path) {
+    sw_source *source = NULL;
+    sw_source_options options = {.struct_size = sizeof options, .allocator = allocator};
+    sw_status status = sw_source_open(path, &options, &source, &test_error);
+    sw_source_close(source);
+    return status;
+}
+
+TEST(any_allocation_may_fail_while_a_model_or_a_plan_opens) {
+    sw_source *source;
+    sw_graph *graph;
+    sw_plan *plan;
+    CHECK_OK(sw_source_open(SAMPLE("ring.json"), NULL, &source, &test_error));
+    CHECK_OK(sw_source_graph(source, NULL, &graph, &test_error));
+    CHECK_OK(sw_plan_create(graph, NULL, &plan, &test_error));
+    CHECK_OK(sw_plan_save(plan, test_scratch_path("ring.swg"), &test_error));
+    sw_plan_release(plan);
+    sw_graph_release(graph);
+    sw_source_close(source);
+    test_every_allocation_failure(open_file, (void *)test_scratch_path("ring.swg"));
+    test_every_allocation_failure(open_file, SOURCE_DIR "/examples/model.onnx");
+}
+
+static sw_status load_profile(const sw_allocator *allocator, void *context) {
+    const content *given = context;
+    sw_profile profile;
+    return sw_profile_load_memory(given->data, given->bytes, allocator, &profile, &test_error);
+}
+
+TEST(any_allocation_may_fail_while_a_packed_profile_loads) {
+    content profile = gzipped(widened(of_text("{\"arch\": \"sm_90\", \"runtime\": [\"cuda\"]}")));
+    test_every_allocation_failure(load_profile, &profile);
+}
+
+/* Answers SW_OK for the refusal that is expected, whose wording allocates too. */
+static sw_status refuse_graph(const sw_allocator *allocator, void *context) {
+    sw_status status = make_graph(allocator, context);
+    CHECK(status != SW_OK);
+    return status == SW_INVALID_ARGUMENT ? SW_OK : status;
+}
+
+TEST(any_allocation_may_fail_on_the_way_to_a_refusal) {
+    static const char *const texts[] = {
+        "{\"slotwise\": 1, \"buffers\": [{\"name\": \"t\", \"bytes\": 1}], "
+        "\"tasks\": [{\"name\": \"a\", \"kernel\": \"k\", \"args\": [{\"in\": \"u\"}]}]}",
+        "{\"slotwise\" 1}", "id,lower,upper,size\nb,0,1,1\nb,0,1,1\n"};
+    for (size_t i = 0; i < SW_COUNT_OF(texts); i++) {
+        content text = of_text(texts[i]);
+        test_every_allocation_failure(refuse_graph, &text);
+    }
 }
 
 static void damage_each_byte(content sample) {

@@ -1,9 +1,16 @@
-#include "formats/text.h"
+#include "base/text.h"
 
 #include "base/checked.h"
 #include "slotwise/limits.h"
 
-enum { SNIFFED_UNITS = 16, BYTE_ORDER_MARK = 0xfeff, ESCAPE = 0x1b, DOS_END_OF_FILE = 0x1a };
+enum {
+    SNIFFED_UNITS = 16,
+    LONGEST_CHARACTER = 4,
+    SPARE_BYTES = 1 << 16,
+    BYTE_ORDER_MARK = 0xfeff,
+    ESCAPE = 0x1b,
+    DOS_END_OF_FILE = 0x1a
+};
 
 typedef struct encoding {
     size_t unit_bytes;
@@ -31,6 +38,13 @@ sw_text sw_text_trim(sw_text text) {
     return text;
 }
 
+sw_text sw_text_without_marks(sw_text text) {
+    while (sw_text_starts_with(text, "\xef\xbb\xbf")) {
+        text = sw_text_after(text, 3);
+    }
+    return text;
+}
+
 sw_text_place sw_text_locate(sw_text text, size_t position) {
     sw_text_place place = {1, 1};
     for (size_t at = 0; at < SW_MIN(position, text.bytes); at++) {
@@ -44,8 +58,11 @@ sw_text_place sw_text_locate(sw_text text, size_t position) {
     return place;
 }
 
-static uint32_t unit_at(sw_text content, encoding form, size_t index) {
+static inline uint32_t unit_at(sw_text content, encoding form, size_t index) {
     const uint8_t *bytes = (const uint8_t *)content.data + index * form.unit_bytes;
+    if (form.unit_bytes == 2) { /* the usual one, without the loop */
+        return (uint32_t)bytes[!form.big_endian] << 8 | bytes[form.big_endian];
+    }
     uint32_t unit = 0;
     for (size_t i = 0; i < form.unit_bytes; i++) {
         unit = unit << 8 | bytes[form.big_endian ? i : form.unit_bytes - 1 - i];
@@ -95,28 +112,43 @@ static char *put_utf8(char *end, uint32_t code) {
     return end;
 }
 
+/* Joins the unit at `*index` with the next if they are a surrogate pair. False if no character starts there. */
+static bool complete_character(sw_text content, encoding form, size_t *index, uint32_t *code) {
+    bool has_next = (*index + 1) * form.unit_bytes < content.bytes;
+    if (*code >> 10 == 0xd800 >> 10 && has_next && unit_at(content, form, *index + 1) >> 10 == 0xdc00 >> 10) {
+        *code = 0x10000 + ((*code & 0x3ff) << 10 | (unit_at(content, form, ++*index) & 0x3ff));
+    }
+    return *code >> 11 != 0xd800 >> 11 && *code <= 0x10ffff;
+}
+
 static sw_status to_utf8(sw_pool *pool, sw_text *content, encoding form, sw_error *error) {
     size_t count = content->bytes / form.unit_bytes;
     if (content->bytes % form.unit_bytes != 0) {
         return sw_fail(error, SW_CORRUPT, "the UTF-%zu text ends within a character", form.unit_bytes * 8);
     }
-    char *start = sw_pool_array(pool, count, form.unit_bytes == 2 ? 3 : 4);
-    if (start == NULL) {
-        return sw_fail_memory(error);
-    }
-    char *end = start;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t code = unit_at(*content, form, i);
-        if (code >> 10 == 0xd800 >> 10 && i + 1 < count && unit_at(*content, form, i + 1) >> 10 == 0xdc00 >> 10) {
-            code = 0x10000 + ((code & 0x3ff) << 10 | (unit_at(*content, form, ++i) & 0x3ff));
-        } else if (code >> 11 == 0xd800 >> 11 || code > 0x10ffff) {
-            sw_text done = {start, (size_t)(end - start)};
-            return sw_fail(error, SW_CORRUPT, "line %zu: this is not valid UTF-%zu",
-                           sw_text_locate(done, done.bytes).line, form.unit_bytes * 8);
+    const sw_text wide = *content;
+    SW_VECTOR(char) text = {0};
+    for (size_t i = 0; i < count;) {
+        /* Room for the rest if it is ASCII, as nearly all of it is. */
+        if (!SW_RESERVE(pool, &text, text.count + (count - i) + SPARE_BYTES)) {
+            return sw_fail_memory(error);
         }
-        end = put_utf8(end, code);
+        char *end = text.items + text.count;
+        for (const char *last = text.items + text.capacity - LONGEST_CHARACTER; i < count && end <= last; i++) {
+            uint32_t code = unit_at(wide, form, i);
+            if (code < 0x80) {
+                *end++ = (char)code;
+            } else if (complete_character(wide, form, &i, &code)) {
+                end = put_utf8(end, code);
+            } else {
+                sw_text done = {text.items, (size_t)(end - text.items)};
+                return sw_fail(error, SW_CORRUPT, "line %zu: this is not valid UTF-%zu",
+                               sw_text_locate(done, done.bytes).line, form.unit_bytes * 8);
+            }
+        }
+        text.count = (size_t)(end - text.items);
     }
-    *content = (sw_text){start, (size_t)(end - start)};
+    *content = (sw_text){text.items, text.count};
     return SW_OK;
 }
 
@@ -129,9 +161,7 @@ sw_status sw_decode_text(sw_pool *pool, sw_text *content, sw_error *error) {
         return sw_fail(error, SW_LIMIT_EXCEEDED, "a text may have at most %u bytes (SW_MAX_TEXT_BYTES)",
                        SW_MAX_TEXT_BYTES);
     }
-    while (sw_text_starts_with(*content, "\xef\xbb\xbf")) {
-        *content = sw_text_after(*content, 3);
-    }
+    *content = sw_text_without_marks(*content);
     if (content->bytes > 0 && content->data[content->bytes - 1] == DOS_END_OF_FILE) {
         content->bytes--;
     }

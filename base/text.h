@@ -1,11 +1,13 @@
 /* From a file's bytes to text that a reader can take. */
-#ifndef SW_FORMATS_TEXT_H
-#define SW_FORMATS_TEXT_H
+#ifndef SW_BASE_TEXT_H
+#define SW_BASE_TEXT_H
 
 #include <string.h>
 
 #include "base/error.h"
 #include "base/pool.h"
+
+#define SW_GZIP_MAGIC "\x1f\x8b"
 
 /* Not terminated. */
 typedef struct sw_text {
@@ -30,6 +32,9 @@ static inline sw_text sw_text_after(sw_text text, size_t bytes) {
 
 /* Without the spaces, no-break spaces, tabs and line ends at either end. */
 sw_text sw_text_trim(sw_text text);
+
+/* Without the byte-order marks of UTF-8 at its start. */
+sw_text sw_text_without_marks(sw_text text);
 
 typedef struct sw_text_place {
     size_t line;

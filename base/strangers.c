@@ -1,7 +1,6 @@
-/* Files that turn up in place of a model or a graph. */
-#include <strings.h>
+#include "base/strangers.h"
 
-#include "formats/content.h"
+#include <strings.h>
 
 typedef struct stranger {
     size_t at;
@@ -21,6 +20,12 @@ static const stranger STRANGERS[] = {
     {0, "<head", WEB_PAGE},
     {0, "<body", WEB_PAGE},
     {0, "<!--", WEB_PAGE},
+    {0, "<meta", WEB_PAGE},
+    {0, "<script", WEB_PAGE},
+    {0, "<title", WEB_PAGE},
+    {0, "<a href", WEB_PAGE},
+    {0, "<div", WEB_PAGE},
+    {0, "<h1", WEB_PAGE},
     {0, "```", "in a Markdown code fence; remove the lines of backquotes"},
     {0, "<?xml", "an XML document, perhaps the error page of a failed download"},
     {0, "PK\x03\x04", "a zip archive; unpack it, save a workbook as CSV, or export a PyTorch model to ONNX"},
@@ -28,7 +33,7 @@ static const stranger STRANGERS[] = {
     {0, "\x28\xb5\x2f\xfd", "compressed with zstd" UNPACK_IT},
     {0, "\3757zXZ", "compressed with xz" UNPACK_IT},
     {4, "1AY&SY", "compressed with bzip2" UNPACK_IT},
-    {0, "\x1f\x8b", "gzipped twice; unpack it first"},
+    {0, SW_GZIP_MAGIC, "still gzipped; unpack it first"},
     {257, "ustar", "a tar archive; unpack it first"},
     {0, "\177ELF", "a program or library; \"slotwise kernels\" lists its GPU code"},
     {0, "GGUF", "a GGUF file, which has weights and no graph" EXPORT_IT},
@@ -39,7 +44,7 @@ static const stranger STRANGERS[] = {
 };
 
 const char *sw_describe_stranger(sw_text content) {
-    sw_text trimmed = sw_text_trim(content);
+    sw_text trimmed = sw_text_trim(sw_text_without_marks(content));
     if (trimmed.bytes == 0) {
         return "empty";
     }
@@ -52,4 +57,9 @@ const char *sw_describe_stranger(sw_text content) {
         }
     }
     return NULL;
+}
+
+sw_status sw_refuse_stranger(sw_text content, const char *otherwise, sw_status status, sw_error *error) {
+    const char *description = sw_describe_stranger(content);
+    return sw_fail(error, status, "the file is %s", description != NULL ? description : otherwise);
 }
