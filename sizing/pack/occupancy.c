@@ -176,17 +176,6 @@ static uint64_t hop(sw_occupancy *o, cursor *cursors, uint32_t count, const sw_b
     return offset;
 }
 
-bool sw_occupancy_is_free(const sw_occupancy *occupancy, const sw_block *block, uint64_t offset) {
-    cursor cursors[2 * MOST_NODES];
-    for (uint32_t i = open_cursors(occupancy, block, cursors); i-- > 0;) {
-        const sw_span *span = first_reaching(cursors[i].at, (size_t)(cursors[i].end - cursors[i].at), offset + 1);
-        if (span < cursors[i].end && span->low < offset + block->size) {
-            return false;
-        }
-    }
-    return true;
-}
-
 uint64_t sw_occupancy_first_fit(sw_occupancy *occupancy, const sw_block *block) {
     cursor cursors[2 * MOST_NODES];
     return hop(occupancy, cursors, open_cursors(occupancy, block, cursors), block, 0);

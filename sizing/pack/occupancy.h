@@ -25,7 +25,6 @@ SW_MUST_USE bool sw_occupancy_init(sw_pool *pool, const sw_problem *problem, sw_
 void sw_occupancy_clear(sw_occupancy *occupancy);
 SW_MUST_USE bool sw_occupancy_add(sw_occupancy *occupancy, const sw_block *block, uint64_t offset);
 
-bool sw_occupancy_is_free(const sw_occupancy *occupancy, const sw_block *block, uint64_t offset);
 /* The lowest offset with room. */
 uint64_t sw_occupancy_first_fit(sw_occupancy *occupancy, const sw_block *block);
 /* The lowest offset in the smallest gap with room, or else on top. */

@@ -42,7 +42,9 @@ static sw_status pack(sw_pool *pool, const sw_item *items, uint32_t count, const
     sw_problem problem;
     sw_packing packing;
     SW_TRY(sw_problem_make(pool, items, count, options, &problem, error));
-    SW_TRY(sw_portfolio_run(pool, &problem, options, &packing, error));
+    if (!sw_portfolio_run(pool, &problem, options, &packing)) {
+        return sw_fail_memory(error);
+    }
     SW_TRY(check_capacity(options, &packing, problem.unit, error));
     for (uint32_t i = 0; i < count; i++) {
         out_offsets[i] = (items[i].flags & SW_ITEM_PINNED) != 0 ? items[i].offset : 0;
@@ -53,7 +55,7 @@ static sw_status pack(sw_pool *pool, const sw_item *items, uint32_t count, const
     if (out_result != NULL) {
         /* Trusted pins that overlap can take less than their sum. */
         *out_result = (sw_pack_result){.heap_bytes = packing.height * problem.unit,
-                                       .lower_bound = SW_MIN(problem.peak, packing.height) * problem.unit,
+                                       .lower_bound = SW_MIN(problem.stated_peak, packing.height) * problem.unit,
                                        .no_reuse = problem.no_reuse_bytes};
     }
     return SW_OK;

@@ -32,26 +32,14 @@ bool sw_placer_prepare(sw_placer *p, sw_method method) {
     return p->occupancy.lists != NULL || sw_occupancy_init(pool, problem, &p->occupancy);
 }
 
-/* Stops at a pin that meets an earlier one, unless `out_pin` is NULL. */
-static bool occupy_pins(sw_placer *p, uint32_t *out_pin) {
+static bool occupy_pins(sw_placer *p) {
     const sw_problem *problem = p->job->problem;
+    bool ok = true;
     sw_occupancy_clear(&p->occupancy);
-    for (uint32_t i = 0; i < problem->pin_count; i++) {
-        const sw_block *block = &problem->blocks[problem->count + i];
-        if (out_pin != NULL && !sw_occupancy_is_free(&p->occupancy, block, problem->pins[i])) {
-            *out_pin = i;
-            return true;
-        }
-        if (!sw_occupancy_add(&p->occupancy, block, problem->pins[i])) {
-            return false;
-        }
+    for (uint32_t i = 0; ok && i < problem->pin_count; i++) {
+        ok = sw_occupancy_add(&p->occupancy, &problem->blocks[problem->count + i], problem->pins[i]);
     }
-    return true;
-}
-
-bool sw_placer_check_pins(sw_placer *p, uint32_t *out_pin) {
-    *out_pin = SW_NONE;
-    return p->job->problem->pin_count < 2 || (sw_placer_prepare(p, SW_FIRST_FIT) && occupy_pins(p, out_pin));
+    return ok;
 }
 
 static bool fit(sw_placer *p, sw_method method, const uint32_t *order, uint64_t ceiling, uint64_t *out_height) {
@@ -60,7 +48,7 @@ static bool fit(sw_placer *p, sw_method method, const uint32_t *order, uint64_t 
     uint64_t allowed = sw_job_steps_left(p->job);
     uint64_t height = 0;
     occupancy->steps = 0;
-    bool ok = occupy_pins(p, NULL);
+    bool ok = occupy_pins(p);
     for (uint32_t i = 0; ok && i < problem->count && height != UINT64_MAX; i++) {
         const sw_block *block = &problem->blocks[order[i]];
         uint64_t offset =

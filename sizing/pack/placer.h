@@ -46,7 +46,4 @@ SW_MUST_USE bool sw_placer_prepare(sw_placer *p, sw_method method);
 SW_MUST_USE bool sw_placer_place(sw_placer *p, sw_method method, const uint32_t *order, uint64_t ceiling,
                                  uint64_t *out_height);
 
-/* Finds the first pinned block that meets an earlier one; SW_NONE if the pins are disjoint. */
-SW_MUST_USE bool sw_placer_check_pins(sw_placer *p, uint32_t *out_pin);
-
 #endif

@@ -1,6 +1,5 @@
 #include "sizing/pack/portfolio.h"
 
-#include "base/error.h"
 #include "sizing/pack/bound.h"
 #include "sizing/pack/improve.h"
 #include "sizing/pack/parts.h"
@@ -29,51 +28,26 @@ typedef struct portfolio {
     uint64_t next_news;
 } portfolio;
 
-static sw_status check_pins(sw_placer *placer, sw_problem *problem, bool trusted, sw_error *error) {
-    uint32_t later;
-    if (!sw_placer_check_pins(placer, &later)) {
-        return sw_fail_memory(error);
-    }
-    if (later == SW_NONE) {
-        return SW_OK;
-    }
-    if (trusted) {
-        problem->pins_overlap = true;
-        return SW_OK;
-    }
-    const sw_block *pinned = problem->blocks + problem->count;
-    uint32_t earlier = 0;
-    while (pinned[earlier].end <= pinned[later].first || pinned[later].end <= pinned[earlier].first ||
-           problem->pins[earlier] + pinned[earlier].size <= problem->pins[later]) {
-        earlier++;
-    }
-    return sw_fail(error, SW_UNSAFE_PLAN, "pinned items %u and %u are live together and overlap",
-                   SW_MIN(pinned[earlier].item, pinned[later].item), SW_MAX(pinned[earlier].item, pinned[later].item));
-}
-
 /* The first placements, which most problems need no more than. They run whatever the effort. */
-static sw_status place_first(portfolio *p, sw_problem *problem, sw_pool *scratch, sw_error *error) {
+static bool place_first(portfolio *p, sw_pool *scratch) {
+    const sw_problem *problem = p->whole.problem;
     sw_job job = p->whole;
     sw_placer placer = {.job = &job};
     job.pool = scratch;
-    SW_TRY(check_pins(&placer, problem, (p->options->flags & SW_PACK_TRUST_PINS) != 0, error));
-    sw_problem summed = *problem;
-    if ((problem->pins_overlap && !sw_problem_sum(p->whole.pool, &summed)) ||
-        !sw_heap_bound(p->options->allocator, &summed, &job.bound)) {
-        return sw_fail_memory(error);
+    if (!sw_heap_bound(p->options->allocator, problem, &job.bound)) {
+        return false;
     }
-    problem->load = summed.load;
     job.last_step = BEST_FIT_STEPS * ((uint64_t)problem->count + problem->pin_count + 1000);
     uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
     while (placer.tried < recipes && job.height > sw_job_goal(&job)) {
         if (!sw_placer_try_next(&placer)) {
-            return sw_fail_memory(error);
+            return false;
         }
     }
     p->whole.height = job.height;
     p->whole.bound = job.bound;
     p->whole.steps = SW_MIN(job.steps, p->whole.last_step / 2);
-    return SW_OK;
+    return true;
 }
 
 static bool is_pointless(const portfolio *p, uint64_t height, uint64_t bound, uint64_t steps) {
@@ -95,7 +69,7 @@ static void observe(void *context, sw_job *job) {
     if (listener->notify != NULL && job->steps >= p->next_news && job->steps < p->whole.last_step) {
         const sw_problem *problem = p->whole.problem;
         listener->notify(listener->context,
-                         &(sw_progress){height * problem->unit, SW_MIN(problem->peak, bound) * problem->unit,
+                         &(sw_progress){height * problem->unit, SW_MIN(problem->stated_peak, bound) * problem->unit,
                                         job->steps, p->whole.last_step});
         p->next_news = job->steps + STEPS_BETWEEN_NEWS;
     }
@@ -176,8 +150,8 @@ static uint64_t step_budget(const sw_problem *problem, const sw_pack_options *op
     return budgets[options->effort].base * scale * scale / MANY / MANY + budgets[options->effort].per_block * blocks;
 }
 
-sw_status sw_portfolio_run(sw_pool *pool, sw_problem *problem, const sw_pack_options *options, sw_packing *out_packing,
-                           sw_error *error) {
+bool sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_options *options,
+                      sw_packing *out_packing) {
     bool limited = (options->flags & SW_PACK_HAS_CAPACITY) != 0;
     portfolio p = {.options = options, .next_news = STEPS_BETWEEN_NEWS};
     p.whole = (sw_job){.pool = pool,
@@ -185,16 +159,12 @@ sw_status sw_portfolio_run(sw_pool *pool, sw_problem *problem, const sw_pack_opt
                        .height = UINT64_MAX,
                        .enough = limited ? SW_MIN(options->capacity / problem->unit, UINT64_MAX - 1) : 0,
                        .last_step = step_budget(problem, options)};
-    if (!SW_NEW(pool, p.whole.offsets, problem->count)) {
-        return sw_fail_memory(error);
-    }
     sw_pool scratch = sw_pool_make(options->allocator);
-    sw_status status = place_first(&p, problem, &scratch, error);
+    bool placed = SW_NEW(pool, p.whole.offsets, problem->count) && place_first(&p, &scratch);
     sw_pool_release(&scratch);
-    SW_TRY(status);
-    if (sw_job_is_open(&p.whole) && !is_pointless(&p, p.whole.height, p.whole.bound, 0) && !improve(&p)) {
-        return sw_fail_memory(error);
+    if (!placed || (sw_job_is_open(&p.whole) && !is_pointless(&p, p.whole.height, p.whole.bound, 0) && !improve(&p))) {
+        return false;
     }
     *out_packing = (sw_packing){p.whole.offsets, p.whole.height, p.whole.bound};
-    return SW_OK;
+    return true;
 }

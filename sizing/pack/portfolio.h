@@ -11,8 +11,8 @@ typedef struct sw_packing {
     uint64_t bound; /* no packing is lower */
 } sw_packing;
 
-/* The packing lives in the pool. It may be above the options' capacity. Notes in the problem whether pins overlap. */
-SW_MUST_USE sw_status sw_portfolio_run(sw_pool *pool, sw_problem *problem, const sw_pack_options *options,
-                                       sw_packing *out_packing, sw_error *error);
+/* The packing lives in the pool. It may be above the options' capacity. False when memory runs out. */
+SW_MUST_USE bool sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_options *options,
+                                  sw_packing *out_packing);
 
 #endif

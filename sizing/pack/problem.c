@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/index_set.h"
+#include "base/paint.h"
 
 /* An item in bytes, after the options' rounding. */
 typedef struct extent {
@@ -161,6 +162,32 @@ static bool make_blocks(sw_pool *pool, sw_pool *scratch, const sw_item *items, u
     return true;
 }
 
+/* Going up by address, a pin can meet only the highest pin so far of one of its sections. */
+static sw_status check_pins(sw_pool *scratch, sw_problem *problem, bool trusted, sw_error *error) {
+    const sw_block *pinned = problem->blocks + problem->count;
+    sw_paint highest;
+    if (problem->pin_count < 2) {
+        return SW_OK;
+    }
+    if (!sw_paint_init(scratch, &highest, problem->section_count)) {
+        return sw_fail_memory(error);
+    }
+    for (uint32_t pin = 0; pin < problem->pin_count; pin++) {
+        for (uint32_t section = pinned[pin].first; section < pinned[pin].end;) {
+            uint32_t under = sw_paint_step(&highest, &section);
+            if (under != SW_NONE && problem->pins[under] + pinned[under].size > problem->pins[pin]) {
+                problem->pins_overlap = true;
+                return trusted ? SW_OK
+                               : sw_fail(error, SW_UNSAFE_PLAN, "pinned items %u and %u are live together and overlap",
+                                         SW_MIN(pinned[under].item, pinned[pin].item),
+                                         SW_MAX(pinned[under].item, pinned[pin].item));
+            }
+        }
+        sw_paint_fill(&highest, pinned[pin].first, pinned[pin].end, pin);
+    }
+    return SW_OK;
+}
+
 bool sw_problem_sum(sw_pool *pool, sw_problem *problem) {
     if (!SW_NEW(pool, problem->load, problem->section_count + 1)) {
         return false;
@@ -203,19 +230,26 @@ bool sw_problem_highest(sw_pool *pool, const sw_problem *problem, sw_keyed *valu
     return true;
 }
 
+static sw_status make(sw_pool *pool, sw_pool *scratch, const sw_item *items, uint32_t count,
+                      const sw_pack_options *options, sw_problem *problem, sw_error *error) {
+    extent *extents;
+    if (!SW_NEW(scratch, extents, count)) {
+        return sw_fail_memory(error);
+    }
+    SW_TRY(measure(items, count, options, extents, problem, error));
+    if (!make_blocks(pool, scratch, items, count, extents, problem) || !sw_problem_sum(pool, problem)) {
+        return sw_fail_memory(error);
+    }
+    problem->stated_peak = problem->peak;
+    SW_TRY(check_pins(scratch, problem, (options->flags & SW_PACK_TRUST_PINS) != 0, error));
+    return !problem->pins_overlap || sw_problem_sum(pool, problem) ? SW_OK : sw_fail_memory(error);
+}
+
 sw_status sw_problem_make(sw_pool *pool, const sw_item *items, uint32_t count, const sw_pack_options *options,
                           sw_problem *out_problem, sw_error *error) {
     sw_pool scratch = sw_pool_make(&pool->allocator);
-    extent *extents;
     *out_problem = (sw_problem){0};
-    if (!SW_NEW(&scratch, extents, count)) {
-        return sw_fail_memory(error);
-    }
-    sw_status status = measure(items, count, options, extents, out_problem, error);
-    if (status == SW_OK &&
-        !(make_blocks(pool, &scratch, items, count, extents, out_problem) && sw_problem_sum(pool, out_problem))) {
-        status = sw_fail_memory(error);
-    }
+    sw_status status = make(pool, &scratch, items, count, options, out_problem, error);
     sw_pool_release(&scratch);
     return status;
 }

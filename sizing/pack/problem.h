@@ -27,7 +27,8 @@ typedef struct sw_problem {
     uint32_t section_count;
     uint64_t *load; /* the live units of each section */
     uint64_t peak;
-    uint64_t least_heap; /* what the pins and the items without a lifetime reach */
+    uint64_t stated_peak; /* for the caller: it counts even pins that overlap */
+    uint64_t least_heap;  /* what the pins and the items without a lifetime reach */
     uint64_t unit;
     uint64_t no_reuse_bytes;
     uint64_t grain;    /* divides every alignment and every pin's offset */
@@ -35,7 +36,7 @@ typedef struct sw_problem {
     bool pins_overlap; /* trusted pins do; the load then leaves pins out */
 } sw_problem;
 
-/* `options` has an alignment of at least 1. The problem lives in the pool. */
+/* `options` has an alignment of at least 1. The problem lives in the pool. Fails as sw_pack does on bad items. */
 SW_MUST_USE sw_status sw_problem_make(sw_pool *pool, const sw_item *items, uint32_t count,
                                       const sw_pack_options *options, sw_problem *out_problem, sw_error *error);
 

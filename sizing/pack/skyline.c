@@ -98,9 +98,12 @@ static uint32_t best_inside(sw_skyline *s, uint32_t first, uint32_t end) {
             best = here.rank;
             continue;
         }
-        uint32_t better = 2 * at + (s->tree[2 * at].rank != here.rank);
-        stack[depth++] = better ^ 1;
-        stack[depth++] = better;
+        /* The best block here ends too late. Follow it down while any block beside it could fit. */
+        do {
+            at = 2 * at + (s->tree[2 * at].rank != here.rank);
+            stack[depth++] = at ^ 1;
+            visits++;
+        } while (s->tree[at].end <= end);
     }
     s->steps += 30 + 8 * visits;
     return best;
