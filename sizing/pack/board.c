@@ -1,88 +1,9 @@
+/* The moves of the exact search, their undoing, and the quick tests that show a dead end. */
 #include "sizing/pack/board.h"
 
 #include <string.h>
 
 #include "base/checked.h"
-
-bool sw_search_init(sw_pool *pool, const sw_problem *problem, sw_search *out_search) {
-    sw_search *s = out_search;
-    uint32_t pieces = problem->count;
-    size_t edges = (size_t)problem->section_count + 1;
-    *s = (sw_search){.pool = pool, .roughness_cost = SW_NONE, .pins_overlap = problem->pins_overlap};
-    return SW_NEW(pool, s->pieces, pieces) && SW_NEW(pool, s->pins, problem->pin_count) &&
-           SW_NEW(pool, s->ceiling, edges) && SW_NEW(pool, s->floor, edges) &&
-           SW_NEW(pool, s->unplaced, pieces / 64 + 1) && SW_NEW(pool, s->best_offsets, pieces) &&
-           SW_NEW(pool, s->limit, edges) && SW_NEW(pool, s->pinned, edges) && SW_NEW(pool, s->load, edges) &&
-           SW_NEW(pool, s->crossing, edges) && SW_NEW(pool, s->starting, edges) &&
-           SW_NEW(pool, s->born_before, edges) && SW_NEW(pool, s->failures, edges) && SW_NEW(pool, s->stale, edges) &&
-           SW_NEW(pool, s->gap_edge, edges) && SW_NEW(pool, s->witnesses, edges) && SW_NEW(pool, s->verdicts, edges) &&
-           SW_NEW(pool, s->cells, edges) && SW_NEW(pool, s->candidates, pieces);
-}
-
-void sw_search_add(sw_search *s, const sw_problem *problem, uint32_t block, sw_sections life) {
-    uint64_t size = sw_round_up(problem->blocks[block].size, problem->grain);
-    uint64_t alignment = problem->blocks[block].alignment;
-    if (block >= problem->count) {
-        uint64_t low = problem->pins[block - problem->count];
-        s->pins[s->pin_count++] = (sw_pin){life.first, life.end, low, low + size};
-        return;
-    }
-    sw_piece *piece = &s->pieces[s->count++];
-    piece->first = life.first;
-    piece->end = life.end;
-    piece->size = size;
-    piece->alignment = alignment == problem->grain ? 1 : alignment;
-}
-
-/* A piece's worth is mostly its being one of `count`, and partly its share of the area. */
-static void set_worth(sw_search *s) {
-    uint64_t largest = 1;
-    for (uint32_t i = 0; i < s->count; i++) {
-        largest |= s->pieces[i].size;
-    }
-    int shift = SW_MAX(50 - __builtin_clzll(largest), 0);
-    uint64_t area = 0;
-    for (uint32_t i = 0; i < s->count; i++) {
-        area += (s->pieces[i].size >> shift) * (s->pieces[i].end - s->pieces[i].first);
-    }
-    const uint64_t by_area = SW_WHOLE_WORTH / 4;
-    for (uint32_t i = 0; i < s->count; i++) {
-        uint64_t own = (s->pieces[i].size >> shift) * (s->pieces[i].end - s->pieces[i].first);
-        uint64_t share = area < 1ULL << 35 ? own * by_area / (area + 1) : own / (area / by_area);
-        s->pieces[i].worth = (uint32_t)((SW_WHOLE_WORTH - by_area) / s->count + share);
-    }
-}
-
-void sw_search_load(sw_search *s) {
-    size_t edges = (size_t)s->section_count + 1;
-    memset(s->load, 0, edges * sizeof *s->load);
-    memset(s->born_before, 0, edges * sizeof *s->born_before);
-    memset(s->failures, 0, edges * sizeof *s->failures);
-    s->irregular = s->pin_count > 0;
-    for (uint32_t i = 0; i < s->count; i++) {
-        sw_piece *piece = &s->pieces[i];
-        piece->clear_from = SW_NO_HEIGHT;
-        s->irregular |= piece->alignment > 1;
-        s->born_before[piece->first + 1]++;
-        s->load[piece->first] += piece->size;
-        s->load[piece->end] -= piece->size;
-    }
-    for (uint32_t i = 0; i < s->pin_count; i++) {
-        s->load[s->pins[i].first] += s->pins[i].high - s->pins[i].low;
-        s->load[s->pins[i].end] -= s->pins[i].high - s->pins[i].low;
-    }
-    for (uint32_t at = 0; at < s->section_count; at++) {
-        s->born_before[at + 1] += s->born_before[at];
-        s->load[at + 1] += s->load[at];
-    }
-    set_worth(s);
-    s->steps += 15 * (uint64_t)s->count + 3 * edges;
-}
-
-void sw_search_unplace_all(sw_search *s) {
-    memset(s->unplaced, 0xff, s->count / 64 * sizeof *s->unplaced);
-    s->unplaced[s->count / 64] = (1ULL << s->count % 64) - 1;
-}
 
 /* Recounts `pinned` over some sections, after their floors moved. */
 static void count_pins(sw_search *s, sw_sections range) {
@@ -107,11 +28,11 @@ static bool is_overfull(const sw_search *s, uint32_t section) {
 
 /* Some unplaced piece of a section must be able to start at its limit or below: one that lies within the stretch
  * around it where no floor is above that. */
-static bool find_witness(sw_search *s, uint32_t section) {
+static bool find_opener(sw_search *s, uint32_t section) {
     uint64_t limit = s->limit[section];
     sw_sections low = {section, section + 1};
     if (s->crossing[section] + s->starting[section] == 0) {
-        s->witnesses[section] = (sw_witness){section, section + 1, SW_NONE};
+        s->openers[section] = (sw_opener){section, section + 1, SW_NONE};
         return true;
     }
     while (s->crossing[low.first] > 0 && s->floor[low.first - 1] <= limit) {
@@ -130,7 +51,7 @@ static bool find_witness(sw_search *s, uint32_t section) {
             uint32_t bit = 63 - (uint32_t)__builtin_clzll(bits);
             const sw_piece *piece = &s->pieces[word * 64 + bit];
             if (piece->end > section && piece->end <= low.end) {
-                s->witnesses[section] = (sw_witness){piece->first, piece->end, word * 64 + bit};
+                s->openers[section] = (sw_opener){piece->first, piece->end, word * 64 + bit};
                 return true;
             }
             bits ^= 1ULL << bit;
@@ -164,7 +85,7 @@ static void note_unplaced(sw_search *s) {
     s->steps += 6 * (uint64_t)s->left + 6 * edges;
 }
 
-bool sw_search_start(sw_search *s) {
+bool sw_board_start(sw_search *s) {
     s->trail.count = 0;
     note_unplaced(s);
     count_pins(s, (sw_sections){0, s->section_count});
@@ -174,14 +95,14 @@ bool sw_search_start(sw_search *s) {
         unplaced += s->limit[at];
         s->limit[at] = s->ceiling[at] - unplaced;
         s->crossing[at + 1] += s->crossing[at];
-        s->witnesses[at] = (sw_witness){0, s->section_count, SW_NONE};
+        s->openers[at] = (sw_opener){0, s->section_count, SW_NONE};
         if (unplaced > 0 && (unplaced > s->ceiling[at] || is_overfull(s, at))) {
             return false;
         }
         highest = SW_MAX(highest, s->floor[at]);
     }
     for (uint32_t at = 0; at < s->section_count; at++) {
-        if (highest > s->limit[at] && !find_witness(s, at)) {
+        if (highest > s->limit[at] && !find_opener(s, at)) {
             return false;
         }
     }
@@ -241,20 +162,25 @@ static bool check_floors(sw_search *s, sw_sections changed, uint32_t placed, sw_
     }
     s->steps += part.end - part.first;
     for (uint32_t at = part.first; at < part.end; at++) {
-        const sw_witness *witness = &s->witnesses[at];
-        bool lost = (height > s->limit[at] && witness->first < changed.end && witness->end > changed.first) ||
-                    witness->piece == placed;
-        if (lost && !find_witness(s, at)) {
+        const sw_opener *opener = &s->openers[at];
+        bool lost = (height > s->limit[at] && opener->first < changed.end && opener->end > changed.first) ||
+                    opener->piece == placed;
+        if (lost && !find_opener(s, at)) {
             return false;
         }
     }
     return true;
 }
 
+typedef struct piece_range {
+    uint32_t first;
+    uint32_t end;
+} piece_range;
+
 /* The pieces with the same lifetime as this one, which are its neighbours in the list. */
-static sw_sections peers_of(sw_search *s, uint32_t index) {
+static piece_range peers_of(sw_search *s, uint32_t index) {
     const sw_piece *piece = &s->pieces[index];
-    sw_sections peers = {index, index + 1};
+    piece_range peers = {index, index + 1};
     while (peers.first > s->born_before[piece->first] && s->pieces[peers.first - 1].end == piece->end) {
         peers.first--;
     }
@@ -284,7 +210,7 @@ bool sw_board_place(sw_search *s, uint32_t index, sw_sections part) {
     }
     make_stale(s, span);
     /* A peer that failed here would fail right above too, since the two could swap. */
-    sw_sections peers = peers_of(s, index);
+    piece_range peers = peers_of(s, index);
     for (uint32_t peer = peers.first; peer < peers.end && !s->irregular; peer++) {
         if (s->pieces[peer].refused_at == floor && sw_search_is_unplaced(s, peer) &&
             s->pieces[peer].latest + s->pieces[peer].size == piece->latest + size) {
@@ -298,7 +224,7 @@ void sw_board_refuse(sw_search *s, const sw_move *placement) {
     const sw_piece *piece = &s->pieces[placement->piece];
     sw_sections reason = {SW_MIN(s->conflict.first, piece->first), SW_MAX(s->conflict.end, piece->end)};
     push(s, (sw_move){SW_MOVE_REFUSE, placement->piece, placement->changed, reason, 0});
-    sw_sections peers = peers_of(s, placement->piece);
+    piece_range peers = peers_of(s, placement->piece);
     for (uint32_t peer = peers.first; peer < peers.end; peer++) {
         const sw_piece *twin = &s->pieces[peer];
         if (twin->size == piece->size && twin->alignment == piece->alignment && twin->latest == piece->latest &&

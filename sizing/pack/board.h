@@ -72,6 +72,9 @@ static inline bool sw_dead_end(sw_search *s, sw_sections conflict, uint32_t blam
     return false;
 }
 
+/* Derives the rest of the board from the caller's floors and unplaced pieces. */
+bool sw_board_start(sw_search *s);
+
 /* The lowest offset from `floor` on that is aligned and meets no pin. */
 uint64_t sw_board_rest(sw_search *s, sw_piece *piece, uint64_t floor);
 

@@ -1,4 +1,5 @@
-/* A height that no packing can be under. */
+/* A height that no packing can be under. The closer it is, the sooner the planner can stop, and with alignments the
+ * peak load alone is seldom within reach. */
 #ifndef SW_SIZING_PACK_BOUND_H
 #define SW_SIZING_PACK_BOUND_H
 

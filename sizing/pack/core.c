@@ -16,8 +16,8 @@ static bool prepare(sw_core *core) {
         return true;
     }
     if (!sw_placer_prepare(core->placer, SW_FIRST_FIT) ||
-        !SW_NEW(whole->pool, core->members, problem->count + problem->pin_count) ||
-        !SW_NEW(whole->pool, core->ease, problem->count + problem->pin_count)) {
+        !SW_NEW(whole->pool, core->members, sw_block_count(problem)) ||
+        !SW_NEW(whole->pool, core->ease, sw_block_count(problem))) {
         return false;
     }
     sw_orderer_plant_loads(orderer);
@@ -31,7 +31,7 @@ static bool prepare(sw_core *core) {
 
 static uint32_t gather(sw_core *core, uint32_t most_ease) {
     sw_job *whole = core->placer->job;
-    uint32_t total = whole->problem->count + whole->problem->pin_count;
+    uint32_t total = sw_block_count(whole->problem);
     uint32_t count = 0;
     for (uint32_t i = 0; i < total; i++) {
         core->members[count].value = i;
@@ -71,7 +71,7 @@ bool sw_core_open(sw_core *core) {
 bool sw_core_open_window(sw_core *core, uint32_t section) {
     sw_job *whole = core->placer->job;
     const sw_problem *problem = whole->problem;
-    uint32_t total = problem->count + problem->pin_count;
+    uint32_t total = sw_block_count(problem);
     if (!prepare(core)) {
         return false;
     }

@@ -1,6 +1,10 @@
-/* In a long trace most blocks are small beside the room that is free while they live. The others are its core: a far
- * smaller problem, which the search can afford. The rest is then fitted around the core's packing, and a block that
- * ends up too high joins the core for the next try. */
+/* Two ways to pick a few blocks that hold a problem's difficulty, as a job that the search can afford.
+ *
+ * In a long trace most blocks are small beside the room that is free while they live. The others are its core. The rest
+ * is fitted around the core's packing, and a block that ends up too high joins the core for the next try.
+ *
+ * A window is the blocks around the section where growth is stuck. If they cannot reach the goal, that is far easier to
+ * prove of them alone, and the raised bound ends a search that would have spent all its steps. */
 #ifndef SW_SIZING_PACK_CORE_H
 #define SW_SIZING_PACK_CORE_H
 
@@ -22,8 +26,7 @@ typedef struct sw_core {
 
 /* Makes `job` a core to be improved, unless every core is too much of the whole; `count` is then 0. */
 SW_MUST_USE bool sw_core_open(sw_core *core);
-/* Makes `job` of the few blocks around a section, unless there are too many. If they cannot reach the goal, that is
- * far easier to prove of them alone. */
+/* Makes `job` of the few blocks around a section, unless there are too many; `count` is then 0. */
 SW_MUST_USE bool sw_core_open_window(sw_core *core, uint32_t section);
 /* After sw_subset_close, offers the whole job the core's packing with the rest fitted in. */
 SW_MUST_USE bool sw_core_complete(sw_core *core);

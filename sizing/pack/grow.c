@@ -2,14 +2,16 @@
 
 #include <string.h>
 
-/* In blocks' worth. */
+/* In blocks' worth: what a change of slack adds to a tidy dead end's score, and how much worse one is still accepted.
+ */
 enum { ROUGHNESS_COST = 3, TEMPERATURE = 6 };
 
 /* Tries without gain that end an episode, before the Luby factor. Easy instances gain from short first episodes. */
 enum { PATIENCE_GAIN = 4, MOST_PATIENCE = 100 };
 
-enum { MOST_FOR_PLAIN = 1000 }; /* blocks */
+enum { MOST_FOR_PLAIN = 1000 }; /* blocks; on more, no episode is SW_PLAIN */
 
+/* In 256ths of the way from the best height to the goal. */
 enum { FIRST_AMBITION = 128, LEAST_AMBITION = 32, MOST_AMBITION = 192 };
 
 static bool prepare(sw_grower *g) {
@@ -24,7 +26,7 @@ static bool prepare(sw_grower *g) {
         !SW_NEW(pool, g->spare, problem->count) || !SW_NEW(pool, g->loosened, problem->section_count)) {
         return false;
     }
-    for (uint32_t i = 0; i < problem->count + problem->pin_count; i++) {
+    for (uint32_t i = 0; i < sw_block_count(problem); i++) {
         sw_search_add(s, problem, i, (sw_sections){problem->blocks[i].first, problem->blocks[i].end});
     }
     s->section_count = problem->section_count;
@@ -43,15 +45,10 @@ static bool prepare(sw_grower *g) {
 static void clear_board(sw_grower *g, uint64_t target) {
     const sw_problem *problem = g->job->problem;
     sw_search *s = &g->search;
-    uint64_t ceiling = sw_round_up(target, problem->grain);
-    for (uint32_t at = 0; at < s->section_count; at++) {
-        s->floor[at] = 0;
-        s->ceiling[at] = ceiling;
-    }
     for (uint32_t i = 0; i < s->count; i++) {
         s->pieces[i].latest = target - problem->blocks[i].size;
     }
-    sw_search_unplace_all(s);
+    sw_search_clear(s, sw_round_up(target, problem->grain));
 }
 
 static void put_back_some(sw_grower *g, const sw_growth *growth) {
@@ -86,12 +83,7 @@ static void put_back_some(sw_grower *g, const sw_growth *growth) {
 static sw_outcome run(sw_grower *g, uint64_t target, bool empty, sw_style style, uint64_t failures) {
     sw_search *s = &g->search;
     sw_job *job = g->job;
-    sw_outcome outcome = SW_IMPOSSIBLE;
-    s->best_score = UINT64_MAX;
-    if (sw_search_start(s)) {
-        sw_search_draw(s, &job->random, style);
-        outcome = sw_search_run(s, failures, sw_job_steps_left(job));
-    }
+    sw_outcome outcome = sw_search_attempt(s, &job->random, style, failures, sw_job_steps_left(job));
     job->steps += s->steps + 200;
     s->steps = 0;
     if (outcome == SW_FOUND) {

@@ -1,4 +1,6 @@
-/* Grows a partial packing under a target. Each try keeps the best dead end so far, takes out the blocks above some
+/* For dense problems, where one early mistake dooms a search that can only go back move by move.
+ *
+ * Grows a partial packing under a target. Each try keeps the best dead end so far, takes out the blocks above some
  * height in some stretch of time with all that rest on them, and searches on from there. Slightly worse dead ends are
  * accepted too. After enough tries without gain the episode ends, and the next starts from nothing. */
 #ifndef SW_SIZING_PACK_GROW_H
@@ -37,6 +39,7 @@ typedef struct sw_grower {
 
 /* Each makes one try, and answers false when memory runs out. */
 SW_MUST_USE bool sw_grow_at_goal(sw_grower *grower);
+/* Aims higher, so that a search which never reaches the goal still gains. */
 SW_MUST_USE bool sw_grow_between(sw_grower *grower);
 /* A plain search from nothing, ever longer, which lowers the height or raises the bound if it ends. */
 SW_MUST_USE bool sw_grow_proof(sw_grower *grower);

@@ -3,9 +3,10 @@
 #include "sizing/pack/core.h"
 #include "sizing/pack/grow.h"
 #include "sizing/pack/repair.h"
+#include "sizing/pack/slices.h"
 #include "sizing/pack/subset.h"
 
-typedef enum method { PLACE, GROW_AT_GOAL, GROW_BETWEEN, REPAIR, PROVE, CORE, WINDOW, METHOD_COUNT } method;
+typedef enum method { PLACE, GROW_AT_GOAL, GROW_BETWEEN, REPAIR, PROVE, CORE, WINDOW, SLICE, METHOD_COUNT } method;
 
 /* Above this the search's sums could overflow. */
 #define HIGHEST_SEARCHED (1ULL << 61)
@@ -17,7 +18,7 @@ enum { LONG_SEARCH = 1500000000 }; /* steps */
 /* Each method's share of the steps, for a problem that is tiny, small or large. */
 static const uint8_t shares[METHOD_COUNT][3] = {
     [PLACE] = {1, 1, 16}, [GROW_AT_GOAL] = {32, 32, 32}, [GROW_BETWEEN] = {16, 16, 16}, [REPAIR] = {6, 4, 16},
-    [PROVE] = {48, 1, 1}, [CORE] = {0, 4, 64},           [WINDOW] = {8, 1, 1},
+    [PROVE] = {48, 1, 1}, [CORE] = {0, 4, 64},           [WINDOW] = {8, 1, 1},          [SLICE] = {0, 0, 64},
 };
 
 typedef struct account {
@@ -30,28 +31,31 @@ typedef struct team {
     sw_grower grower;
     sw_repairer repairer;
     sw_core core;
+    sw_slicer slicer;
     account accounts[METHOD_COUNT];
 } team;
 
 static void form_team(team *t, sw_job *job, uint32_t recipes_tried) {
     const sw_problem *problem = job->problem;
-    uint64_t count = (uint64_t)problem->count + problem->pin_count;
-    uint64_t area = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        area += problem->blocks[i].end - problem->blocks[i].first;
-    }
+    uint64_t count = sw_block_count(problem);
+    uint64_t area = sw_problem_area(problem);
+    /* What the exact search pays to place every block once. */
     uint64_t descent = count * (SW_MAX(problem->section_count, count / 8) + problem->pin_count) + 16 * area;
     /* A method starts in debt by about what one try costs, so that the cheap ones go first. */
     const uint64_t try_steps[METHOD_COUNT] = {
         [GROW_AT_GOAL] = descent, [GROW_BETWEEN] = descent, [REPAIR] = 4 * area + 200 * count,
-        [PROVE] = descent,        [CORE] = 2000 * count,    [WINDOW] = 100000 + 100 * count};
-    *t = (team){{.job = job, .tried = recipes_tried}, {.job = job}, {.job = job}, {.placer = &t->placer}};
+        [PROVE] = descent,        [CORE] = 2000 * count,    [WINDOW] = 100000 + 100 * count,
+        [SLICE] = 200 * count};
+    *t = (team){{.job = job, .tried = recipes_tried}, {.job = job}, {.job = job}, {.placer = &t->placer}, {.job = job}};
     for (method m = PLACE; m < METHOD_COUNT; m++) {
         bool affordable = try_steps[m] <= sw_job_steps_left(job) / 2 && (m == PLACE || job->height < HIGHEST_SEARCHED);
         t->accounts[m] = (account){affordable ? shares[m][(count > TINY) + (count > SMALL)] : 0, try_steps[m]};
     }
     if (problem->pins_overlap) {
         t->accounts[REPAIR].share = 0;
+    }
+    if (problem->pin_count > 0) {
+        t->accounts[SLICE].share = 0;
     }
     /* Pins and alignments often put the bound out of reach. */
     if (problem->aligned || problem->pin_count > 0) {
@@ -78,7 +82,7 @@ static bool improve_core(team *t, method kind) {
     if (ok && core->count > 0) {
         team inner;
         form_team(&inner, &core->job, 0);
-        inner.accounts[CORE].share = inner.accounts[WINDOW].share = 0;
+        inner.accounts[CORE].share = inner.accounts[WINDOW].share = inner.accounts[SLICE].share = 0;
         while (ok && sw_job_is_open(&core->job)) {
             ok = take_turn(&inner);
         }
@@ -88,6 +92,14 @@ static bool improve_core(team *t, method kind) {
         t->accounts[CORE].share = 0;
     }
     sw_pool_release(&core->pool);
+    return ok;
+}
+
+static bool slice(team *t) {
+    bool ok = sw_slice(&t->slicer);
+    if (t->slicer.too_wide) {
+        t->accounts[SLICE].share = 0;
+    }
     return ok;
 }
 
@@ -103,6 +115,8 @@ static bool try_method(team *t, method chosen) {
         return sw_repair(&t->repairer);
     case PROVE:
         return sw_grow_proof(&t->grower);
+    case SLICE:
+        return slice(t);
     default:
         return improve_core(t, chosen);
     }

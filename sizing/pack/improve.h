@@ -1,4 +1,5 @@
-/* Shares a job's steps among the methods that lower a packing. */
+/* Shares a job's steps among the methods that lower a packing. Which of them will succeed cannot be told in advance, so
+ * they take turns: the next try goes to the one that has spent least for its share. */
 #ifndef SW_SIZING_PACK_IMPROVE_H
 #define SW_SIZING_PACK_IMPROVE_H
 

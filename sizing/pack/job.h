@@ -1,4 +1,4 @@
-/* A problem, its best packing so far, and what the methods that work on it share. */
+/* A problem, its best packing so far, and what the methods that work on it share. Heights and offsets are in units. */
 #ifndef SW_SIZING_PACK_JOB_H
 #define SW_SIZING_PACK_JOB_H
 

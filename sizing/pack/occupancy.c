@@ -23,8 +23,8 @@ typedef struct nodes {
 } nodes;
 
 typedef struct cursor {
-    const sw_span *at;
-    const sw_span *end;
+    const sw_address_span *at;
+    const sw_address_span *end;
 } cursor;
 
 /* Leaves out the ancestors that are nobody's piece, whose lists are never filled or never read. */
@@ -47,16 +47,13 @@ static void find_nodes(const sw_occupancy *o, const sw_block *block, nodes *out)
 }
 
 bool sw_occupancy_init(sw_pool *pool, const sw_problem *problem, sw_occupancy *out_occupancy) {
-    sw_occupancy o = {.pool = pool, .leaves = 1};
-    while (o.leaves < problem->section_count) {
-        o.leaves *= 2;
-    }
+    sw_occupancy o = {.pool = pool, .leaves = sw_tree_leaves(problem->section_count)};
     if (!SW_NEW(pool, o.covered, 2 * (size_t)o.leaves) || !SW_NEW(pool, o.lists, 4 * (size_t)o.leaves) ||
         !SW_RESERVE(pool, &o.spans, 4 * (size_t)problem->count + 1)) {
         return false;
     }
     uint32_t longest = 1;
-    for (uint32_t i = 0; i < problem->count + problem->pin_count; i++) {
+    for (uint32_t i = 0; i < sw_block_count(problem); i++) {
         const sw_block *block = &problem->blocks[i];
         uint32_t pieces[MOST_NODES];
         for (uint32_t at = sw_tree_pieces(o.leaves, block->first, block->end, pieces); at-- > 0;) {
@@ -77,7 +74,7 @@ void sw_occupancy_clear(sw_occupancy *occupancy) {
 }
 
 /* The first span that ends at or above `address`. */
-static const sw_span *first_reaching(const sw_span *spans, size_t count, uint64_t address) {
+static const sw_address_span *first_reaching(const sw_address_span *spans, size_t count, uint64_t address) {
     while (count > 1) {
         size_t half = count / 2;
         spans += spans[half - 1].high < address ? half : 0;
@@ -92,7 +89,7 @@ static bool widen(sw_occupancy *o, span_list *list) {
         return false;
     }
     if (list->count > 0) {
-        memcpy(o->spans.items + o->spans.count, o->spans.items + list->start, list->count * sizeof(sw_span));
+        memcpy(o->spans.items + o->spans.count, o->spans.items + list->start, list->count * sizeof(sw_address_span));
     }
     list->start = o->spans.count;
     list->capacity = capacity;
@@ -100,8 +97,8 @@ static bool widen(sw_occupancy *o, span_list *list) {
     return true;
 }
 
-static bool list_add(sw_occupancy *o, span_list *list, sw_span span) {
-    sw_span *spans = o->spans.items + list->start;
+static bool list_add(sw_occupancy *o, span_list *list, sw_address_span span) {
+    sw_address_span *spans = o->spans.items + list->start;
     uint32_t at = (uint32_t)(first_reaching(spans, list->count, span.low) - spans);
     uint32_t end = at;
     for (; end < list->count && spans[end].low <= span.high; end++) {
@@ -127,7 +124,7 @@ static bool list_add(sw_occupancy *o, span_list *list, sw_span span) {
 bool sw_occupancy_add(sw_occupancy *occupancy, const sw_block *block, uint64_t offset) {
     nodes n;
     find_nodes(occupancy, block, &n);
-    sw_span span = {offset, offset + block->size};
+    sw_address_span span = {offset, offset + block->size};
     bool added = true;
     for (uint32_t i = 0; added && i < n.piece_count; i++) {
         span_list *lists = &occupancy->lists[2 * n.pieces[i]];
@@ -184,9 +181,9 @@ uint64_t sw_occupancy_first_fit(sw_occupancy *occupancy, const sw_block *block) 
 uint64_t sw_occupancy_best_fit(sw_occupancy *occupancy, const sw_block *block) {
     cursor cursors[2 * MOST_NODES];
     uint32_t count = open_cursors(occupancy, block, cursors);
-    sw_span best = {0, UINT64_MAX};
+    sw_address_span best = {0, UINT64_MAX};
     for (uint64_t from = 0;;) {
-        sw_span gap = {hop(occupancy, cursors, count, block, from), UINT64_MAX};
+        sw_address_span gap = {hop(occupancy, cursors, count, block, from), UINT64_MAX};
         for (uint32_t i = 0; i < count; i++) {
             gap.high = cursors[i].at < cursors[i].end ? SW_MIN(gap.high, cursors[i].at->low) : gap.high;
         }

@@ -5,19 +5,19 @@
 
 #include "sizing/pack/problem.h"
 
-typedef struct sw_span {
+typedef struct sw_address_span {
     uint64_t low;
     uint64_t high;
-} sw_span;
+} sw_address_span;
 
 typedef struct sw_occupancy {
     sw_pool *pool;
     uint32_t leaves;
-    uint32_t height;            /* no lifetime covers a node above this level */
-    uint8_t *covered;           /* per node: some lifetime has it among its pieces */
-    struct sw_span_list *lists; /* two per node */
-    SW_VECTOR(sw_span) spans;   /* the room of all lists */
-    uint64_t steps;             /* grows with the work done */
+    uint32_t height;                  /* no lifetime covers a node above this level */
+    uint8_t *covered;                 /* per node: some lifetime has it among its pieces */
+    struct sw_span_list *lists;       /* two per node */
+    SW_VECTOR(sw_address_span) spans; /* the room of all lists */
+    uint64_t steps;                   /* grows with the work done */
 } sw_occupancy;
 
 /* Those that answer bool answer false when memory runs out. Only the problem's own blocks may be passed. */

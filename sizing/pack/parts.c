@@ -24,7 +24,7 @@ static void sink_bottom(sw_job *whole, sw_keyed *keys, sw_keyed *spare, uint64_t
 
 bool sw_parts_split(sw_job *whole, sw_parts *out_parts) {
     const sw_problem *problem = whole->problem;
-    uint32_t total = problem->count + problem->pin_count;
+    uint32_t total = sw_block_count(problem);
     sw_parts *parts = out_parts;
     sw_keyed *spare;
     *parts = (sw_parts){0};

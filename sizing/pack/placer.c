@@ -4,7 +4,10 @@
 
 #include "base/error.h"
 
-enum { PERCENT = 655, PROMOTIONS = 16 };
+enum {
+    PERCENT = 655,  /* as a rule's reach */
+    PROMOTIONS = 16 /* of one order, before the best recipe gives a new one */
+};
 
 /* After the opening recipes come those that did best on training traces. */
 static const sw_recipe standard[] = {

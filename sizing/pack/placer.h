@@ -1,4 +1,6 @@
-/* The fast placers: one pass over the blocks in some order, with no going back. */
+/* The fast placers: one pass over the blocks in some order (order.h), with no going back. A skyline (skyline.h) is the
+ * cheapest at any size; first fit and best fit (occupancy.h) also fill holes, and go under pins. They give every
+ * problem its first packing, and are all that the largest can afford. */
 #ifndef SW_SIZING_PACK_PLACER_H
 #define SW_SIZING_PACK_PLACER_H
 

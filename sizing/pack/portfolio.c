@@ -37,7 +37,7 @@ static bool place_first(portfolio *p, sw_pool *scratch) {
     if (!sw_heap_bound(p->options->allocator, problem, &job.bound)) {
         return false;
     }
-    job.last_step = BEST_FIT_STEPS * ((uint64_t)problem->count + problem->pin_count + 1000);
+    job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
     uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
     while (placer.tried < recipes && job.height > sw_job_goal(&job)) {
         if (!sw_placer_try_next(&placer)) {
@@ -145,7 +145,7 @@ static bool improve(portfolio *p) {
 /* A few blocks reach their optimum early, and would spend the rest on failing to prove it. */
 static uint64_t step_budget(const sw_problem *problem, const sw_pack_options *options) {
     enum { FEW = 16, MANY = 128 };
-    uint64_t blocks = (uint64_t)problem->count + problem->pin_count;
+    uint64_t blocks = sw_block_count(problem);
     uint64_t scale = (options->flags & SW_PACK_HAS_CAPACITY) != 0 ? MANY : SW_MIN(SW_MAX(blocks, FEW), MANY);
     return budgets[options->effort].base * scale * scale / MANY / MANY + budgets[options->effort].per_block * blocks;
 }

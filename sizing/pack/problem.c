@@ -193,7 +193,7 @@ bool sw_problem_sum(sw_pool *pool, sw_problem *problem) {
         return false;
     }
     uint64_t grain = 0;
-    for (uint32_t i = 0; grain != 1 && i < problem->count + problem->pin_count; i++) {
+    for (uint32_t i = 0; grain != 1 && i < sw_block_count(problem); i++) {
         grain = gcd(i < problem->count ? problem->blocks[i].alignment : problem->pins[i - problem->count], grain);
     }
     problem->grain = SW_MAX(grain, 1);
@@ -207,6 +207,14 @@ bool sw_problem_sum(sw_pool *pool, sw_problem *problem) {
         problem->load[section + 1] += problem->load[section];
     }
     return true;
+}
+
+uint64_t sw_problem_area(const sw_problem *problem) {
+    uint64_t area = 0;
+    for (uint32_t i = 0; i < sw_block_count(problem); i++) {
+        area += problem->blocks[i].end - problem->blocks[i].first;
+    }
+    return area;
 }
 
 /* Going down from the highest key, the first block to touch a section settles it. */

@@ -47,6 +47,15 @@ SW_MUST_USE bool sw_problem_sum(sw_pool *pool, sw_problem *problem);
 SW_MUST_USE bool sw_problem_highest(sw_pool *pool, const sw_problem *problem, sw_keyed *values, uint32_t count,
                                     uint64_t *out_highest);
 
+/* Free and pinned. */
+static inline uint32_t sw_block_count(const sw_problem *problem) {
+    return problem->count + problem->pin_count;
+}
+
+/* The lengths of all lifetimes in sections, summed: what a method pays that visits each block in each of its sections.
+ */
+uint64_t sw_problem_area(const sw_problem *problem);
+
 static inline uint64_t sw_round_up(uint64_t value, uint64_t alignment) {
     if ((alignment & (alignment - 1)) == 0) {
         return (value + alignment - 1) & ~(alignment - 1);

@@ -7,21 +7,15 @@ enum { OVER = 1, UNDER = 2, MEMBER = OVER | UNDER };
 
 enum { FEWEST_MEMBERS = 16, FAILURES_PER_MEMBER = 3, TRIES_PER_TARGET = 16 };
 
-static uint32_t block_count(const sw_repairer *r) {
-    return r->job->problem->count + r->job->problem->pin_count;
-}
-
 static bool prepare(sw_repairer *r) {
     if (r->touched != NULL) {
         return true;
     }
     sw_pool *pool = r->job->pool;
     const sw_problem *problem = r->job->problem;
-    uint32_t count = block_count(r);
+    uint32_t count = sw_block_count(problem);
     size_t edges = (size_t)problem->section_count + 1;
-    for (uint32_t i = 0; i < count; i++) {
-        r->area += problem->blocks[i].end - problem->blocks[i].first;
-    }
+    r->area = sw_problem_area(problem);
     r->height = UINT64_MAX;
     return sw_search_init(pool, problem, &r->search) && SW_NEW(pool, r->order, count) && SW_NEW(pool, r->keys, count) &&
            SW_NEW(pool, r->spare, count) && SW_NEW(pool, r->lowest, count) && SW_NEW(pool, r->highest, count) &&
@@ -54,9 +48,9 @@ static void fill(uint64_t *levels, uint32_t first, uint32_t end, uint64_t level)
 /* Sorts `order` by its keys, lets the blocks fall in that order, and offers the job the result. */
 static void push_down(sw_repairer *r) {
     const sw_problem *problem = r->job->problem;
-    sw_sort_with(r->order, r->spare, block_count(r));
+    sw_sort_with(r->order, r->spare, sw_block_count(problem));
     fill(r->floor, 0, problem->section_count, 0);
-    for (uint32_t rank = 0; rank < block_count(r); rank++) {
+    for (uint32_t rank = 0; rank < sw_block_count(problem); rank++) {
         uint64_t i = r->order[rank].value;
         const sw_block *block = &problem->blocks[i];
         r->lowest[i] = i < problem->count
@@ -67,13 +61,13 @@ static void push_down(sw_repairer *r) {
     sw_job_offer(r->job, r->lowest);
     r->height = r->job->height;
     r->target = 0;
-    r->job->steps += r->area + 40 * (uint64_t)block_count(r);
+    r->job->steps += r->area + 40 * (uint64_t)sw_block_count(problem);
 }
 
 static void push_up(sw_repairer *r, uint64_t target) {
     const sw_problem *problem = r->job->problem;
     fill(r->ceiling, 0, problem->section_count, target);
-    for (uint32_t rank = block_count(r); rank-- > 0;) {
+    for (uint32_t rank = sw_block_count(problem); rank-- > 0;) {
         uint64_t i = r->order[rank].value;
         const sw_block *block = &problem->blocks[i];
         uint64_t room = lowest_in(r->ceiling, block->first, block->end);
@@ -83,7 +77,7 @@ static void push_up(sw_repairer *r, uint64_t target) {
         fill(r->ceiling, block->first, block->end, r->highest[i]);
     }
     r->target = target;
-    r->job->steps += r->area + 20 * (uint64_t)block_count(r);
+    r->job->steps += r->area + 20 * (uint64_t)sw_block_count(problem);
 }
 
 /* Any block of a chain that is too tall for the target, or any block at all if there is none. */
@@ -106,7 +100,7 @@ static uint64_t distance(uint64_t point, uint64_t low, uint64_t high) {
 static void choose_members(sw_repairer *r) {
     const sw_problem *problem = r->job->problem;
     sw_random *random = &r->job->random;
-    uint32_t count = block_count(r);
+    uint32_t count = sw_block_count(problem);
     uint32_t centre = choose_centre(r);
     const sw_block *middle = &problem->blocks[centre];
     uint64_t when = middle->first + sw_random_below(random, middle->end - middle->first);
@@ -145,7 +139,7 @@ static void choose_members(sw_repairer *r) {
 /* The room that the other blocks leave, by section. */
 static void find_room(sw_repairer *r) {
     const sw_problem *problem = r->job->problem;
-    uint32_t count = block_count(r);
+    uint32_t count = sw_block_count(problem);
     fill(r->floor, 0, problem->section_count, 0);
     fill(r->ceiling, 0, problem->section_count, r->target);
     for (uint32_t rank = 0; rank < count; rank++) {
@@ -167,7 +161,7 @@ static bool set_board(sw_repairer *r) {
     const sw_problem *problem = r->job->problem;
     sw_search *s = &r->search;
     memset(r->touched, 0, problem->section_count + 1);
-    for (uint32_t i = 0; i < block_count(r); i++) {
+    for (uint32_t i = 0; i < sw_block_count(problem); i++) {
         if (r->relation[i] == MEMBER) {
             r->touched[problem->blocks[i].first] = r->touched[problem->blocks[i].end] = 1;
         }
@@ -184,7 +178,7 @@ static bool set_board(sw_repairer *r) {
         r->renamed[at] = s->section_count;
         previous = at;
     }
-    for (uint32_t i = 0; i < block_count(r); i++) {
+    for (uint32_t i = 0; i < sw_block_count(problem); i++) {
         const sw_block *block = &problem->blocks[i];
         if (r->relation[i] != MEMBER) {
             continue;
@@ -209,10 +203,11 @@ static bool set_board(sw_repairer *r) {
 
 /* Keys of `order` under 2^62 are offsets, so the two bits above can put the members between the others. */
 static void adopt_members(sw_repairer *r) {
+    const sw_problem *problem = r->job->problem;
     for (uint32_t i = 0; i < r->search.count; i++) {
         r->lowest[r->members[i]] = r->search.pieces[i].offset;
     }
-    for (uint32_t rank = 0; rank < block_count(r); rank++) {
+    for (uint32_t rank = 0; rank < sw_block_count(problem); rank++) {
         uint64_t i = r->order[rank].value;
         uint64_t layer = r->relation[i] == MEMBER ? 1 : r->relation[i] == OVER ? 2 : 0;
         r->order[rank].key = layer << 62 | r->lowest[i];
@@ -227,7 +222,7 @@ bool sw_repair(sw_repairer *repairer) {
         return false;
     }
     if (repairer->height > job->height) {
-        for (uint32_t i = 0; i < block_count(repairer); i++) {
+        for (uint32_t i = 0; i < sw_block_count(job->problem); i++) {
             repairer->order[i] = (sw_keyed){sw_job_offset(job, i), i};
         }
         push_down(repairer);
@@ -245,10 +240,8 @@ bool sw_repair(sw_repairer *repairer) {
     if (set_board(repairer)) {
         sw_search_load(s);
         sw_search_unplace_all(s);
-        if (sw_search_start(s)) {
-            sw_search_draw(s, &job->random, SW_SEALING);
-            outcome = sw_search_run(s, FAILURES_PER_MEMBER * (uint64_t)s->count, sw_job_steps_left(job));
-        }
+        outcome = sw_search_attempt(s, &job->random, SW_SEALING, FAILURES_PER_MEMBER * (uint64_t)s->count,
+                                    sw_job_steps_left(job));
     }
     job->steps += s->steps + 4 * (uint64_t)job->problem->section_count;
     s->steps = 0;

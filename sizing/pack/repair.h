@@ -1,6 +1,9 @@
-/* Lowers a whole packing bit by bit. The blocks keep their order from bottom to top, but for a neighbourhood of a block
- * on a chain that is too tall. What lies under that neighbourhood is pushed down, what lies over it is pushed up
- * against the target, and the exact search packs it between the two. */
+/* For problems whose bound is out of reach: growth gives nothing until it has placed every block, while this lowers a
+ * whole packing bit by bit.
+ *
+ * The blocks keep their order from bottom to top, but for a neighbourhood of a block on a chain that is too tall. What
+ * lies under that neighbourhood is pushed down, what lies over it is pushed up against the target, and the exact search
+ * packs it between the two. */
 #ifndef SW_SIZING_PACK_REPAIR_H
 #define SW_SIZING_PACK_REPAIR_H
 
@@ -26,7 +29,7 @@ typedef struct sw_repairer {
     uint64_t *ceiling;
     uint32_t *renamed;
     uint8_t *touched;
-    uint64_t area; /* the lifetimes' lengths, summed */
+    uint64_t area; /* sw_problem_area */
 } sw_repairer;
 
 /* Tries one neighbourhood. False when memory runs out. */

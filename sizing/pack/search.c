@@ -23,7 +23,7 @@ enum { MOST_MARKS = 1 << 20 };
 
 enum { FAILURE_WEIGHT = 16, MOST_FAILURES = 1 << 30, RUNS_REMEMBERED = 10 };
 
-void sw_search_draw(sw_search *s, sw_random *random, sw_style style) {
+static void draw_preferences(sw_search *s, sw_random *random, sw_style style) {
     uint32_t by_length = sw_random_below(random, BY_LENGTH);
     uint32_t by_size = sw_random_below(random, BY_SIZE);
     uint32_t by_tightness = sw_random_below(random, BY_TIGHTNESS);
@@ -173,9 +173,13 @@ static void keep_if_best(sw_search *s) {
     }
 }
 
-sw_outcome sw_search_run(sw_search *s, uint64_t failures, uint64_t last_step) {
+sw_outcome sw_search_attempt(sw_search *s, sw_random *random, sw_style style, uint64_t failures, uint64_t last_step) {
     sw_sections part = {0, s->section_count};
     s->best_score = UINT64_MAX;
+    if (!sw_board_start(s)) {
+        return SW_IMPOSSIBLE;
+    }
+    draw_preferences(s, random, style);
     while (s->left > 0) {
         if (s->steps >= last_step || s->trail.count > MOST_MARKS + 8 * (size_t)s->count) {
             return SW_GAVE_UP;

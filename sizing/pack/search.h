@@ -1,10 +1,11 @@
-/* Exact search for a packing under a ceiling.
+/* Exact search for a packing under a ceiling. It finds the tight packings that no order of the placers gives, and alone
+ * can prove that there is none. It affords only some hundreds of pieces, so the methods choose what to hand it.
  *
  * Each section has a floor, under which everything is decided. A valley is a flat stretch of floor with higher ground
  * on both sides. A step takes one section of a valley and places a piece that covers it on the floor; when that fails,
  * the piece is refused at that height. A valley with no piece left to try rises.
  *
- * search.c has the walk, board.c the moves and their undoing, and valley.c the look-ahead. */
+ * pieces.c sets the board, search.c has the walk, board.c the moves and their undoing, and valley.c the look-ahead. */
 #ifndef SW_SIZING_PACK_SEARCH_H
 #define SW_SIZING_PACK_SEARCH_H
 
@@ -43,12 +44,12 @@ typedef struct sw_pin {
     uint64_t high;
 } sw_pin;
 
-/* The piece that shows that a section can still be started low enough. */
-typedef struct sw_witness {
+/* An unplaced piece that could still lie low enough to leave its section room for all the others. */
+typedef struct sw_opener {
     uint32_t first;
     uint32_t end;
     uint32_t piece;
-} sw_witness;
+} sw_opener;
 
 /* What is known of the valley that starts at a section, until one of its sections goes stale. */
 typedef struct sw_verdict {
@@ -82,7 +83,7 @@ typedef struct sw_search {
     uint64_t *ceiling;
     bool capped;       /* the sections' ceilings do not imply every piece's `latest` */
     bool pins_overlap; /* so their sizes cannot be summed */
-    /* Given by the caller before each sw_search_start, with `unplaced`. */
+    /* Given by the caller before each sw_search_attempt, with `unplaced`. */
     uint64_t *floor;
     uint64_t *unplaced; /* a bit for each piece */
 
@@ -114,7 +115,7 @@ typedef struct sw_search {
     uint32_t *failures;
     uint8_t *stale;
     uint8_t *gap_edge; /* a gap may start or end before this section */
-    sw_witness *witnesses;
+    sw_opener *openers;
     sw_verdict *verdicts;
     struct sw_valley_cell *cells;
     uint32_t *candidates;
@@ -144,14 +145,13 @@ void sw_search_load(sw_search *search);
 /* Marks every piece unplaced. */
 void sw_search_unplace_all(sw_search *search);
 
-/* Starts from the caller's floors and unplaced pieces. False if they plainly cannot be completed. */
-bool sw_search_start(sw_search *search);
+/* The same, with every floor at 0 and one ceiling over all sections. */
+void sw_search_clear(sw_search *search, uint64_t ceiling);
 
-/* After sw_search_start, draws the preferences of the next run. */
-void sw_search_draw(sw_search *search, sw_random *random, sw_style style);
-
-/* Gives up after `failures` dead ends, or when the field `steps` reaches `last_step`. */
-sw_outcome sw_search_run(sw_search *search, uint64_t failures, uint64_t last_step);
+/* One run from the caller's floors and unplaced pieces, with preferences drawn anew. Gives up after `failures` dead
+ * ends, or when the field `steps` reaches `last_step`. */
+sw_outcome sw_search_attempt(sw_search *search, sw_random *random, sw_style style, uint64_t failures,
+                             uint64_t last_step);
 
 static inline bool sw_search_is_unplaced(const sw_search *search, uint32_t piece) {
     return (search->unplaced[piece / 64] >> piece % 64 & 1) != 0;

@@ -32,10 +32,9 @@ static bool lay_ground(sw_pool *pool, const sw_problem *problem, uint64_t *groun
 }
 
 bool sw_skyline_init(sw_pool *pool, const sw_problem *problem, sw_skyline *out_skyline) {
-    sw_skyline s = {.problem = problem, .leaves = 1, .most_visits = LEAST_SHARE + ALL_VISITS / (problem->count + 1)};
-    while (s.leaves < problem->count) {
-        s.leaves *= 2;
-    }
+    sw_skyline s = {.problem = problem,
+                    .leaves = sw_tree_leaves(problem->count),
+                    .most_visits = LEAST_SHARE + ALL_VISITS / (problem->count + 1)};
     uint32_t sections = problem->section_count;
     if (!SW_NEW(pool, s.tree, 2 * (size_t)s.leaves) || !SW_NEW(pool, s.born_before, sections + 1) ||
         !SW_NEW(pool, s.ground, sections) || !SW_NEW(pool, s.stretches, sections) ||

@@ -1,6 +1,6 @@
 /* The skyline placer: in a flat stretch with higher ground on both sides, place the best-ranked block that lies wholly
- * inside; if there is none, raise the stretch to its lower neighbour. It builds above the
- * pins, never under them. */
+ * inside; if there is none, raise the stretch to its lower neighbour. It keeps only the outline of what it has placed,
+ * so its cost does not grow with the number of blocks that are live together. It builds above the pins, never under. */
 #ifndef SW_SIZING_PACK_SKYLINE_H
 #define SW_SIZING_PACK_SKYLINE_H
 

@@ -1,4 +1,4 @@
-/* A job made of some of another's blocks. */
+/* A job made of some of another's blocks: a part, a core or a window. */
 #ifndef SW_SIZING_PACK_SUBSET_H
 #define SW_SIZING_PACK_SUBSET_H
 

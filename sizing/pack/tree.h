@@ -6,6 +6,15 @@
 
 enum { SW_MOST_TREE_PIECES = 64 };
 
+/* How many leaves the smallest full tree has that holds `count`. */
+static inline uint32_t sw_tree_leaves(uint32_t count) {
+    uint32_t leaves = 1;
+    while (leaves < count) {
+        leaves *= 2;
+    }
+    return leaves;
+}
+
 /* Lists the fewest nodes under which lie just the leaves [first, end), and answers how many. */
 static inline uint32_t sw_tree_pieces(uint32_t leaves, uint32_t first, uint32_t end, uint32_t *out_pieces) {
     uint32_t count = 0;

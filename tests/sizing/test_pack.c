@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/error.h"
+#include "base/random.h"
 #include "slotwise/limits.h"
 #include "tests/sizing/pack_cases.h"
 #include "tests/support/allocator.h"
@@ -9,7 +10,7 @@
 
 static const sw_pack_options defaults = {sizeof defaults};
 static const sw_pack_options fast = {sizeof fast, SW_EFFORT_FAST};
-static uint64_t offsets[1000];
+static uint64_t offsets[1100];
 static sw_pack_result result;
 
 static sw_status pack(const sw_item *items, size_t count, sw_pack_options options) {
@@ -174,6 +175,22 @@ TEST(pins_that_collide_or_are_unaligned_are_refused_unless_trusted) {
     CHECK(offsets[0] == 32 && offsets[2] == 3 && result.heap_bytes == 48);
 }
 
+TEST(pins_are_refused_exactly_when_two_meet) {
+    uint32_t refused = 0;
+    for (uint64_t seed = 0; seed < 500; seed++) {
+        sw_item items[8];
+        random_items(seed, 0, 10, 4, items, 8);
+        for (uint64_t i = 0; i < 8; i++) {
+            items[i].flags = SW_ITEM_PINNED;
+            items[i].offset = offsets[i] = sw_mix64(8 * seed + i) % 80;
+        }
+        sw_status verdict = sw_pack_verify(items, 8, offsets, NULL, NULL, NULL);
+        CHECK_EQ(pack(items, 8, defaults), verdict);
+        refused += verdict == SW_UNSAFE_PLAN;
+    }
+    CHECK(refused > 100 && refused < 400);
+}
+
 TEST(free_items_avoid_trusted_pins_that_overlap) {
     for (uint64_t seed = 0; seed < 20; seed++) {
         sw_item items[16];
@@ -242,8 +259,27 @@ TEST(large_chains_nests_and_crowds_are_packed_at_the_bound) {
     }
 }
 
+static void staircase(sw_item *items, int64_t count, int64_t width) {
+    sw_random random = {1};
+    for (int64_t i = 0; i < count; i++) {
+        items[i] = (sw_item){i, i + width, 1 + sw_random_below(&random, 65536)};
+    }
+}
+
+TEST(long_narrow_problems_reach_the_bound_in_steps_that_grow_with_their_length) {
+    enum { COUNT = 30000 };
+    static sw_item items[COUNT];
+    for (int64_t width = 2; width <= 6; width += 4) {
+        sw_progress last = {0};
+        staircase(items, COUNT, width);
+        result = checked_pack(items, COUNT, (sw_pack_options){.progress = {count_news, &last}}, NULL);
+        CHECK_EQ(result.heap_bytes, result.lower_bound);
+        CHECK(last.steps < 4000 * (uint64_t)COUNT);
+    }
+}
+
 typedef struct instance {
-    sw_item items[98];
+    sw_item items[1100];
     size_t count;
 } instance;
 
@@ -258,7 +294,10 @@ TEST(any_allocation_may_fail) {
         random_items(seed, CASE_PINS | CASE_ALIGNMENTS, 8, 9, given.items, given.count);
         test_every_allocation_failure(pack_with, &given);
     }
-    given.count = SW_COUNT_OF(given.items);
+    given.count = 98;
     aligned_chain(given.items, 98);
+    test_every_allocation_failure(pack_with, &given);
+    given.count = SW_COUNT_OF(given.items);
+    staircase(given.items, SW_COUNT_OF(given.items), 3);
     test_every_allocation_failure(pack_with, &given);
 }

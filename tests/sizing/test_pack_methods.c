@@ -4,10 +4,11 @@
 #include "sizing/pack/parts.h"
 #include "sizing/pack/placer.h"
 #include "sizing/pack/repair.h"
+#include "sizing/pack/slices.h"
 #include "tests/sizing/pack_cases.h"
 #include "tests/support/check.h"
 
-enum { MOST_ITEMS = 64 };
+enum { MOST_ITEMS = 300 };
 
 static const unsigned feature_sets[] = {
     0, CASE_PINS, CASE_ALIGNMENTS, CASE_ONE_ALIGNMENT, CASE_PINS | CASE_ALIGNMENTS, CASE_PINS | CASE_ONE_ALIGNMENT};
@@ -16,6 +17,7 @@ typedef struct methods {
     sw_placer placer;
     sw_grower grower;
     sw_repairer repairer;
+    sw_slicer slicer;
 } methods;
 
 typedef bool one_try(methods *m);
@@ -30,6 +32,10 @@ static bool grow(methods *m) {
 
 static bool repair(methods *m) {
     return sw_repair(&m->repairer);
+}
+
+static bool slice(methods *m) {
+    return sw_slice(&m->slicer) && !m->slicer.too_wide;
 }
 
 static bool place(methods *m) {
@@ -70,7 +76,7 @@ static outcome run_alone(one_try *method, const sw_item *items, size_t count, ui
     for (size_t i = 0; i < parts.list.count; i++) {
         sw_job job;
         CHECK(sw_part_open(&pool, &whole, &parts, &parts.list.items[i], &job));
-        for (methods m = {{.job = &job}, {.job = &job}, {.job = &job}}; sw_job_is_open(&job);) {
+        for (methods m = {{.job = &job}, {.job = &job}, {.job = &job}, {.job = &job}}; sw_job_is_open(&job);) {
             CHECK(method(&m));
         }
         sw_part_close(&whole, &parts, &parts.list.items[i], &job);
@@ -121,5 +127,19 @@ TEST(every_method_keeps_pins_and_alignments_and_gains) {
         outcome found = run_alone(all[seed % 3], items, SW_COUNT_OF(items), 2000000);
         CHECK(found.heap < found.start);
         CHECK(found.heap < found.bound * 3 / 2);
+    }
+}
+
+TEST(slices_keep_alignments_and_blocks_that_outlive_many_of_them) {
+    const unsigned features[] = {0, CASE_ALIGNMENTS, CASE_ONE_ALIGNMENT};
+    for (uint64_t seed = 0; seed < 30; seed++) {
+        sw_item items[MOST_ITEMS];
+        random_items(seed, features[seed % 3], 8, 20, items, MOST_ITEMS);
+        for (int64_t i = 0; i < MOST_ITEMS; i++) {
+            items[i].lower += i / 2;
+            items[i].upper += i / 2 + (i % 70 == 0 ? 60 : 0);
+        }
+        outcome found = run_alone(slice, items, MOST_ITEMS, 10000000);
+        CHECK(found.heap < found.bound * 5 / 4);
     }
 }
