@@ -180,7 +180,7 @@ sw_status sw_evaluate_attention(const onnx_call *call, sw_error *error) {
             return sw_fail(error, SW_INVALID_ARGUMENT, "nonpad_kv_seqlen holds %" PRId64 ", of %" PRId64 " keys", valid,
                            at.total);
         }
-        for (int64_t head = 0; head < at.queries.count; head++) {
+        for (int64_t head = 0; head < at.queries.count && at.queries.tokens > 0; head++) {
             for (int64_t first = 0; first < at.queries.tokens; first += QUERIES_AT_ONCE) {
                 attend(&at, batch, head, first, SW_MIN(at.queries.tokens - first, QUERIES_AT_ONCE));
             }

@@ -162,7 +162,7 @@ sw_status sw_evaluate_conv_transpose(const onnx_call *call, sw_error *error) {
         return SW_OK;
     }
     start_from_bias(call);
-    for (int64_t part = 0; part < call->inputs->dims[0] * conv.groups; part++) {
+    for (int64_t part = 0; part < call->inputs->dims[0] * conv.groups && call->inputs->count > 0; part++) {
         const float *grid = floats_of(call->inputs) + part * conv.filters * positions;
         const float *weights = floats_of(&call->inputs[1]) + part % conv.groups * conv.filters * conv.depth;
         float *image = floats_of(call->outputs) + part * conv.channels * conv.window.plane;

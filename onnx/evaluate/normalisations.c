@@ -137,7 +137,8 @@ static void rescale(const onnx_call *call, int64_t first, int64_t count, double 
 static moments train(const onnx_call *call, int64_t channel, int64_t inner, moments running) {
     const onnx_tensor *x = call->inputs;
     double momentum = sw_onnx_float(call->attributes, "momentum", 0.9F);
-    moments batch = moments_of(floats_of(x) + channel * inner, x->dims[0], stride_of(x, 0), inner, true);
+    moments batch =
+        moments_of(floats_of(x) + channel * inner, inner > 0 ? x->dims[0] : 0, stride_of(x, 0), inner, true);
     if (optional_output(call, 1) != NULL) {
         floats_of(&call->outputs[1])[channel] = (float)(running.mean * momentum + batch.mean * (1 - momentum));
     }
@@ -162,7 +163,7 @@ sw_status sw_evaluate_batch_normalization(const onnx_call *call, sw_error *error
         moments of = {floats_of(&in[3])[c], floats_of(&in[4])[c]};
         of = training ? train(call, c, inner, of) : of;
         double scale = floats_of(&in[1])[c] * inverse_deviation(call, of);
-        for (int64_t n = 0; n < in->dims[0]; n++) {
+        for (int64_t n = 0; n < in->dims[0] && inner > 0; n++) {
             rescale(call, (n * channels + c) * inner, inner, of.mean, scale, floats_of(&in[2])[c]);
         }
     }

@@ -16,13 +16,14 @@ typedef void run_function(const pooling *pool, int64_t source, int64_t target, i
 static void pool_runs(const pooling *pool, run_function *take) {
     const onnx_window *window = &pool->window;
     int64_t planes = volume(pool->call->inputs, 0, 2);
-    for (int64_t block = 0; block < planes; block += PLANES_AT_ONCE) {
+    for (int64_t block = 0; block < planes && window->plane > 0; block += PLANES_AT_ONCE) {
         for (int64_t at = 0; at < window->positions; at += window->row) {
-            for (int64_t tap = 0; tap < window->taps; tap++) {
+            for (int64_t tap = 0; tap < window->taps;) {
                 onnx_run run = sw_window_run(window, tap, at, at + window->row);
                 for (int64_t plane = block; plane < SW_MIN(block + PLANES_AT_ONCE, planes) && run.count > 0; plane++) {
                     take(pool, plane * window->plane + run.source, plane * window->positions + run.first, run.count);
                 }
+                tap = run.count > 0 ? tap + 1 : sw_window_next_tap(window, tap + 1, at);
             }
         }
     }

@@ -94,7 +94,10 @@ static void store_total(const total *result, int64_t terms, const onnx_tensor *o
         real = kind == MEAN ? real / (double)terms : kind == LOG_SUM ? log(real) : kind == L2 ? sqrt(real) : real;
         sw_onnx_set_real(out, index, kind == LP ? pow(real, 1 / result->power) : real);
     } else {
-        sw_onnx_set_int(out, index, kind == MEAN ? result->whole / SW_MAX(terms, 1) : result->whole);
+        int64_t divisor = kind == MEAN ? SW_MAX(terms, 1) : 1;
+        sw_onnx_set_int(out, index,
+                        out->type == ONNX_UINT64 ? (int64_t)((uint64_t)result->whole / (uint64_t)divisor)
+                                                 : result->whole / divisor);
     }
 }
 

@@ -1,4 +1,5 @@
-/* What `evaluate` functions share. They are never called when all their outputs are empty. */
+/* What `evaluate` functions share. They are never called when all their outputs are empty. Any one tensor may be,
+ * and its other axes may then be as long as 2^62, so a loop must not count through those. */
 #ifndef SW_ONNX_EVALUATE_SUPPORT_H
 #define SW_ONNX_EVALUATE_SUPPORT_H
 

@@ -74,3 +74,35 @@ onnx_run sw_window_run(const onnx_window *window, int64_t tap, int64_t first, in
     }
     return run.count > 0 ? run : (onnx_run){first, 0, 0};
 }
+
+/* As sw_window_next_tap, along one axis and for its positions [first, end). */
+static int64_t next_along(const onnx_window_axis *axis, int64_t tap, int64_t first, int64_t end) {
+    while (tap < axis->kernel) {
+        int64_t origin = tap * axis->dilation - axis->pad_before;
+        int64_t last = SW_MIN(end, first_reaching(axis, origin, axis->length)) - 1;
+        int64_t index = origin + last * axis->stride;
+        if (last < first || index >= 0) {
+            return last < first ? axis->kernel : tap;
+        }
+        tap += (axis->dilation - 1 - index) / axis->dilation;
+    }
+    return axis->kernel;
+}
+
+int64_t sw_window_next_tap(const onnx_window *window, int64_t tap, int64_t first) {
+    for (int64_t tried = -1; tap != tried && tap < window->taps;) {
+        int64_t inner_taps = window->taps;
+        int64_t inner_positions = window->positions;
+        tried = tap;
+        for (uint32_t i = 0; tap == tried && i < window->axis_count; i++) {
+            const onnx_window_axis *axis = &window->axes[i];
+            inner_taps /= axis->kernel;
+            inner_positions /= axis->positions;
+            int64_t position = first / inner_positions % axis->positions;
+            int64_t own = tap / inner_taps % axis->kernel;
+            int64_t next = next_along(axis, own, position, i + 1 < window->axis_count ? position + 1 : window->row);
+            tap = next != own ? (tap / inner_taps + next - own) * inner_taps : tap;
+        }
+    }
+    return tap;
+}

@@ -42,6 +42,10 @@ typedef struct onnx_run {
 /* The positions in [first, end), all of one row, at which the tap lies inside the image. */
 onnx_run sw_window_run(const onnx_window *window, int64_t tap, int64_t first, int64_t end);
 
+/* The first tap from `tap` on that lies inside the image at some position of the row that starts at `first`; `taps` if
+ * there is none. A pool's kernel is only an attribute, so it may have billions of taps that meet nothing. */
+int64_t sw_window_next_tap(const onnx_window *window, int64_t tap, int64_t first);
+
 /* Where the row of a position ends, or `end` if that comes first. */
 static inline int64_t row_end(const onnx_window *window, int64_t position, int64_t end) {
     return SW_MIN(position - position % window->row + window->row, end);

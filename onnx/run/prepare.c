@@ -42,6 +42,9 @@ static sw_status rehearse_step(sw_pool *pool, const onnx_step *step, sw_error *e
             return sw_fail(error, SW_UNSUPPORTED, "the size of its result depends on data");
         }
     }
+    if (!step->folded && step->op->run_traits & ONLY_FOLDS) {
+        return sw_fail(error, SW_UNSUPPORTED, "it has no kernel, and its input is not a constant");
+    }
     onnx_call call;
     uint64_t workspace_bytes;
     if (given || sw_onnx_step_only_copies(step)) {

@@ -9,7 +9,7 @@ import numpy as np
 from tests.fuzz.make_onnx_run_seeds import with_choices
 from tests.onnx.models import INT8, INT64, UINT8, model, node, tensor
 
-IMAGE, ROWS = [1, 2, 5, 4], [2, 3, 4]
+IMAGE, ROWS, VAST = [1, 2, 5, 4], [2, 3, 4], 2**56
 
 
 def one(op, shapes, constants=None, outputs="y", opset=23, **attributes):
@@ -42,7 +42,13 @@ SEEDS = {
     "tensor": tensor("x", np.arange(6, dtype=np.int16).reshape(2, 3)).SerializeToString(),
 }
 
-FAULTS = {}
+FAULTS = {
+    "task-without-a-kernel": one("NonZero", [[0, 3]]),
+    "vast-pool": one("AveragePool", [IMAGE], kernel_shape=[46340, 46340], auto_pad="SAME_UPPER"),
+    "vast-empty-batch": one("BatchNormalization", [[VAST, 2, 0]] + [[2]] * 4, outputs="y m v", training_mode=1),
+    "vast-empty-grid": one("ConvTranspose", [[1, 0, VAST], [0, 1, 1]], output_shape=[3]),
+    "vast-empty-queries": one("Attention", [[1, VAST, 0, 4], [1, 1, 2, 4], [1, 1, 2, 4]], outputs="y k v"),
+}
 
 if __name__ == "__main__":
     folder = Path(__file__).parent / "corpus" / "onnx_run"

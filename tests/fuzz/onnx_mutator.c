@@ -191,8 +191,8 @@ static field *pick(tree *model, role wanted) {
 }
 
 static uint64_t other_integer(uint64_t old) {
-    static const int64_t far[] = {INT64_MAX, INT64_MIN, INT64_MAX / 2, INT64_MAX / 3, INT32_MAX, INT32_MIN,
-                                  1LL << 31, 1LL << 32, 1LL << 40,     1LL << 62,     64,        257};
+    static const int64_t far[] = {INT64_MAX, INT64_MIN, INT64_MAX / 2, INT64_MAX / 3, INT32_MAX, INT32_MIN, 1LL << 31,
+                                  1LL << 32, 1LL << 40, 1LL << 62,     1 << 15,       1 << 30,   64,        257};
     switch (below(8)) {
     case 0:
         return (uint64_t)far[below(SW_COUNT_OF(far))] - below(2);
@@ -283,6 +283,48 @@ static void change_field(tree *model, field *item) {
     }
 }
 
+/* An empty tensor takes no memory, however long its other axes are. */
+static void make_vast_and_empty(tree *model) {
+    field *emptied = pick(model, LENGTH);
+    if (emptied != NULL) {
+        change_number(model, emptied, 0);
+        change_number(model, pick(model, LENGTH), (uint64_t)1 << (30 + below(33)));
+    }
+}
+
+static uint32_t operator_hash(const tree *model, const field *node) {
+    uint64_t hash = 0;
+    for (const field *item = node + 1; item < model->fields + node->end; item++) {
+        for (size_t i = 0; item->role == OPERATOR && i < item->bytes; i++) {
+            hash = sw_mix64(hash + item->data[i]);
+        }
+    }
+    return (uint32_t)hash;
+}
+
+/* Attributes are remembered by operator, so that a node gains those that mean something to it. */
+static void trade_attribute(tree *model) {
+    enum { SHELVES = 1024, PLACES = 16, PLACE_BYTES = 96 };
+    static struct kept {
+        field attribute;
+        uint8_t content[PLACE_BYTES];
+    } shelves[SHELVES][PLACES];
+    field *node = pick(model, NODE);
+    const field *own = pick(model, ATTRIBUTE);
+    if (node == NULL) {
+        return;
+    }
+    struct kept *shelf = shelves[operator_hash(model, node) % SHELVES];
+    if (own != NULL && own->bytes <= PLACE_BYTES) {
+        struct kept *place = &shelf[below(PLACES)];
+        place->attribute = *own;
+        place->attribute.opened = false;
+        place->attribute.data = memcpy(place->content, own->data, own->bytes);
+    }
+    const field *gift = &shelf[below(PLACES)].attribute;
+    node->guest = gift->data != NULL && below(4) == 0 ? gift : NULL;
+}
+
 static void change_choices(uint8_t *data, size_t bytes) {
     for (uint32_t changes = 1 + below(8); changes > 0; changes--) {
         data[bytes - 1 - below(FUZZ_CHOICE_BYTES)] = (uint8_t)below(256);
@@ -303,7 +345,11 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigne
         change_choices(data, bytes);
         return bytes;
     }
-    for (uint32_t tries = 0, changes = 1 + below(2); tries < 16 && changes > 0; tries++) {
+    trade_attribute(&model);
+    if (below(16) == 0) {
+        make_vast_and_empty(&model);
+    }
+    for (uint32_t tries = 0, changes = 1 + (below(3) == 0); tries < 16 && changes > 0; tries++) {
         field *item = pick(&model, targets[below(SW_COUNT_OF(targets))]);
         if (item != NULL) {
             change_field(&model, item);
@@ -314,10 +360,10 @@ size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t bytes, size_t room, unsigne
     return written > 0 ? written : LLVMFuzzerMutate(data, bytes, room);
 }
 
-/* Gives a node another model's attribute, or puts one of that model's fields in the place of its like. */
+/* Puts one of the other model's fields in the place of its like. */
 size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t bytes, const uint8_t *other, size_t other_bytes,
                                  uint8_t *out, size_t room, unsigned seed) {
-    static const role targets[] = {ATTRIBUTE, ATTRIBUTE, SHAPE, TYPE, WORD, OPERATOR};
+    static const role targets[] = {SHAPE, TYPE, WORD, OPERATOR};
     static tree model;
     static tree donor;
     dice.state = seed;
@@ -326,16 +372,11 @@ size_t LLVMFuzzerCustomCrossOver(const uint8_t *data, size_t bytes, const uint8_
     }
     role wanted = targets[below(SW_COUNT_OF(targets))];
     field *gift = pick(&donor, wanted);
-    field *place = pick(&model, wanted == ATTRIBUTE ? NODE : wanted);
+    field *place = pick(&model, wanted);
     if (gift == NULL || place == NULL) {
         return 0;
     }
-    gift->opened = false;
-    if (wanted == ATTRIBUTE) {
-        place->guest = gift;
-    } else {
-        place->opened = false;
-        set_text(place, gift->data, gift->bytes);
-    }
+    place->opened = false;
+    set_text(place, gift->data, gift->bytes);
     return write_model(&model, out, room);
 }
