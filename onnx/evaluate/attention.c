@@ -118,8 +118,8 @@ static void attend(const attention *at, int64_t batch, int64_t head, int64_t fir
                                         {token_at(k, batch, shared, 0), k->token_stride, true},
                                         at->scores + part * at->keys[0].tokens,
                                         at->total,
-                                        scale,
-                                        0});
+                                        .alpha = scale,
+                                        .beta = 0});
     }
     for (int64_t i = 0; i < count; i++) {
         weigh_keys(at, (int64_t[]){batch, head, first + i}, at->scores + i * at->total);
@@ -133,8 +133,8 @@ static void attend(const attention *at, int64_t batch, int64_t head, int64_t fir
                                         {token_at(v, batch, shared, 0), v->token_stride},
                                         token_at(&at->out, batch, head, first),
                                         at->out.token_stride,
-                                        1,
-                                        part > from});
+                                        .alpha = 1,
+                                        .beta = part > from});
     }
 }
 

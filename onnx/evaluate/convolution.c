@@ -146,8 +146,8 @@ sw_status sw_evaluate_conv(const onnx_call *call, sw_error *error) {
                                             {pointwise ? image : conv.patches, width},
                                             out + first,
                                             positions,
-                                            1,
-                                            1});
+                                            .alpha = 1,
+                                            .beta = 1});
         }
     }
     return SW_OK;
@@ -175,8 +175,8 @@ sw_status sw_evaluate_conv_transpose(const onnx_call *call, sw_error *error) {
                                             {grid + first, positions},
                                             conv.patches,
                                             width,
-                                            1,
-                                            0});
+                                            .alpha = 1,
+                                            .beta = 0});
             exchange_patches(&conv, image, first, first + width, true);
         }
     }

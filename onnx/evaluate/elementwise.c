@@ -165,13 +165,6 @@ ARITHMETIC(sub, (uint64_t)a - (uint64_t)b, a - b) EVALUATE(sub)
 ARITHMETIC(mul, (uint64_t)a * (uint64_t)b, a * b) EVALUATE(mul)
 ARITHMETIC(max, below(a, b, u) ? b : a, (isnan(a) | (a > b)) ? a : b) EVALUATE(max)
 ARITHMETIC(min, below(a, b, u) ? a : b, (isnan(a) | (a < b)) ? a : b) EVALUATE(min)
-ARITHMETIC(div, quotient(a, b, u), a / b)
-ARITHMETIC(prelu, below(a, 0, u) ? (uint64_t)a * (uint64_t)b : (uint64_t)a, a * (a < 0 ? b : 1))
-BINARY(pow, power(a, b), pow(a, b), NULL)
-BINARY(fmod, rest_of(a, b, u, false), fmod(a, b), NULL)
-BINARY(mod, rest_of(a, b, u, true), floored_rest(a, b), NULL)
-BINARY(shift_left, (uint64_t)b < 64 ? (uint64_t)a << b : 0, 0, NULL)
-BINARY(shift_right, shifted_right(a, b, u), 0, NULL)
 OPERATOR(and, a != 0 && b != 0, a != 0 && b != 0)
 OPERATOR(or, a != 0 || b != 0, a != 0 || b != 0)
 OPERATOR(xor, (a != 0) != (b != 0), (a != 0) != (b != 0))
@@ -183,9 +176,17 @@ OPERATOR(greater, below(b, a, u), a > b)
 OPERATOR(greater_or_equal, !below(a, b, u), a >= b)
 OPERATOR(less, below(a, b, u), a < b)
 OPERATOR(less_or_equal, !below(b, a, u), a <= b)
-    /* clang-format on */
 
-    static sw_status divide(const binary *with, const onnx_call *call, sw_error *error) {
+/* These have an `evaluate` of their own, below. */
+ARITHMETIC(div, quotient(a, b, u), a / b)
+ARITHMETIC(prelu, below(a, 0, u) ? (uint64_t)a * (uint64_t)b : (uint64_t)a, a * (a < 0 ? b : 1))
+BINARY(pow, power(a, b), pow(a, b), NULL)
+BINARY(fmod, rest_of(a, b, u, false), fmod(a, b), NULL)
+BINARY(mod, rest_of(a, b, u, true), floored_rest(a, b), NULL)
+BINARY(shift_left, (uint64_t)b < 64 ? (uint64_t)a << b : 0, 0, NULL)
+BINARY(shift_right, shifted_right(a, b, u), 0, NULL)
+
+static sw_status divide(const binary *with, const onnx_call *call, sw_error *error) {
     const onnx_tensor *divisor = &call->inputs[1];
     for (int64_t k = 0; !is_real(divisor) && k < divisor->count; k++) {
         if (sw_onnx_get_int(divisor, k) == 0) {
@@ -194,6 +195,7 @@ OPERATOR(less_or_equal, !below(b, a, u), a <= b)
     }
     return combine(with, call);
 }
+/* clang-format on */
 
 sw_status sw_evaluate_div(const onnx_call *call, sw_error *error) {
     return divide(&div_binary, call, error);

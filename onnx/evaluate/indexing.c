@@ -20,13 +20,13 @@ sw_status sw_evaluate_gather(const onnx_call *call, sw_error *error) {
     return SW_OK;
 }
 
-/* Moves `count` elements between input 0's layout, at `place`, and the gathered or scattered ones, at `position`. */
 typedef struct transfer {
     const onnx_call *call;
     bool scatters;
     onnx_evaluate *reduce; /* NULL to overwrite */
 } transfer;
 
+/* Moves `count` elements between input 0's layout, at `place`, and the gathered or scattered ones, at `position`. */
 static sw_status move(const transfer *how, int64_t place, int64_t position, int64_t count, sw_error *error) {
     const onnx_call *call = how->call;
     const onnx_tensor *out = call->outputs;

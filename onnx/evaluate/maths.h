@@ -8,20 +8,17 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
+typedef union float_bits {
+    float value;
+    uint32_t bits;
+} float_bits;
+
 INLINED float float_of_bits(uint32_t bits) {
-    return (union {
-               uint32_t bits;
-               float value;
-           }){bits}
-        .value;
+    return (float_bits){.bits = bits}.value;
 }
 
 INLINED uint32_t bits_of_float(float value) {
-    return (union {
-               float value;
-               uint32_t bits;
-           }){value}
-        .bits;
+    return (float_bits){.value = value}.bits;
 }
 
 /* Added to a float below 2^22, it leaves the nearest whole number, ties to even, in the low bits. */
@@ -83,7 +80,7 @@ INLINED double cubic_weight(double distance, double a) {
     return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
 }
 
-/* The sums of (x - centre) and of its square. The order of additions depends on the count alone. */
+/* The sums of x, and of the square of (x - centre). The order of additions depends on the count alone. */
 double sw_onnx_sum(const float *x, int64_t count);
 double sw_onnx_sum_of_squares(const float *x, int64_t count, float centre);
 

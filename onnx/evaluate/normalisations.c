@@ -236,17 +236,19 @@ sw_status sw_evaluate_rms_normalization(const onnx_call *call, sw_error *error) 
 }
 
 static void standardise(onnx_rows *slice, const float *x, float *out, double epsilon) {
-    double sums[3] = {0};
+    double count = 0;
+    double sum = 0;
+    double sum_of_squares = 0;
     while (sw_rows_next(slice)) {
         for (int64_t k = 0; k < slice->row.length; k++) {
             double term = x[row_at(slice, 0, k)];
-            sums[0] += 1;
-            sums[1] += term;
-            sums[2] += term * term;
+            count += 1;
+            sum += term;
+            sum_of_squares += term * term;
         }
     }
-    double mean = sums[1] / sums[0];
-    double deviation = sqrt(fmax(sums[2] / sums[0] - mean * mean, 0)) + epsilon;
+    double mean = sum / count;
+    double deviation = sqrt(fmax(sum_of_squares / count - mean * mean, 0)) + epsilon;
     while (sw_rows_next(slice)) {
         for (int64_t k = 0; k < slice->row.length; k++) {
             out[row_at(slice, 0, k)] = (float)((x[row_at(slice, 0, k)] - mean) / deviation);
@@ -264,11 +266,7 @@ sw_status sw_evaluate_mean_variance_normalization(const onnx_call *call, sw_erro
     }
     onnx_rows kept;
     onnx_rows slice;
-    sw_rows_start(&kept);
-    sw_rows_start(&slice);
-    for (uint32_t axis = 0; axis < x->rank; axis++) {
-        sw_rows_add(axes >> axis & 1 ? &slice : &kept, x->dims[axis], stride_of(x, axis), 0, 0);
-    }
+    sw_rows_split(x, axes, &slice, &kept);
     double epsilon = sw_onnx_float(call->attributes, "epsilon", 1e-9F);
     while (sw_rows_next(&kept)) {
         for (int64_t k = 0; k < kept.row.length; k++) {

@@ -1,6 +1,5 @@
 /* MatMulNBits: a product with weights of a few bits each, which are expanded a tile of columns at a time. */
 #include "onnx/evaluate/blas.h"
-#include "onnx/evaluate/support.h"
 
 enum { TILE_COLUMNS = 64, LARGEST_BLOCK = 1 << 16 };
 enum { CODES = 1, SCALES, ZEROS, GROUPS, BIAS };
@@ -85,8 +84,8 @@ sw_status sw_evaluate_mat_mul_n_bits(const onnx_call *call, sw_error *error) {
                                         {tile, how.depth, true},
                                         out + first,
                                         how.columns,
-                                        1,
-                                        0});
+                                        .alpha = 1,
+                                        .beta = 0});
     }
     for (int64_t k = 0; bias != NULL && k < call->outputs->count; k++) {
         out[k] += bias[k % how.columns];

@@ -138,7 +138,7 @@ sw_status sw_evaluate_average_pool(const onnx_call *call, sw_error *error) {
 }
 
 sw_status sw_evaluate_lp_pool(const onnx_call *call, sw_error *error) {
-    pooling pool = {call, .power = sw_onnx_float(call->attributes, "p", (float)sw_onnx_int(call->attributes, "p", 2))};
+    pooling pool = {call, .power = pool_power(call)};
     SW_TRY(sum_windows(&pool, add_powers_run, error));
     float *out = call->outputs->data;
     for (int64_t k = 0; k < call->outputs->count && !rehearsing(call); k++) {

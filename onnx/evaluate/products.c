@@ -37,8 +37,8 @@ static void multiply(onnx_stack shape, strided a, strided b, const onnx_tensor *
                                         {floats_of(b.tensor) + b.first, turn_b ? b.across : b.down, turn_b},
                                         floats_of(out) + first,
                                         shape.columns,
-                                        alpha,
-                                        beta});
+                                        .alpha = alpha,
+                                        .beta = beta});
         return;
     }
     for (int64_t k = 0; k < shape.rows * shape.columns; k++) {

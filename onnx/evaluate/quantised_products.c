@@ -112,8 +112,8 @@ static void multiply_block(const product *p, onnx_span rows, onnx_span columns) 
                                         {p->right.block, columns.count},
                                         p->block_sums,
                                         columns.count,
-                                        1,
-                                        0});
+                                        .alpha = 1,
+                                        .beta = 0});
         VECTORISED for (int64_t i = 0; i < count; i++) {
             p->sums[i] += (uint32_t)(int32_t)p->block_sums[i];
         }
@@ -142,9 +142,8 @@ static sw_status read_factor(const onnx_call *call, uint32_t which, int64_t line
         const onnx_tensor *values = i == 0 ? out->zeros : out->scales;
         if (values != NULL && values->count != 1 && values->count != lines) {
             return sw_fail(error, SW_UNSUPPORTED,
-                           "it cannot be computed with %" PRId64 " zero points or scales for "
-                           "factor %u",
-                           values->count, which);
+                           "it cannot be computed with %" PRId64 " zero points or scales for factor %u", values->count,
+                           which);
         }
     }
     return SW_OK;

@@ -125,7 +125,8 @@ static void advance_gru(const layer *at, float *gates, float *from_state, float 
     } else {
         memset(c, 0, (size_t)n * sizeof *c);
         add_to(c, h, reset, n);
-        sw_onnx_multiply((onnx_product){1, n, n, {c, n}, {part_of(at, R, 2 * n * n), n, true}, candidate, n, 1, 1});
+        sw_onnx_multiply(
+            (onnx_product){1, n, n, {c, n}, {part_of(at, R, 2 * n * n), n, true}, candidate, n, .alpha = 1, .beta = 1});
         add_to(candidate, part_of(at, BIAS, at->width + 2 * n), NULL, n);
     }
     activate(at, 1, candidate, true);
@@ -182,8 +183,15 @@ static void exchange_state(const layer *at, float *state, const onnx_tensor *ten
 /* out = rows × the weights' transpose + bias, for each of `count` rows. */
 static void project(const layer *at, const float *rows, int64_t count, uint32_t weights, float *out) {
     int64_t depth = at->call->inputs[weights].dims[2];
-    sw_onnx_multiply((onnx_product){
-        count, at->width, depth, {rows, depth}, {part_of(at, weights, 0), depth, true}, out, at->width, 1, 0});
+    sw_onnx_multiply((onnx_product){count,
+                                    at->width,
+                                    depth,
+                                    {rows, depth},
+                                    {part_of(at, weights, 0), depth, true},
+                                    out,
+                                    at->width,
+                                    .alpha = 1,
+                                    .beta = 0});
     for (int64_t row = 0; row < count; row++) {
         add_to(out + row * at->width, part_of(at, BIAS, weights == R ? at->width : 0), NULL, at->width);
     }

@@ -2,6 +2,7 @@
 #include "onnx/evaluate/maths.h"
 #include "onnx/evaluate/rows.h"
 
+/* add_row relies on the order: those up to LOG_SUM add the elements, and the next two add their squares. */
 typedef enum reduction { SUM, MEAN, LOG_SUM, SUM_SQUARE, L2, L1, LP, PRODUCT, MAXIMUM, MINIMUM, LOG_SUM_EXP } reduction;
 
 /* A running result. Only the member that suits the tensor's type means anything. */
@@ -105,14 +106,12 @@ static sw_status reduce_axes(const onnx_call *call, uint64_t axes, total start, 
     const onnx_tensor *x = call->inputs;
     onnx_rows kept;
     onnx_rows reduced;
-    int64_t counts[] = {1, 1};
-    sw_rows_start(&kept);
-    sw_rows_start(&reduced);
+    sw_rows_split(x, axes, &reduced, &kept);
+    int64_t results = 1;
     for (uint32_t axis = 0; axis < x->rank; axis++) {
-        sw_rows_add(axes >> axis & 1 ? &reduced : &kept, x->dims[axis], stride_of(x, axis), 0, 0);
-        counts[axes >> axis & 1] *= x->dims[axis];
+        results *= axes >> axis & 1 ? 1 : x->dims[axis];
     }
-    if (counts[0] != call->outputs->count) {
+    if (results != call->outputs->count) {
         return fail_not_as_sized("axes", error);
     }
     while (sw_rows_next(&kept)) {
@@ -121,7 +120,7 @@ static sw_status reduce_axes(const onnx_call *call, uint64_t axes, total start, 
             while (sw_rows_next(&reduced)) {
                 add_row(&result, x, row_at(&kept, 0, k) + reduced.at[0], reduced.row.step[0], reduced.row.length);
             }
-            store_total(&result, counts[1], call->outputs, kept.done + k);
+            store_total(&result, x->count / results, call->outputs, kept.done + k);
         }
     }
     return SW_OK;
@@ -140,7 +139,7 @@ static sw_status reduce(const onnx_call *call, reduction kind, sw_error *error) 
 
 static sw_status pool_globally(const onnx_call *call, reduction kind, sw_error *error) {
     total start = no_elements(kind, call->inputs);
-    start.power = sw_onnx_float(call->attributes, "p", (float)sw_onnx_int(call->attributes, "p", 2));
+    start.power = pool_power(call);
     return reduce_axes(call, UINT64_MAX << 2, start, error);
 }
 

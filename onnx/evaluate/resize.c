@@ -252,8 +252,11 @@ sw_status sw_evaluate_resize(const onnx_call *call, sw_error *error) {
         axis->spans = sw_onnx_take(call, 1, axis->resized, sizeof(onnx_span));
         axis->weights = sw_onnx_take(call, axis->resized, axis->most_taps, sizeof(float));
     }
-    if (rehearsing(call) || x->rank == 0) {
-        return rehearsing(call) ? SW_OK : sw_evaluate_copy(call, error);
+    if (rehearsing(call)) {
+        return SW_OK;
+    }
+    if (x->rank == 0) {
+        return sw_evaluate_copy(call, error);
     }
     if (call->opset < 9) {
         read_listed_scales(&resize);

@@ -59,6 +59,14 @@ void sw_rows_broadcast(onnx_rows *rows, const onnx_tensor *whole, const onnx_ten
     }
 }
 
+void sw_rows_split(const onnx_tensor *tensor, uint64_t axes, onnx_rows *chosen, onnx_rows *others) {
+    sw_rows_start(chosen);
+    sw_rows_start(others);
+    for (uint32_t axis = 0; axis < tensor->rank; axis++) {
+        sw_rows_add(axes >> axis & 1 ? chosen : others, tensor->dims[axis], stride_of(tensor, axis), 0, 0);
+    }
+}
+
 static inline void copy_spaced(char *to, const char *from, int64_t count, int64_t step, size_t size) {
     for (int64_t i = 0; i < count; i++) {
         memcpy(to + i * (int64_t)size, from + i * step * (int64_t)size, size);

@@ -35,6 +35,9 @@ bool sw_rows_next(onnx_rows *rows);
 void sw_rows_broadcast(onnx_rows *rows, const onnx_tensor *whole, const onnx_tensor *first, const onnx_tensor *second,
                        const onnx_tensor *third);
 
+/* Starts two walks over a tensor: `chosen` along the axes whose bits are set, and `others` along the rest. */
+void sw_rows_split(const onnx_tensor *tensor, uint64_t axes, onnx_rows *chosen, onnx_rows *others);
+
 /* The offset in a tensor of the row's element. */
 static inline int64_t row_at(const onnx_rows *rows, int tensor, int64_t element) {
     return rows->at[tensor] + element * rows->row.step[tensor];

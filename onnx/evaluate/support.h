@@ -26,7 +26,7 @@ static inline const onnx_tensor *optional_output(const onnx_call *call, uint32_t
     return index < call->output_count && call->outputs[index].type != ONNX_UNDEFINED ? &call->outputs[index] : NULL;
 }
 
-/* NULL for a tensor that is. */
+/* NULL if `tensor` is, as for an input or output that is left out. */
 static inline float *floats_of(const onnx_tensor *tensor) {
     return tensor != NULL ? tensor->data : NULL;
 }
@@ -65,6 +65,7 @@ void sw_onnx_convert(const onnx_tensor *from, const onnx_tensor *to);
 
 /* The workspace. An operator that REHEARSES takes all its pieces, and then returns if it is `rehearsing`. */
 
+/* Room for `rows` by `columns` items, aligned to 16 and not cleared. NULL in a rehearsal. */
 void *sw_onnx_take(const onnx_call *call, int64_t rows, int64_t columns, size_t item_bytes);
 
 static inline bool rehearsing(const onnx_call *call) {
@@ -95,7 +96,13 @@ static inline sw_status read_choice(const onnx_call *call, const char *name, con
 #define READ_CHOICE(call, name, out_index, error, ...)                                                                 \
     read_choice(call, name, (const char *const[]){__VA_ARGS__, NULL}, out_index, error)
 
-/* A list of integers that is an input in newer opsets and an attribute in older ones. Empty if it is neither. */
+/* Of LpPool and GlobalLpPool. It is a float in opset 1, and an integer since. */
+static inline float pool_power(const onnx_call *call) {
+    return sw_onnx_float(call->attributes, "p", (float)sw_onnx_int(call->attributes, "p", 2));
+}
+
+/* A list of integers that is an input in newer opsets and an attribute in older ones. Empty if it is neither.
+ * `index` is SW_NONE for a list that is always an attribute. */
 static inline onnx_tensor list_operand(const onnx_call *call, uint32_t index, const char *attribute) {
     if (onnx_optional_input(call, index) != NULL) {
         return call->inputs[index];
