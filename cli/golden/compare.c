@@ -1,11 +1,10 @@
+/* How far a buffer is from its recorded bytes. */
+#include <float.h>
 #include <math.h>
 #include <string.h>
 #include <xxhash.h>
 
 #include "cli/golden/golden.h"
-#include "cli/json.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
 
 typedef enum number_kind { UNSIGNED, SIGNED, BINARY_FLOAT, BRAIN_FLOAT } number_kind;
 
@@ -51,7 +50,8 @@ static double half_value(uint64_t bits) {
     return bits >> 15 ? -value : value;
 }
 
-static double value_of(const number_type *type, const uint8_t *bytes) {
+/* A long double holds every 64-bit integer, so that two which differ have a distance. */
+static long double value_of(const number_type *type, const uint8_t *bytes) {
     union {
         uint64_t bits;
         double f64;
@@ -61,9 +61,9 @@ static double value_of(const number_type *type, const uint8_t *bytes) {
     uint64_t sign = 1ULL << (type->bytes * 8 - 1);
     switch (type->kind) {
     case UNSIGNED:
-        return (double)read.bits;
+        return (long double)read.bits;
     case SIGNED:
-        return (double)(int64_t)((read.bits ^ sign) - sign);
+        return (long double)(int64_t)((read.bits ^ sign) - sign);
     case BRAIN_FLOAT:
         read.bits <<= 16;
         return read.f32;
@@ -72,15 +72,26 @@ static double value_of(const number_type *type, const uint8_t *bytes) {
     }
 }
 
+/* NULL when memory runs out. */
 static cli_golden_output *output_named(cli_golden *golden, const char *name) {
-    for (size_t i = 0; i < golden->outputs.count; i++) {
-        if (strcmp(golden->outputs.items[i].name, name) == 0) {
-            return &golden->outputs.items[i];
+    sw_pool *pool = &golden->call->pool;
+    uint32_t index = sw_table_find_name(&golden->output_indices, name);
+    if (index == SW_NONE) {
+        cli_golden_output output = {sw_pool_text(pool, name, strlen(name))};
+        if (output.name != NULL && SW_PUSH(pool, &golden->outputs, output)) {
+            index = sw_table_add_name(pool, &golden->output_indices, output.name, (uint32_t)golden->outputs.count - 1);
         }
     }
-    cli_golden_output output = {sw_pool_text(&golden->call->pool, name, strlen(name))};
-    bool added = output.name != NULL && SW_PUSH(&golden->call->pool, &golden->outputs, output);
-    return added ? &golden->outputs.items[golden->outputs.count - 1] : NULL;
+    return index != SW_NONE ? &golden->outputs.items[index] : NULL;
+}
+
+/* With enough digits to tell any two values of the type apart. NULL when memory runs out. */
+static const char *describe_mismatch(cli_golden *golden, const number_type *type, uint64_t index, long double got,
+                                     long double wanted, const char *where) {
+    int digits = type->kind < BINARY_FLOAT ? 20 : type->bytes == sizeof(double) ? DBL_DECIMAL_DIG : FLT_DECIMAL_DIG;
+    return sw_pool_format(&golden->call->pool, "%s %" PRIu64 " is %.*Lg, not %.*Lg, in %s%s%s",
+                          type == types ? "byte" : "element", index, digits, got, digits, wanted, where,
+                          golden->data_set != NULL ? " on " : "", golden->data_set != NULL ? golden->data_set : "");
 }
 
 sw_status cli_golden_compare(cli_golden *golden, const sw_buffer *buffer, const void *actual, const void *expected,
@@ -95,20 +106,17 @@ sw_status cli_golden_compare(cli_golden *golden, const sw_buffer *buffer, const 
         if (memcmp((const uint8_t *)actual + at, (const uint8_t *)expected + at, type->bytes) == 0) {
             continue;
         }
-        double got = value_of(type, (const uint8_t *)actual + at);
-        double wanted = value_of(type, (const uint8_t *)expected + at);
+        long double got = value_of(type, (const uint8_t *)actual + at);
+        long double wanted = value_of(type, (const uint8_t *)expected + at);
         if (isnan(got) && isnan(wanted)) {
             continue;
         }
-        double distance = isfinite(got) && isfinite(wanted) ? fabs(got - wanted) : INFINITY;
+        double distance = isfinite(got) && isfinite(wanted) ? (double)fabsl(got - wanted) : INFINITY;
         output->max_abs_error = fmax(output->max_abs_error, distance);
-        bool near =
-            type->kind >= BINARY_FLOAT && isfinite(distance) && distance <= golden->atol + golden->rtol * fabs(wanted);
+        bool near = type->kind >= BINARY_FLOAT && isfinite(distance) &&
+                    distance <= golden->atol + golden->rtol * fabs((double)wanted);
         if (!near && output->mismatch == NULL) {
-            output->mismatch = sw_pool_format(&golden->call->pool, "%s %" PRIu64 " is %.9g, not %.9g, in %s%s%s",
-                                              type == types ? "byte" : "element", at / type->bytes, got, wanted, where,
-                                              golden->data_set != NULL ? " on " : "",
-                                              golden->data_set != NULL ? golden->data_set : "");
+            output->mismatch = describe_mismatch(golden, type, at / type->bytes, got, wanted, where);
             if (output->mismatch == NULL) {
                 return sw_fail_memory(error);
             }
@@ -124,68 +132,5 @@ sw_status cli_golden_mismatch(cli_golden *golden, const char *name, const char *
     }
     output->max_abs_error = INFINITY;
     output->mismatch = output->mismatch != NULL ? output->mismatch : how;
-    return SW_OK;
-}
-
-bool cli_golden_passed(const cli_golden *golden) {
-    bool passed = golden->failure == NULL;
-    for (size_t i = 0; i < golden->outputs.count; i++) {
-        passed = passed && golden->outputs.items[i].mismatch == NULL;
-    }
-    return passed;
-}
-
-void cli_golden_print_json(const cli_golden *golden) {
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_bool(&json, "ok", cli_golden_passed(golden));
-    if (golden->failure != NULL) {
-        cli_json_text(&json, "error", golden->failure);
-    }
-    cli_json_array(&json, "outputs");
-    for (size_t i = 0; i < golden->outputs.count; i++) {
-        const cli_golden_output *output = &golden->outputs.items[i];
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", output->name);
-        cli_json_real(&json, "max_abs_error", output->max_abs_error);
-        char checksum[sizeof "0123456789abcdef"];
-        (void)snprintf(checksum, sizeof checksum, "%016" PRIx64, output->checksum);
-        cli_json_text(&json, "checksum", checksum);
-        cli_json_bool(&json, "ok", output->mismatch == NULL);
-        cli_json_end(&json);
-    }
-    cli_json_end(&json);
-    cli_json_end(&json);
-}
-
-static sw_status print_table(const cli_golden *golden, sw_error *error) {
-    cli_table table = {.pool = &golden->call->pool, .columns = "lrl"};
-    cli_table_row(&table, "output\tmax abs error\tresult");
-    for (size_t i = 0; i < golden->outputs.count; i++) {
-        const cli_golden_output *output = &golden->outputs.items[i];
-        cli_table_cell(&table, "%s", output->name);
-        cli_table_cell(&table, "%.3g", output->max_abs_error);
-        cli_table_cell(&table, "%s", output->mismatch == NULL ? "ok" : "differs");
-    }
-    SW_TRY(cli_table_print(&table, error));
-    cli_blank_line();
-    cli_line("%s", cli_golden_passed(golden) ? "ok" : "failed");
-    return SW_OK;
-}
-
-sw_status cli_golden_report(cli_golden *golden, sw_error *error) {
-    golden->call->answer_is_no = !cli_golden_passed(golden);
-    if (golden->failure != NULL) {
-        cli_message("%s", golden->failure);
-    }
-    for (size_t i = 0; i < golden->outputs.count; i++) {
-        if (golden->outputs.items[i].mismatch != NULL) {
-            cli_message("output \"%s\": %s", golden->outputs.items[i].name, golden->outputs.items[i].mismatch);
-        }
-    }
-    if (!cli_given(golden->call, "json")) {
-        return print_table(golden, error);
-    }
-    cli_golden_print_json(golden);
     return SW_OK;
 }

@@ -2,6 +2,7 @@
 #ifndef SW_CLI_GOLDEN_GOLDEN_H
 #define SW_CLI_GOLDEN_GOLDEN_H
 
+#include "base/table.h"
 #include "cli/plans.h"
 #include "slotwise/slot.h"
 
@@ -29,6 +30,7 @@ typedef struct cli_golden {
     const char *data_set;   /* being run; NULL for a form that has just one */
     const char *failure;    /* of a kernel or of the plan; NULL if there is none */
     SW_VECTOR(cli_golden_output) outputs;
+    sw_table output_indices; /* by name */
 } cli_golden;
 
 /* Reads --rtol, --atol and --seed. Everything lives until the command returns. */

@@ -19,8 +19,8 @@ typedef struct data_set {
     sw_plan *plan;
     const uint32_t *outputs;
     uint32_t output_count;
-    sw_onnx_tensor **expected;   /* of each output */
-    cli_golden_buffer *by_index; /* for each buffer of the graph */
+    sw_onnx_tensor **expected; /* by the number of its file */
+    const void **wanted;       /* by buffer: what a run must leave there, or NULL */
 } data_set;
 
 typedef struct description {
@@ -63,27 +63,33 @@ static sw_status expect(data_set *set, uint32_t index, const sw_onnx_tensor *exp
     }
     const void *known;
     SW_TRY(sw_onnx_prepared_value(set->prepared, index, &known, error));
-    set->by_index[index].expected = known == NULL ? expected->data : NULL;
+    if (set->wanted[index] != NULL) {
+        /* The model lists this output twice. Runs are compared with the first file. */
+        return cli_golden_compare(set->golden, buffer, set->wanted[index], expected->data, "its other file", error);
+    }
+    set->wanted[index] = known == NULL ? expected->data : NULL;
     return cli_golden_compare(set->golden, buffer, known, expected->data, "a constant", error);
+}
+
+/* NULL when memory runs out. */
+static const char *output_path(const data_set *set, uint32_t number) {
+    return sw_pool_format(&set->golden->call->pool, "%s/output_%u.pb", set->folder, number);
 }
 
 static sw_status read_outputs(data_set *set, sw_error *error) {
     sw_pool *pool = &set->golden->call->pool;
+    set->outputs = sw_onnx_prepared_outputs(set->prepared, &set->output_count);
+    if (set->output_count == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output to check", set->folder);
+    }
+    const char *surplus = output_path(set, set->output_count);
     bool *taken;
-    if (!SW_NEW(pool, taken, set->output_count)) {
+    if (surplus == NULL || !SW_NEW(pool, taken, set->output_count) || !SW_NEW(pool, set->expected, set->output_count)) {
         return sw_fail_memory(error);
     }
-    for (uint32_t i = 0; i <= set->output_count; i++) {
-        const char *path = sw_pool_format(pool, "%s/output_%u.pb", set->folder, i);
-        if (path == NULL) {
-            return sw_fail_memory(error);
-        }
-        if (i == set->output_count) {
-            return access(path, F_OK) != 0
-                       ? SW_OK
-                       : sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output %u", path, i);
-        }
-        SW_TRY(sw_onnx_tensor_load(path, NULL, &set->expected[i], error));
+    for (uint32_t i = 0; i < set->output_count; i++) {
+        const char *path = output_path(set, i);
+        SW_TRY(path != NULL ? sw_onnx_tensor_load(path, NULL, &set->expected[i], error) : sw_fail_memory(error));
         uint32_t owner = owner_of(set, set->expected[i], i);
         if (taken[owner]) {
             return sw_fail(error, SW_INVALID_ARGUMENT, "%s is a second file for output %u", path, owner);
@@ -91,38 +97,37 @@ static sw_status read_outputs(data_set *set, sw_error *error) {
         taken[owner] = true;
         SW_TRY(expect(set, set->outputs[owner], set->expected[i], error));
     }
+    if (access(surplus, F_OK) == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output %u", surplus, set->output_count);
+    }
     return SW_OK;
 }
 
-static sw_status run_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
-    cli_call *call = set->golden->call;
-    sw_bindings bindings = {.struct_size = sizeof bindings};
+static sw_status plan_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
     uint32_t input_count;
     (void)sw_onnx_input_names(model, &input_count);
-    bindings.inputs_directory = input_count > 0 ? set->folder : NULL;
+    sw_bindings bindings = {.struct_size = sizeof bindings, .inputs_directory = input_count > 0 ? set->folder : NULL};
     sw_plan_options options;
-    SW_TRY(cli_plan_options(call, &options, error));
+    SW_TRY(cli_plan_options(set->golden->call, &options, error));
     SW_TRY(sw_onnx_prepare(model, &bindings, &set->prepared, error));
-    sw_graph *graph = sw_onnx_prepared_graph(set->prepared);
-    sw_status status = sw_plan_create(graph, &options, &set->plan, error);
+    sw_status status = sw_plan_create(sw_onnx_prepared_graph(set->prepared), &options, &set->plan, error);
     cli_progress_end();
-    SW_TRY(status);
+    return status;
+}
 
+static sw_status run_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
+    sw_pool *pool = &set->golden->call->pool;
+    SW_TRY(plan_data_set(set, model, error));
+    const sw_graph *graph = sw_plan_graph(set->plan);
     const sw_graph_info *info = sw_graph_get_info(graph);
     cli_golden_buffer *externals;
-    set->outputs = sw_onnx_prepared_outputs(set->prepared, &set->output_count);
-    if (set->output_count == 0) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output to check", set->folder);
-    }
-    if (!SW_NEW(&call->pool, set->expected, set->output_count) ||
-        !SW_NEW(&call->pool, externals, info->external_count) ||
-        !SW_NEW(&call->pool, set->by_index, info->buffer_count)) {
+    if (!SW_NEW(pool, externals, info->external_count) || !SW_NEW(pool, set->wanted, info->buffer_count)) {
         return sw_fail_memory(error);
     }
     SW_TRY(read_outputs(set, error));
     for (uint32_t i = 0; i < info->external_count; i++) {
         const sw_buffer *buffer = sw_graph_buffer(graph, info->externals[i]);
-        externals[i] = set->by_index[info->externals[i]];
+        externals[i].expected = set->wanted[info->externals[i]];
         SW_TRY(sw_onnx_prepared_value(set->prepared, info->externals[i], &externals[i].initial, error));
         if (buffer->kind == SW_BUFFER_INPUT && externals[i].initial == NULL) {
             return sw_fail(error, SW_IO_ERROR, "%s has no file for input \"%s\"", set->folder, buffer->name);

@@ -1,3 +1,4 @@
+/* Runs a plan in both modes, and reports a kernel that crashes. */
 #include <signal.h>
 #include <stdatomic.h>
 #include <string.h>

@@ -1,6 +1,7 @@
 """`check` with a user's kernels."""
 
 import json
+import signal
 import subprocess
 
 import numpy as np
@@ -10,9 +11,14 @@ SOURCE = """
 #include <signal.h>
 #include <stdint.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 struct shape { int32_t count; float scale; int64_t padding[2]; };
 void scale(const float *x, float *y, struct shape shape, float shift) {
     for (int i = 0; i < shape.count + EXTRA; i++) y[i] = x[i % shape.count] * shape.scale + shift + (float)(SKEW);
+}
+static int fill_disk(void (*on_full)(int)) {
+    signal(SIGXFSZ, on_full);
+    return setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0}) | setrlimit(RLIMIT_FSIZE, &(struct rlimit){9, 9});
 }
 const char tally_signature[] = "int(ptr)";
 int tally(int32_t *calls) { ++*calls; return RESULT; }
@@ -99,6 +105,20 @@ def test_a_faulty_kernel_is_named_and_records_nothing(check, fault, message):
     assert result["ok"] is False
     assert message in result["error"]
     assert not (check.data / "y.bin").exists()
+
+
+@pytest.mark.parametrize(("on_full", "status"), [("SIG_IGN", 2), ("SIG_DFL", -signal.SIGXFSZ)], ids=["full", "killed"])
+def test_a_recording_that_stops_inside_a_file_leaves_the_earlier_ones(check, on_full, status):
+    def files(pattern):
+        return {path.name: path.read_bytes() for path in check.data.glob(pattern)}
+
+    before = files("*.bin")
+    done = check("--record", SKEW=1, RESULT=f"fill_disk({on_full})", expect=status)
+    assert files("*.bin") == before
+    assert ("y.bin: cannot write" in done.stderr) == (status == 2)
+    assert [len(part) for part in files("*.tmp").values()] == ([] if status == 2 else [9])
+    check("--record", SKEW=1)
+    assert files("y.bin")["y.bin"] != before["y.bin"]
 
 
 def test_an_unsafe_plan_is_a_failed_check(check):

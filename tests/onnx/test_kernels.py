@@ -67,6 +67,24 @@ def test_a_fused_convolution_adds_and_then_activates(check, attributes, activate
     assert "must broadcast" in check([fused], {"x": x, "w": w, "z": x}, z, expect=2)
 
 
+@pytest.mark.parametrize("dilation", [1, 2, 7])
+@pytest.mark.parametrize("stride", [1, 3, 8])
+def test_a_pool_that_lies_mostly_in_its_padding_meets_every_element(check, stride, dilation):
+    x, reach = floats(1, 2, 3, 2, 4), 3 * dilation + 1
+    padded = np.pad(x, [(0, 0)] * 2 + [(reach - 1, reach - 2)] * 3)
+    windows = sliding_window_view(padded, [reach] * 3, (2, 3, 4))
+    y = windows[:, :, ::stride, ::stride, ::stride, ::dilation, ::dilation, ::dilation].mean((5, 6, 7))
+    window = {"kernel_shape": [4] * 3, "strides": [stride] * 3, "dilations": [dilation] * 3}
+    pool = node("AveragePool", "x", "y", pads=[reach - 1] * 3 + [reach - 2] * 3, count_include_pad=1, **window)
+    check([pool], {"x": x}, y, opset=19)
+
+
+def test_a_pool_of_billions_of_taps_visits_only_those_in_its_image(check):
+    x = floats(1, 1, 300, 4)
+    pool = node("MaxPool", "x", "y", kernel_shape=[46340, 46340], auto_pad="SAME_UPPER")
+    check([pool], {"x": x}, np.full_like(x, x.max()))
+
+
 def test_a_fused_gemm_activates(check):
     def fused(activation):
         return [node("com.microsoft.FusedGemm", "a b", "y", activation=activation, activation_alpha=0.5)]
@@ -222,6 +240,20 @@ def test_half_floats_are_widened(check):
 
 def test_a_call_too_large_for_the_stack(check):
     check([node("Concat", "x " * 300, "y", axis=1)], {"x": X}, np.tile(X, (1, 300, 1)))
+
+
+def test_large_integers_are_computed_and_compared_exactly(check):
+    x = np.array([2**63, 2**62], np.uint64)
+    mean = np.array([3 * 2**61], np.uint64)
+    check([node("ReduceMean", "x", "y")], {"x": x}, mean)
+    message = check([node("ReduceMean", "x", "y")], {"x": x}, mean + np.uint64(1), expect=1)
+    assert f"is {3 * 2**61}, not {3 * 2**61 + 1}," in message
+
+
+def test_a_task_needs_a_kernel_even_if_its_result_is_empty(check):
+    nodes, y = [node("NonZero", "x", "y")], np.zeros((2, 0), np.int64)
+    check(nodes, {}, y, constants={"x": floats(0, 3)})
+    assert "cannot run: NonZero" in check(nodes, {"x": floats(0, 3)}, y, expect=2)
 
 
 def test_empty_tensors(check):

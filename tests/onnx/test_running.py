@@ -95,6 +95,17 @@ def test_a_mismatch_in_any_data_set_fails_at_any_tolerance(cli, resnet, edit, me
     assert json.loads(done.stdout)["outputs"][0]["max_abs_error"] is None
 
 
+def test_an_output_that_is_listed_twice_must_match_both_files(cli, resnet):
+    model = onnx.load(resnet / "model.onnx")
+    model.graph.output.append(model.graph.output[0])
+    onnx.save(model, str(resnet / "model.onnx"))
+    data = resnet / "test_data_set_0"
+    shutil.copy(data / "output_0.pb", data / "output_1.pb")
+    cli("check", resnet)
+    change_output(data, with_first(1))
+    cli("check", resnet, expect=1)
+
+
 def test_a_folder_that_lacks_something_is_refused(cli, resnet):
     data = resnet / "test_data_set_0"
     assert "takes no --dim" in cli.refusal("check", resnet, "--dim", "batch=1")
