@@ -31,7 +31,10 @@ SW_API bool sw_onnx_operator_info(uint32_t index, sw_onnx_operator *out_operator
 SW_API const char *sw_onnx_dtype_name(uint32_t data_type);
 
 /* Adds a kernel for each operator that has `run_types`. Fails with SW_UNSUPPORTED on a device that lacks
- * SW_DEVICE_HOST_MEMORY, and as sw_device_add_kernel does, after which some of them have been added. Any thread. */
+ * SW_DEVICE_HOST_MEMORY, and as sw_device_add_kernel does, after which some of them have been added. Any thread.
+ *
+ * The kernels check the values in their tensors, but trust the shapes and attributes in their blobs. Run them only on
+ * graphs that sw_onnx_prepare made, not on a graph file from someone else. */
 SW_API SW_MUST_USE sw_status sw_onnx_add_kernels(sw_device *device, sw_error *error);
 
 /* A model with its bindings applied, ready to run. One thread at a time. */

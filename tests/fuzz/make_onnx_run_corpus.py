@@ -27,6 +27,12 @@ SEEDS = {
     "attention": one("Attention", [[1, 2, 3, 4]] * 3 + [[3, 3]], is_causal=1),
     "bias-gelu": microsoft("BiasGelu", [ROWS, [4]]),
     "dynamic-product": microsoft("DynamicQuantizeMatMul", [ROWS, (INT8, [4, 5]), [5], (INT8, [5]), [5]]),
+    "folded-weights": model(
+        [node("Softmax", "w", "s", axis=0), node("MatMul", "x s", "p"), node("Softmax", "p", "y", axis=1)],
+        {"x": ROWS},
+        "y",
+        {"w": np.eye(4, dtype=np.float32)},
+    ),
     "fused-conv": microsoft("FusedConv", [IMAGE, [3, 2, 3, 3], [3], [1, 3, 3, 2]], activation="Relu", strides=[1, 1]),
     "fused-gemm": microsoft("FusedGemm", [[3, 4], [4, 5], [5]], activation="LeakyRelu", activation_alpha=0.5),
     "fused-product": microsoft("FusedMatMul", [ROWS, [2, 5, 4]], transA=0, transB=1, transBatchA=0, transBatchB=0),

@@ -1,5 +1,7 @@
 #include <math.h>
+#include <string.h>
 
+#include "base/error.h"
 #include "slotwise/onnx_run.h"
 #include "slotwise/sim.h"
 #include "slotwise/slot.h"
@@ -89,8 +91,96 @@ static sw_status prepare_with(const sw_allocator *allocator, void *context) {
     return status;
 }
 
-TEST(every_allocation_may_fail) {
+TEST(every_allocation_of_preparing_may_fail) {
     test_every_allocation_failure(prepare_with, NULL);
+}
+
+typedef struct loader {
+    sw_onnx_model *model;
+    sw_onnx_prepared *prepared;
+    sw_plan *plan;
+    sw_device *device;
+} loader;
+
+/* On inputs of zeros, for which the model gives a third everywhere. */
+static sw_status load_and_run(const sw_allocator *allocator, loader *held) {
+    enum { EXTERNALS = 3, FLOATS = 24 };
+    static float memory[EXTERNALS][FLOATS];
+    sw_onnx_options options = {.struct_size = sizeof options, .allocator = allocator};
+    sw_plan_options planning = {.struct_size = sizeof planning, .allocator = allocator};
+    sw_sim_options simulating = {.struct_size = sizeof simulating, .allocator = allocator};
+    SW_TRY(sw_onnx_open(SOURCE_DIR "/tests/fuzz/corpus/onnx_run/folded-weights", &options, &held->model, &test_error));
+    SW_TRY(sw_onnx_prepare(held->model, NULL, &held->prepared, &test_error));
+    sw_graph *graph = sw_onnx_prepared_graph(held->prepared);
+    const sw_graph_info *info = sw_graph_get_info(graph);
+    SW_TRY(sw_plan_create(graph, &planning, &held->plan, &test_error));
+    SW_TRY(sw_sim_create(&simulating, &held->device, &test_error));
+    SW_TRY(sw_onnx_add_kernels(held->device, &test_error));
+    CHECK_EQ(info->external_count, EXTERNALS);
+    sw_tensor tensors[EXTERNALS];
+    const float *result = NULL;
+    memset(memory, 0, sizeof memory);
+    for (uint32_t i = 0; i < EXTERNALS; i++) {
+        const sw_buffer *buffer = sw_graph_buffer(graph, info->externals[i]);
+        const void *value;
+        SW_TRY(sw_onnx_prepared_value(held->prepared, info->externals[i], &value, &test_error));
+        tensors[i] = (sw_tensor){.address = memory[i], .bytes = buffer->bytes};
+        if (value != NULL) {
+            memcpy(memory[i], value, buffer->bytes);
+        }
+        result = buffer->kind == SW_BUFFER_OUTPUT ? memory[i] : result;
+    }
+    SW_TRY(sw_program_run(held->device, held->plan, &(sw_launch_args){sizeof(sw_launch_args), EXTERNALS, tensors},
+                          &test_error));
+    CHECK(result != NULL && result[FLOATS - 1] == 1.F / 3);
+    return SW_OK;
+}
+
+static void unload(const loader *held) {
+    sw_device_release(held->device);
+    sw_plan_release(held->plan);
+    sw_onnx_prepared_destroy(held->prepared);
+    sw_onnx_close(held->model);
+}
+
+static sw_status run_with(const sw_allocator *allocator, void *context) {
+    (void)context;
+    loader held = {0};
+    sw_status status = load_and_run(allocator, &held);
+    unload(&held);
+    return status;
+}
+
+TEST(every_allocation_of_folding_and_running_may_fail) {
+    test_every_allocation_failure(run_with, NULL);
+}
+
+static sw_status refuse_with(const sw_allocator *allocator, void *context) {
+    (void)context;
+    sw_onnx_options options = {.struct_size = sizeof options, .allocator = allocator};
+    loader held = {0};
+    SW_TRY(sw_onnx_open(SOURCE_DIR "/tests/fuzz/corpus/onnx_run/task-without-a-kernel", &options, &held.model,
+                        &test_error));
+    sw_status status = sw_onnx_prepare(held.model, NULL, &held.prepared, &test_error);
+    unload(&held);
+    CHECK(status != SW_OK);
+    return status == SW_UNSUPPORTED && strstr(test_error.message, "cannot run: NonZero;") != NULL ? SW_OK : status;
+}
+
+TEST(every_allocation_of_a_refusal_may_fail) {
+    test_every_allocation_failure(refuse_with, NULL);
+}
+
+TEST(a_tensor_is_read_from_memory_that_it_then_does_not_need) {
+    uint8_t file[] = {1 << 3, 2, 2 << 3, 2 /* uint8 */, 9 << 3 | 2, 2, 7, 8};
+    sw_onnx_tensor *tensor;
+    CHECK_REFUSED(sw_onnx_tensor_load_memory(NULL, 0, NULL, &tensor, &test_error), SW_INVALID_ARGUMENT, "needs data");
+    CHECK_REFUSED(sw_onnx_tensor_load_memory(file, 4, NULL, &tensor, &test_error), SW_CORRUPT, "holds 0 bytes");
+    CHECK_OK(sw_onnx_tensor_load_memory(file, sizeof file, NULL, &tensor, &test_error));
+    memset(file, 0, sizeof file);
+    CHECK_TEXT(tensor->dtype, "uint8");
+    CHECK(tensor->rank == 1 && tensor->shape[0] == 2 && memcmp(tensor->data, "\7\10", 2) == 0);
+    sw_onnx_tensor_destroy(tensor);
 }
 
 /* Neg of two floats. */
