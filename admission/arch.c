@@ -16,8 +16,9 @@ static nvidia_arch parse_nvidia(const char *text) {
     }
     uint64_t sm;
     const char *suffix = text + 3 + sw_span_decimal(sw_span_clip(sw_span_of_text(text), 3, 4), &sm);
-    bool known = suffix[0] == '\0' || ((suffix[0] == 'a' || suffix[0] == 'f') && suffix[1] == '\0');
-    return known ? (nvidia_arch){(uint32_t)sm, suffix[0]} : (nvidia_arch){0};
+    char letter = (char)(suffix[0] == 'A' ? 'a' : suffix[0] == 'F' ? 'f' : suffix[0]);
+    bool known = letter == '\0' || ((letter == 'a' || letter == 'f') && suffix[1] == '\0');
+    return known ? (nvidia_arch){(uint32_t)sm, letter} : (nvidia_arch){0};
 }
 
 uint32_t sw_arch_sm(const char *arch) {

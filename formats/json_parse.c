@@ -71,14 +71,18 @@ static int add_token(json_parser *parser, size_t extent) {
     return true;
 }
 
-/* Each takes four times its text in the index, and no format has long lists of them. */
-static int add_literal(json_parser *parser, size_t extent) {
+/* In the index these take up to four times their text, and no format has long lists of them. */
+static void count_literal(json_parser *parser) {
     if (++parser->literals[parser->depth] > SW_MAX_JSON_LITERALS) {
-        abandon(parser,
-                sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
-                        "an array or object may have at most %u numbers, booleans and nulls (SW_MAX_JSON_LITERALS)",
-                        SW_MAX_JSON_LITERALS));
+        abandon(parser, sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
+                                "an array or object may have at most %u numbers, booleans, nulls and empty values "
+                                "(SW_MAX_JSON_LITERALS)",
+                                SW_MAX_JSON_LITERALS));
     }
+}
+
+static int add_literal(json_parser *parser, size_t extent) {
+    count_literal(parser);
     return add_token(parser, extent);
 }
 
@@ -100,6 +104,9 @@ static int on_string(void *context, const unsigned char *text, size_t bytes) {
     json_parser *parser = context;
     sw_json *json = parser->json;
     check_token_bytes(parser, bytes);
+    if (bytes == 0) {
+        return add_literal(parser, 0);
+    }
     if ((uintptr_t)text - (uintptr_t)json->text.data < json->text.bytes) {
         return add_token(parser, bytes);
     }
@@ -123,7 +130,12 @@ static int on_open(void *context) {
 
 static int on_close(void *context) {
     json_parser *parser = context;
-    parser->json->tokens.items[parser->open[--parser->depth]].extent = (uint32_t)parser->json->tokens.count;
+    sw_json *json = parser->json;
+    sw_json_node node = parser->open[--parser->depth];
+    json->tokens.items[node].extent = (uint32_t)json->tokens.count;
+    if (node + 1 == json->tokens.count) {
+        count_literal(parser);
+    }
     parser->consumed = yajl_get_bytes_consumed(parser->handle);
     return true;
 }

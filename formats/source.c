@@ -81,6 +81,15 @@ static void drop_content(sw_source *source) {
     sw_pool_release(&source->unpacked);
 }
 
+/* Turns what a reader has declared into a graph, unless it failed. Destroys the builder either way. */
+static sw_status finish_builder(sw_builder *builder, sw_status status, sw_graph **out_graph, sw_error *error) {
+    if (status == SW_OK) {
+        status = sw_builder_finish(builder, out_graph, error);
+    }
+    sw_builder_destroy(builder);
+    return status;
+}
+
 static sw_status open_json(sw_source *source, sw_text text, sw_error *error) {
     sw_builder *builder;
     SW_TRY(sw_builder_create(&source->pool.allocator, &builder, error));
@@ -92,11 +101,7 @@ static sw_status open_json(sw_source *source, sw_text text, sw_error *error) {
     sw_pool_release(&json.pool);
     sw_pool_release(&scratch);
     drop_content(source);
-    if (status == SW_OK) {
-        status = sw_builder_finish(builder, &source->graph, error);
-    }
-    sw_builder_destroy(builder);
-    return status;
+    return finish_builder(builder, status, &source->graph, error);
 }
 
 static bool is_json_array(sw_text trimmed) {
@@ -238,11 +243,7 @@ static sw_status chain_graph(const sw_source *source, sw_graph **out_graph, sw_e
     sw_status status = sw_chain_lifetimes(&(sw_reading){&scratch, source->graph_name, &source->named_warnings, error},
                                           &source->lifetimes, builder);
     sw_pool_release(&scratch);
-    if (status == SW_OK) {
-        status = sw_builder_finish(builder, out_graph, error);
-    }
-    sw_builder_destroy(builder);
-    return status;
+    return finish_builder(builder, status, out_graph, error);
 }
 
 sw_status sw_source_graph(const sw_source *source, const sw_bindings *bindings, sw_graph **out_graph, sw_error *error) {

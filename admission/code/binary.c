@@ -79,13 +79,17 @@ sw_status sw_binary_check_usable(const sw_binary *binary, sw_error *error) {
     return cause != NULL ? sw_fail(error, SW_CORRUPT, "%s", cause) : SW_OK;
 }
 
+const char *sw_binary_word_gap(sw_binary *binary, const char *member, const uint8_t *place, const char *cause) {
+    return sw_pool_format(&binary->pool, "%s%sat byte %zu: %s", member, *member != '\0' ? ", " : "",
+                          (size_t)(place - binary->content.data), cause);
+}
+
 bool sw_binary_add_gap(sw_binary *binary, sw_gaps *gaps, const char *member, const uint8_t *place, const char *cause) {
     gaps->count++;
     if (gaps->reason_count == SW_BINARY_REASONS) {
         return true;
     }
-    const char *reason = sw_pool_format(&binary->pool, "%s%sat byte %zu: %s", member, *member != '\0' ? ", " : "",
-                                        (size_t)(place - binary->content.data), cause);
+    const char *reason = sw_binary_word_gap(binary, member, place, cause);
     gaps->reasons[gaps->reason_count++] = reason;
     return reason != NULL;
 }

@@ -87,6 +87,8 @@ SW_MUST_USE sw_status sw_binary_read(sw_binary *binary, sw_error *error);
 /* SW_CORRUPT if the file is damaged and holds nothing else that is, or might yet prove, readable. */
 SW_MUST_USE sw_status sw_binary_check_usable(const sw_binary *binary, sw_error *error);
 
+/* "member, at byte 8: cause", in the binary's pool. NULL when memory runs out. */
+const char *sw_binary_word_gap(sw_binary *binary, const char *member, const uint8_t *place, const char *cause);
 /* Counts a gap at `place` in the file, and words the first few. False when memory runs out. */
 SW_MUST_USE bool sw_binary_add_gap(sw_binary *binary, sw_gaps *gaps, const char *member, const uint8_t *place,
                                    const char *cause);

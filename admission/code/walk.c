@@ -9,13 +9,15 @@ sw_status sw_walk_recover(sw_walk *walk, const uint8_t *place, sw_status status)
         return status;
     }
     sw_binary *binary = walk->binary;
-    if (!sw_binary_add_gap(binary, &binary->gaps, walk->member, place, walk->error.message)) {
-        return sw_fail_memory(&walk->error);
-    }
     if (status == SW_CORRUPT && binary->damage == NULL) {
-        binary->damage = binary->gaps.reasons[binary->gaps.reason_count - 1];
+        binary->damage = sw_binary_word_gap(binary, walk->member, place, walk->error.message);
+        if (binary->damage == NULL) {
+            return sw_fail_memory(&walk->error);
+        }
     }
-    return SW_OK;
+    return sw_binary_add_gap(binary, &binary->gaps, walk->member, place, walk->error.message)
+               ? SW_OK
+               : sw_fail_memory(&walk->error);
 }
 
 sw_status sw_walk_add_image(sw_walk *walk, sw_image image) {

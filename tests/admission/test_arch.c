@@ -63,6 +63,7 @@ TEST(a_required_architecture_names_the_device_and_a_target_names_code) {
     CHECK_EQ(sw_arch_targets("sm_80", "sm_86"), SW_FIT_YES);
     CHECK_EQ(sw_arch_names("SM_90", "sm_90"), SW_FIT_YES);
     CHECK_EQ(sw_arch_names("sm_90a", "sm_90"), SW_FIT_YES);
+    CHECK_EQ(sw_arch_targets("SM_90A", "sm_90"), SW_FIT_YES);
     CHECK_EQ(sw_arch_names("sm_100f", "sm_103"), SW_FIT_YES);
     CHECK_EQ(sw_arch_names("sm_90", "gfx942"), SW_FIT_NO);
     CHECK_EQ(sw_arch_names("gfx942", "gfx942:sramecc+:xnack-"), SW_FIT_YES);

@@ -49,18 +49,8 @@ def cap_memory():
 
 
 @pytest.fixture
-def save(tmp_path):
-    def write(data):
-        path = tmp_path / "binary"
-        path.write_bytes(data)
-        return path
-
-    return write
-
-
-@pytest.fixture
-def read(cli, save):
-    return lambda data, *options: cli.json("kernels", save(data), *options)
+def read(cli, write):
+    return lambda data, *options: cli.json("kernels", write(bytes(data)), *options)
 
 
 @pytest.mark.parametrize("file", sorted({row[0] for row in EXPECTED}))
@@ -138,9 +128,9 @@ PTX_SAVINGS = {
 
 @pytest.mark.parametrize("saving", PTX_SAVINGS)
 @pytest.mark.parametrize("command", [["kernels"], ["admit", "--device", "h100", "--code"]], ids=["kernels", "admit"])
-def test_any_saving_of_ptx_gives_the_same_result(cli, save, command, saving):
+def test_any_saving_of_ptx_gives_the_same_result(cli, write, command, saving):
     clean = FIXTURES / "handwritten.ptx"
-    assert cli.json(*command, save(PTX_SAVINGS[saving](clean.read_text()))) == cli.json(*command, clean)
+    assert cli.json(*command, write(PTX_SAVINGS[saving](clean.read_text()))) == cli.json(*command, clean)
 
 
 def test_a_gzipped_library(read):
@@ -156,12 +146,12 @@ def test_filters(cli):
     assert "no kernel is named" in cli("kernels", FIXTURES / "lz4.fatbin", "--kernel", "add").stderr
 
 
-def test_table_for_people(cli, save):
+def test_table_for_people(cli, write):
     lines = cli("kernels", FIXTURES / "kernels.a", "--kernel", "lookup").stdout.splitlines()
     assert lines[0].startswith("cubin sm_110") and lines[0].endswith("in a_member_with_a_long_name.o")
     assert lines[2].split() == ["5,212", "8", "0", "lookup"]
     assert lines[-1] == "coverage: complete"
-    shown = cli("kernels", save(fixture("cuda13_sm90a.cubin").replace(b"add_one", b"\x1b[2J\xffne"))).stdout
+    shown = cli("kernels", write(fixture("cuda13_sm90a.cubin").replace(b"add_one", b"\x1b[2J\xffne"))).stdout
     assert r"\x1b[2J\xffne" in shown
 
 
@@ -267,8 +257,8 @@ PARTIAL = {
 
 
 @pytest.mark.parametrize("reason", PARTIAL)
-def test_what_is_skipped_makes_coverage_partial(cli, save, reason):
-    path = save(PARTIAL[reason])
+def test_what_is_skipped_makes_coverage_partial(cli, write, reason):
+    path = write(PARTIAL[reason])
     listing = cli.json("kernels", path)
     assert (names(listing), listing["coverage"]) == (["one"], "partial")
     assert reason in listing["reasons"][0]
@@ -289,8 +279,8 @@ def test_a_file_that_claims_more_than_its_budget_gets_only_the_base(read):
     assert len(names(read(fatbin(image * 5) + padding))) == 2
 
 
-def test_only_the_first_reasons_are_worded(cli, save):
-    path = save(fatbin(entry(b"ir", LTO_IR) * 100))
+def test_only_the_first_reasons_are_worded(cli, write):
+    path = write(fatbin(entry(b"ir", LTO_IR) * 100))
     listing = cli.json("kernels", path)
     assert (listing["skipped"], len(listing["reasons"])) == (100, 32)
     assert cli("kernels", path).stdout.endswith("and 68 more\n")
@@ -310,6 +300,7 @@ REFUSED = {
     "ELF section table": fixture("no_sm75.so")[:30000],
     "ELF header": fixture("cuda13_sm90a.cubin")[:40],
     "truncated: a fatbin": fixture("zstd.fatbin")[:100],
+    "last, at byte": archive({**{f"{i}/": b"BC\xc0\xde" for i in range(40)}, "last/": b"MZ"}),
     "no PE header": b"MZ",
     "no .target": b".version 8.0\n",
     "malformed": fixture("gfx90a.hsaco").replace(b"amdhsa.kernels\x93", b"amdhsa.kernels\xdd"),
@@ -317,7 +308,7 @@ REFUSED = {
 
 
 @pytest.mark.parametrize("cause", REFUSED)
-def test_a_file_with_nothing_readable_is_an_error(cli, save, cause):
-    path = save(REFUSED[cause])
+def test_a_file_with_nothing_readable_is_an_error(cli, write, cause):
+    path = write(REFUSED[cause])
     message = cli.refusal("kernels", path)
     assert str(path) in message and cause in message
