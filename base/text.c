@@ -130,7 +130,7 @@ static sw_status to_utf8(sw_pool *pool, sw_text *content, encoding form, sw_erro
     SW_VECTOR(char) text = {0};
     for (size_t i = 0; i < count;) {
         /* Room for the rest if it is ASCII, as nearly all of it is. */
-        if (!SW_RESERVE(pool, &text, text.count + (count - i) + SPARE_BYTES)) {
+        if (!SW_RESERVE(pool, &text, text.count + (count - i) + SPARE_BYTES) || text.items == NULL) {
             return sw_fail_memory(error);
         }
         char *end = text.items + text.count;

@@ -1,4 +1,4 @@
-"""What ten times the input costs: `slotwise size` on generated JSON graphs and deps.json files of each shape, in each mode.
+"""What ten times the input costs: `slotwise size` on generated JSON graphs and deps.json files, in each mode.
 
 The limit is 15 times the time and 12 times the memory.
 """
