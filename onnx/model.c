@@ -26,6 +26,7 @@ static sw_status list_names(sw_onnx_model *model, sw_error *error) {
 static sw_status load(sw_onnx_model *model, onnx_bytes bytes, sw_error *error) {
     SW_TRY(sw_onnx_parse(model, bytes, error));
     SW_TRY(sw_onnx_link(model, error));
+    SW_TRY(sw_onnx_check_expansion(model, error));
     for (uint32_t i = 0; i < model->main.import_count; i++) {
         const onnx_import *import = &model->main.imports[i];
         if (import->domain[0] == '\0' && import->version > ONNX_NEWEST_OPSET) {
@@ -95,15 +96,6 @@ const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_c
 const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32_t *out_count) {
     *out_count = model->main.body.input_count;
     return model->input_names;
-}
-
-const char *sw_onnx_node_label(const onnx_node *node) {
-    for (uint32_t i = 0; node->name[0] == '\0' && i < node->output_count; i++) {
-        if (node->outputs[i].name[0] != '\0') {
-            return node->outputs[i].name;
-        }
-    }
-    return node->name;
 }
 
 bool sw_onnx_node_answers_to(const onnx_node *node, const char *name) {

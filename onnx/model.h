@@ -22,6 +22,7 @@ typedef struct onnx_stored {
     onnx_bytes message;
     const char *location; /* of external data; else NULL */
     uint64_t offset;
+    uint64_t length; /* as the file states it; 0 if it does not */
     bool sparse;
     uint32_t slot;    /* of an initializer */
     uint32_t ordinal; /* among all the model's initializers */
@@ -53,7 +54,7 @@ typedef struct onnx_port {
 } onnx_port;
 
 typedef struct onnx_node {
-    const char *name;
+    const char *name; /* its own, or else that of its first output */
     const char *op_type;
     const char *domain; /* "" for the standard one */
     const char *overload;
@@ -96,7 +97,6 @@ typedef struct onnx_function {
     onnx_import *imports;
     uint32_t import_count;
     uint32_t slot_count;
-    uint64_t expanded_nodes; /* plus one; 0 until it is counted */
 } onnx_function;
 
 struct sw_onnx_model {
@@ -113,9 +113,11 @@ struct sw_onnx_model {
     const char **input_names;
 };
 
-/* The two steps of opening: decode the bytes, which the model goes on pointing into; resolve the names. */
+/* The steps of opening: decode the bytes, which the model goes on pointing into; resolve the names; refuse functions
+ * that recurse, or that expand past a limit. */
 SW_MUST_USE sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error);
 SW_MUST_USE sw_status sw_onnx_link(sw_onnx_model *model, sw_error *error);
+SW_MUST_USE sw_status sw_onnx_check_expansion(const sw_onnx_model *model, sw_error *error);
 
 /* Decodes a file that holds one TensorProto. The result points into `bytes` and the pool. */
 SW_MUST_USE sw_status sw_onnx_parse_tensor(sw_pool *pool, onnx_bytes bytes, onnx_stored *out_stored, sw_error *error);
@@ -125,8 +127,11 @@ SW_MUST_USE sw_status sw_onnx_parse_tensor(sw_pool *pool, onnx_bytes bytes, onnx
 SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const char *model_path, void *out_data,
                                           sw_error *error);
 
-/* What messages call the node: its name, or else that of its first output. */
-const char *sw_onnx_node_label(const onnx_node *node);
+/* What messages and tasks call the node. */
+static inline const char *sw_onnx_node_label(const onnx_node *node) {
+    return node->name;
+}
+
 /* Whether the node or one of its outputs has the name. */
 bool sw_onnx_node_answers_to(const onnx_node *node, const char *name);
 

@@ -38,11 +38,16 @@
 #define SW_MAX_CSV_ID_BYTES (1U << 20)
 #define SW_MAX_CSV_TITLE_LINES 100U
 
-/* ONNX. Nodes are counted with every call and unrolled loop expanded. The structure is all but the weights. */
+/* ONNX. Nodes, tensors and operands are counted with every call expanded. The structure is all but the weights; an open
+ * model may take that much, and so may the shapes of each graph that is made from it. */
 #define SW_MAX_ONNX_NODES (1U << 21)
+#define SW_MAX_ONNX_TENSORS (1U << 22)
+#define SW_MAX_ONNX_OPERANDS (1U << 24)
 #define SW_MAX_ONNX_NESTING 48U
 #define SW_MAX_ONNX_ATTRIBUTES 256U
 #define SW_MAX_ONNX_STRUCTURE_BYTES (3U << 28)
+/* Axes of the shapes in one graph. Tensors of one shape nearly always share it. */
+#define SW_MAX_ONNX_SHAPE_AXES (1U << 23)
 /* Nodes visited while loops are unrolled or followed trip by trip, and items copied between sequences. */
 #define SW_MAX_ONNX_LOOP_NODES (1U << 19)
 #define SW_MAX_ONNX_SEQUENCE_ITEMS (1U << 24)

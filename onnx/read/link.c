@@ -13,7 +13,8 @@ typedef struct linker {
     sw_table model_imports;
     onnx_function *function;
     sw_table imports;
-    SW_VECTOR(uint32_t) producers; /* of each slot: a node of the graph that defines it, or SW_NONE */
+    SW_VECTOR(uint32_t) producers;         /* of each slot: a node of the graph that defines it, or SW_NONE */
+    char key[3 * (SW_MAX_NAME_BYTES + 1)]; /* being looked up */
 } linker;
 
 typedef struct scope {
@@ -95,8 +96,17 @@ static sw_status attach_declared(linker *link, const scope *names, onnx_graph *g
     return SW_OK;
 }
 
-static const char *function_key(linker *link, const char *domain, const char *name, const char *overload) {
-    return sw_pool_format(&link->pool, "%s\n%s\n%s", domain, name, overload);
+static const char *operator_key(char *key, const onnx_node *node) {
+    if (node->domain[0] == '\0') {
+        return node->op_type;
+    }
+    stpcpy(stpcpy(stpcpy(key, node->domain), "."), node->op_type);
+    return key;
+}
+
+/* Answers the key's length. */
+static size_t function_key(char *key, const char *domain, const char *name, const char *overload) {
+    return (size_t)(stpcpy(stpcpy(stpcpy(key, domain) + 1, name) + 1, overload) - key);
 }
 
 static sw_status find_operator(linker *link, onnx_node *node) {
@@ -110,17 +120,10 @@ static sw_status find_operator(linker *link, onnx_node *node) {
         return sw_fail(link->error, SW_CORRUPT,
                        "the model imports no standard opset for its %s node; it may be cut short", node->op_type);
     }
-    const char *name = standard ? node->op_type : sw_pool_format(&link->pool, "%s.%s", node->domain, node->op_type);
-    if (name == NULL) {
-        return sw_fail_memory(link->error);
-    }
-    node->op = sw_onnx_operator_at(sw_table_find_name(&link->operators, name));
+    node->op = sw_onnx_operator_at(sw_table_find_name(&link->operators, operator_key(link->key, node)));
     if (link->functions.count > 0 && (node->op == NULL || !standard)) {
-        const char *key = function_key(link, node->domain, node->op_type, node->overload);
-        if (key == NULL) {
-            return sw_fail_memory(link->error);
-        }
-        uint32_t function = sw_table_find_name(&link->functions, key);
+        size_t length = function_key(link->key, node->domain, node->op_type, node->overload);
+        uint32_t function = sw_table_find(&link->functions, link->key, length);
         if (function != SW_NONE) {
             node->function = &link->model->functions[function];
             node->op = NULL;
@@ -164,6 +167,7 @@ static sw_status sort_nodes(linker *link, const scope *names, onnx_graph *graph)
         }
     }
     memcpy(graph->nodes, sorted, count * sizeof *sorted);
+    sw_pool_free(&link->pool, sorted);
     return SW_OK;
 }
 
@@ -209,7 +213,11 @@ static sw_status link_graph(linker *link, scope *parent, onnx_graph *graph) {
                            graph->outputs[i].name);
         }
     }
-    return names.unsorted ? sort_nodes(link, &names, graph) : SW_OK;
+    SW_TRY(names.unsorted ? sort_nodes(link, &names, graph) : SW_OK);
+    sw_pool_free(&link->pool, names.slots.entries);
+    sw_pool_free(&link->pool, names.needs.items);
+    sw_pool_free(&link->pool, names.needs_end);
+    return SW_OK;
 }
 
 static sw_status link_function(linker *link, onnx_function *function) {
@@ -226,36 +234,6 @@ static sw_status link_function(linker *link, onnx_function *function) {
     return SW_OK;
 }
 
-/* Counts without expanding, so that functions which multiply each other are refused at once. */
-static sw_status count_expanded(const onnx_graph *graph, uint32_t depth, uint64_t *total, sw_error *error) {
-    if (depth >= SW_MAX_ONNX_NESTING) {
-        return sw_fail(error, SW_LIMIT_EXCEEDED, "functions and graphs are nested more than %u deep at \"%s\"",
-                       SW_MAX_ONNX_NESTING, graph->name);
-    }
-    for (const onnx_node *node = graph->nodes; node < graph->nodes + graph->node_count; node++) {
-        onnx_function *callee = node->function;
-        if (callee != NULL && callee->expanded_nodes == UINT64_MAX) {
-            return sw_fail(error, SW_INVALID_ARGUMENT, "function \"%s\" is recursive", callee->body.name);
-        }
-        if (callee != NULL && callee->expanded_nodes == 0) {
-            uint64_t nodes = 1;
-            callee->expanded_nodes = UINT64_MAX;
-            SW_TRY(count_expanded(&callee->body, depth + 1, &nodes, error));
-            callee->expanded_nodes = nodes;
-        }
-        *total += callee != NULL ? callee->expanded_nodes : 1;
-        for (uint32_t i = 0; i < node->attributes.count; i++) {
-            const onnx_graph *subgraph = node->attributes.items[i].graph;
-            SW_TRY(subgraph != NULL ? count_expanded(subgraph, depth + 1, total, error) : SW_OK);
-        }
-        if (*total > SW_MAX_ONNX_NODES) {
-            return sw_fail(error, SW_LIMIT_EXCEEDED, "with its functions expanded, the model has more than %u nodes",
-                           SW_MAX_ONNX_NODES);
-        }
-    }
-    return SW_OK;
-}
-
 static sw_status link_model(linker *link) {
     sw_onnx_model *model = link->model;
     const onnx_operator *op;
@@ -266,8 +244,9 @@ static sw_status link_model(linker *link) {
     }
     for (uint32_t i = 0; i < model->function_count; i++) {
         const onnx_function *function = &model->functions[i];
-        const char *key = function_key(link, function->domain, function->body.name, function->overload);
-        uint32_t first = key != NULL ? sw_table_add_name(&link->pool, &link->functions, key, i) : SW_NONE;
+        size_t length = function_key(link->key, function->domain, function->body.name, function->overload);
+        const char *key = sw_pool_text(&link->pool, link->key, length);
+        uint32_t first = key != NULL ? sw_table_add(&link->pool, &link->functions, key, length, i) : SW_NONE;
         if (first != i) {
             return first == SW_NONE ? sw_fail_memory(link->error)
                                     : sw_fail(link->error, SW_INVALID_ARGUMENT, "function \"%s\" is defined twice",
@@ -282,8 +261,9 @@ static sw_status link_model(linker *link) {
             sw_error_prefix(link->error, "function \"%s\"", model->functions[i].body.name);
             return status;
         }
+        sw_pool_free(&link->pool, link->imports.entries);
     }
-    return count_expanded(&model->main.body, 0, &(uint64_t){0}, link->error);
+    return SW_OK;
 }
 
 sw_status sw_onnx_link(sw_onnx_model *model, sw_error *error) {

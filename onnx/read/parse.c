@@ -1,56 +1,7 @@
-/* ModelProto and the messages in it. Each is read twice: to count its lists, then to fill them. */
-#include "base/error.h"
+/* ModelProto and the messages in it. Each is read twice: to count its lists, then to fill them. The census that comes
+ * first has bounded their nesting. */
+#include "onnx/read/fields.h"
 #include "onnx/read/wire.h"
-
-/* Field numbers, from onnx.proto. */
-enum { MODEL_GRAPH = 7, MODEL_IMPORT = 8, MODEL_FUNCTION = 25 };
-enum { IMPORT_DOMAIN = 1, IMPORT_VERSION = 2 };
-enum {
-    GRAPH_NODE = 1,
-    GRAPH_NAME = 2,
-    GRAPH_INITIALIZER = 5,
-    GRAPH_INPUT = 11,
-    GRAPH_OUTPUT = 12,
-    GRAPH_VALUE_INFO = 13,
-    GRAPH_SPARSE_INITIALIZER = 15
-};
-enum {
-    FUNCTION_NAME = 1,
-    FUNCTION_INPUT = 4,
-    FUNCTION_OUTPUT = 5,
-    FUNCTION_NODE = 7,
-    FUNCTION_IMPORT = 9,
-    FUNCTION_DOMAIN = 10,
-    FUNCTION_DEFAULT = 11,
-    FUNCTION_VALUE_INFO = 12,
-    FUNCTION_OVERLOAD = 13
-};
-enum {
-    NODE_INPUT = 1,
-    NODE_OUTPUT = 2,
-    NODE_NAME = 3,
-    NODE_OP_TYPE = 4,
-    NODE_ATTRIBUTE = 5,
-    NODE_DOMAIN = 7,
-    NODE_OVERLOAD = 8
-};
-enum {
-    ATTRIBUTE_NAME = 1,
-    ATTRIBUTE_FLOAT = 2,
-    ATTRIBUTE_INT = 3,
-    ATTRIBUTE_TEXT = 4,
-    ATTRIBUTE_TENSOR = 5,
-    ATTRIBUTE_GRAPH = 6,
-    ATTRIBUTE_FLOATS = 7,
-    ATTRIBUTE_INTS = 8,
-    ATTRIBUTE_TEXTS = 9,
-    ATTRIBUTE_TYPE = 20,
-    ATTRIBUTE_REFERENCE = 21,
-    ATTRIBUTE_SPARSE_TENSOR = 22
-};
-enum { VALUE_NAME = 1, VALUE_TYPE = 2 };
-enum { TYPE_TENSOR = 1, TYPE_SEQUENCE = 4, TYPE_MAP = 5, TYPE_SPARSE_TENSOR = 8, TYPE_OPTIONAL = 9 };
-enum { TENSOR_TYPE_ELEMENT = 1, TENSOR_TYPE_SHAPE = 2, SHAPE_DIM = 1, DIM_VALUE = 1, DIM_NAME = 2 };
 
 static void read_graph(onnx_reader *reader, onnx_bytes message, onnx_graph *graph);
 
@@ -63,8 +14,8 @@ static void read_shape(onnx_reader *reader, onnx_bytes message, onnx_declared *d
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(reader, message, counts);
     if (counts[SHAPE_DIM] > SW_MAX_RANK) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "\"%s\" has %u axes; the limit is %u", declared->name, counts[SHAPE_DIM],
-                  SW_MAX_RANK);
+        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "\"%s\" has %u axes; the limit is %u (SW_MAX_RANK)", declared->name,
+                  counts[SHAPE_DIM], SW_MAX_RANK);
     }
     WIRE_NEW(reader, declared->dims, counts[SHAPE_DIM]);
     declared->has_shape = true;
@@ -169,21 +120,12 @@ static void read_tensor_attribute(onnx_reader *reader, onnx_bytes message, bool 
 
 static void read_attribute(onnx_reader *reader, onnx_bytes message, onnx_attribute *attribute) {
     /* The field that each AttributeType uses. The oldest files give no type. */
-    static const uint8_t typed_fields[] = {0,
-                                           ATTRIBUTE_FLOAT,
-                                           ATTRIBUTE_INT,
-                                           ATTRIBUTE_TEXT,
-                                           ATTRIBUTE_TENSOR,
-                                           ATTRIBUTE_GRAPH,
-                                           ATTRIBUTE_FLOATS,
-                                           ATTRIBUTE_INTS,
-                                           ATTRIBUTE_TEXTS,
-                                           0,
-                                           0,
-                                           ATTRIBUTE_SPARSE_TENSOR};
+    static const uint8_t typed_fields[] = {
+        [1] = ATTRIBUTE_FLOAT,  [2] = ATTRIBUTE_INT,   [3] = ATTRIBUTE_TEXT,
+        [4] = ATTRIBUTE_TENSOR, [5] = ATTRIBUTE_GRAPH, [6] = ATTRIBUTE_FLOATS,
+        [7] = ATTRIBUTE_INTS,   [8] = ATTRIBUTE_TEXTS, [11] = ATTRIBUTE_SPARSE_TENSOR};
     uint64_t type = 0;
-    uint32_t number = 0;
-    onnx_bytes inner = {message.data, 0};
+    uint32_t last_number = 0;
     attribute->name = "";
     ONNX_EACH_FIELD(reader, message, field) {
         if (field.number == ATTRIBUTE_NAME) {
@@ -193,37 +135,29 @@ static void read_attribute(onnx_reader *reader, onnx_bytes message, onnx_attribu
         } else if (field.number == ATTRIBUTE_TYPE) {
             type = field.integer;
         } else if (field.number <= ATTRIBUTE_TEXTS || field.number == ATTRIBUTE_SPARSE_TENSOR) {
-            number = field.number;
-            inner = field.bytes;
+            last_number = field.number;
         }
     }
-    if (type != 0) {
-        number = type < SW_COUNT_OF(typed_fields) ? typed_fields[type] : 0;
-    }
+    uint32_t number = type == 0 ? last_number : type < SW_COUNT_OF(typed_fields) ? typed_fields[type] : 0;
     if (attribute->reference != NULL || number == 0) {
         return;
     }
     if (number == ATTRIBUTE_TEXT || number == ATTRIBUTE_TEXTS) {
         read_texts(reader, message, number, attribute);
     } else if (number == ATTRIBUTE_TENSOR || number == ATTRIBUTE_SPARSE_TENSOR) {
-        read_tensor_attribute(reader, inner, number == ATTRIBUTE_SPARSE_TENSOR, attribute);
+        read_tensor_attribute(reader, sw_wire_find(reader, message, number), number == ATTRIBUTE_SPARSE_TENSOR,
+                              attribute);
     } else if (number != ATTRIBUTE_GRAPH) {
         read_numbers(reader, message, number, attribute);
     } else if (WIRE_NEW(reader, attribute->graph, 1) != NULL) {
         attribute->kind = ONNX_ATTRIBUTE_GRAPH;
-        read_graph(reader, inner, attribute->graph);
+        read_graph(reader, sw_wire_find(reader, message, number), attribute->graph);
     }
 }
 
 static void read_node(onnx_reader *reader, onnx_bytes message, onnx_node *node) {
-    if (++reader->nodes > SW_MAX_ONNX_NODES) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "the model has more than %u nodes", SW_MAX_ONNX_NODES);
-    }
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(reader, message, counts);
-    if (counts[NODE_ATTRIBUTE] > SW_MAX_ONNX_ATTRIBUTES) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "a node has more than %u attributes", SW_MAX_ONNX_ATTRIBUTES);
-    }
     *node = (onnx_node){.name = "", .op_type = "", .domain = "", .overload = ""};
     onnx_attribute *attributes;
     node->attributes.items = WIRE_NEW(reader, attributes, counts[NODE_ATTRIBUTE]);
@@ -246,12 +180,12 @@ static void read_node(onnx_reader *reader, onnx_bytes message, onnx_node *node) 
             node->overload = sw_wire_name(reader, &field);
         }
     }
+    for (uint32_t i = 0; node->name[0] == '\0' && i < node->output_count; i++) {
+        node->name = node->outputs[i].name;
+    }
 }
 
 static void read_graph(onnx_reader *reader, onnx_bytes message, onnx_graph *graph) {
-    if (++reader->depth > SW_MAX_ONNX_NESTING) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "graphs are nested more than %u deep", SW_MAX_ONNX_NESTING);
-    }
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(reader, message, counts);
     *graph = (onnx_graph){.name = ""};
@@ -277,7 +211,6 @@ static void read_graph(onnx_reader *reader, onnx_bytes message, onnx_graph *grap
             read_declared(reader, field.bytes, &graph->value_infos[graph->value_info_count++]);
         }
     }
-    reader->depth--;
 }
 
 static void read_import(onnx_reader *reader, onnx_bytes message, onnx_function *function) {
@@ -295,9 +228,6 @@ static void read_import(onnx_reader *reader, onnx_bytes message, onnx_function *
 static void read_function(onnx_reader *reader, onnx_bytes message, onnx_function *function) {
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(reader, message, counts);
-    if (counts[FUNCTION_DEFAULT] > SW_MAX_ONNX_ATTRIBUTES) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "a function has more than %u attributes", SW_MAX_ONNX_ATTRIBUTES);
-    }
     *function = (onnx_function){.body.name = "", .domain = "", .overload = ""};
     onnx_graph *body = &function->body;
     onnx_attribute *defaults;
@@ -335,6 +265,7 @@ sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error)
     if (model->mapped && bytes.size > (size_t)ONNX_RESIDENT_WINDOWS * ONNX_WINDOW_BYTES) {
         reader.mapped_bytes = bytes.size;
     }
+    sw_wire_take_census(&reader, bytes);
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(&reader, bytes, counts);
     if (counts[MODEL_GRAPH] != 1) {
@@ -351,7 +282,7 @@ sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error)
             read_function(&reader, field.bytes, &model->functions[model->function_count++]);
         }
     }
-    return reader.status;
+    return sw_wire_finish(&reader, bytes);
 }
 
 bool sw_onnx_recognise(const void *data, size_t bytes) {

@@ -2,28 +2,47 @@
 
 #include <sys/mman.h>
 
-#include "base/error.h"
+#include "base/strangers.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX stores numbers little-endian");
 
-static bool take_bytes(pb_istream_t *stream, uint64_t size, onnx_bytes *out_bytes) {
-    *out_bytes = (onnx_bytes){stream->state, (size_t)size};
-    return size <= stream->bytes_left && pb_read(stream, NULL, (size_t)size);
+static bool take_bytes(onnx_bytes *rest, uint64_t size, onnx_bytes *out_bytes) {
+    if (size > rest->size) {
+        return false;
+    }
+    *out_bytes = (onnx_bytes){rest->data, (size_t)size};
+    *rest = (onnx_bytes){rest->data + size, rest->size - (size_t)size};
+    return true;
 }
 
-static bool take_value(pb_istream_t *stream, pb_wire_type_t wire, uint64_t *out_integer, onnx_bytes *out_bytes) {
+static bool take_long_varint(onnx_bytes *rest, uint64_t *out_value) {
+    pb_istream_t stream = pb_istream_from_buffer(rest->data, rest->size);
+    return pb_decode_varint(&stream, out_value) && take_bytes(rest, rest->size - stream.bytes_left, &(onnx_bytes){0});
+}
+
+/* Nearly all tags and lengths are one byte, and a stream costs two calls for each. */
+static inline bool take_varint(onnx_bytes *rest, uint64_t *out_value) {
+    if (rest->size == 0 || rest->data[0] >= 0x80) {
+        return take_long_varint(rest, out_value);
+    }
+    *out_value = *rest->data++;
+    rest->size--;
+    return true;
+}
+
+static inline bool take_value(onnx_bytes *rest, pb_wire_type_t wire, uint64_t *out_integer, onnx_bytes *out_bytes) {
     uint64_t size;
     *out_integer = 0;
-    *out_bytes = (onnx_bytes){stream->state, 0};
+    *out_bytes = (onnx_bytes){rest->data, 0};
     switch (wire) {
     case PB_WT_VARINT:
-        return pb_decode_varint(stream, out_integer);
+        return take_varint(rest, out_integer);
     case PB_WT_32BIT:
-        return take_bytes(stream, 4, out_bytes);
+        return take_bytes(rest, 4, out_bytes);
     case PB_WT_64BIT:
-        return take_bytes(stream, 8, out_bytes);
+        return take_bytes(rest, 8, out_bytes);
     case PB_WT_STRING:
-        return pb_decode_varint(stream, &size) && take_bytes(stream, size, out_bytes);
+        return take_varint(rest, &size) && take_bytes(rest, size, out_bytes);
     default:
         return false;
     }
@@ -49,34 +68,60 @@ static void note_window(onnx_reader *reader, const uint8_t *at) {
 }
 
 bool sw_wire_next(onnx_reader *reader, onnx_field *field) {
-    if (reader->status != SW_OK || field->rest.bytes_left == 0) {
+    if (reader->status != SW_OK || field->rest.size == 0) {
         return false;
     }
-    const uint8_t *at = field->rest.state;
-    bool ended;
+    const uint8_t *at = field->rest.data;
     if (reader->mapped_bytes > 0) {
         note_window(reader, at);
     }
-    return (pb_decode_tag(&field->rest, &field->wire, &field->number, &ended) && field->number != 0 &&
-            take_value(&field->rest, field->wire, &field->integer, &field->bytes)) ||
-           damaged(reader, at);
+    uint64_t tag;
+    if (!take_varint(&field->rest, &tag) || tag > UINT32_MAX || tag >> 3 == 0) {
+        return damaged(reader, at);
+    }
+    field->number = (uint32_t)(tag >> 3);
+    field->wire = (pb_wire_type_t)(tag & 7);
+    return take_value(&field->rest, field->wire, &field->integer, &field->bytes) || damaged(reader, at);
+}
+
+sw_status sw_wire_finish(const onnx_reader *reader, onnx_bytes file) {
+    sw_text content = {file.size > 0 ? (const char *)file.data : "", file.size};
+    bool refused = reader->status != SW_OK && reader->status != SW_OUT_OF_MEMORY;
+    if (refused && sw_describe_stranger(content) != NULL) {
+        return sw_refuse_stranger(content, "", reader->status, reader->error);
+    }
+    return reader->status;
 }
 
 void sw_wire_count(onnx_reader *reader, onnx_bytes message, uint32_t out_counts[ONNX_FIELD_NUMBERS]) {
     memset(out_counts, 0, ONNX_FIELD_NUMBERS * sizeof *out_counts);
     ONNX_EACH_FIELD(reader, message, field) {
         if (field.number < ONNX_FIELD_NUMBERS && ++out_counts[field.number] > SW_MAX_ONNX_NODES) {
-            WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "the list at byte %td has more than %u entries",
+            WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "the list at byte %td has more than %u entries (SW_MAX_ONNX_NODES)",
                       message.data - reader->start, SW_MAX_ONNX_NODES);
         }
     }
 }
 
-static bool charge(onnx_reader *reader, size_t count, size_t item_bytes) {
-    if (count > SW_MAX_ONNX_STRUCTURE_BYTES || (reader->taken += count * item_bytes) > SW_MAX_ONNX_STRUCTURE_BYTES) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "apart from its weights, the model needs more than %u bytes",
+onnx_bytes sw_wire_find(onnx_reader *reader, onnx_bytes message, uint32_t number) {
+    onnx_bytes found = {message.data, 0};
+    ONNX_EACH_FIELD(reader, message, field) {
+        found = field.number == number ? field.bytes : found;
+    }
+    return found;
+}
+
+void sw_wire_check_structure(onnx_reader *reader, uint64_t bytes) {
+    if (bytes > SW_MAX_ONNX_STRUCTURE_BYTES) {
+        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED,
+                  "apart from its weights, the model needs more than %u bytes (SW_MAX_ONNX_STRUCTURE_BYTES)",
                   SW_MAX_ONNX_STRUCTURE_BYTES);
     }
+}
+
+static bool charge(onnx_reader *reader, size_t count, size_t item_bytes) {
+    reader->taken += count > SW_MAX_ONNX_STRUCTURE_BYTES ? count : count * item_bytes;
+    sw_wire_check_structure(reader, reader->taken);
     return reader->status == SW_OK;
 }
 
@@ -91,10 +136,13 @@ void *sw_wire_allocate(onnx_reader *reader, size_t count, size_t item_bytes) {
 const char *sw_wire_name(onnx_reader *reader, const onnx_field *field) {
     onnx_bytes text = field->bytes;
     if (text.size > SW_MAX_NAME_BYTES) {
-        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "the name at byte %td is longer than %u bytes", text.data - reader->start,
-                  SW_MAX_NAME_BYTES);
-    } else if (field->wire != PB_WT_STRING || memchr(text.data, 0, text.size) != NULL) {
+        WIRE_FAIL(reader, SW_LIMIT_EXCEEDED, "the name at byte %td is longer than %u bytes (SW_MAX_NAME_BYTES)",
+                  text.data - reader->start, SW_MAX_NAME_BYTES);
+    } else if (field->wire != PB_WT_STRING) {
         damaged(reader, text.data);
+    } else if (memchr(text.data, 0, text.size) != NULL) {
+        WIRE_FAIL(reader, SW_CORRUPT, "the name at byte %td holds a NUL, so the file is damaged",
+                  text.data - reader->start);
     }
     if (text.size == 0 || !charge(reader, text.size + 1, 1)) {
         return "";
@@ -114,7 +162,7 @@ size_t sw_wire_numbers(onnx_reader *reader, onnx_bytes message, uint32_t number,
         if (field.number != number || (packed && field.bytes.size == 0)) {
             continue;
         }
-        pb_istream_t items = pb_istream_from_buffer(field.bytes.data, packed ? field.bytes.size : 0);
+        onnx_bytes items = {field.bytes.data, packed ? field.bytes.size : 0};
         do {
             if (packed ? !take_value(&items, wire, &field.integer, &field.bytes) : field.wire != wire) {
                 damaged(reader, message.data);
@@ -125,7 +173,7 @@ size_t sw_wire_numbers(onnx_reader *reader, onnx_bytes message, uint32_t number,
                 memcpy((char *)out_items + count * item_bytes, item, item_bytes);
             }
             count++;
-        } while (items.bytes_left > 0);
+        } while (items.size > 0);
     }
     return count;
 }

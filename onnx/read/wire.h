@@ -1,10 +1,12 @@
-/* Protobuf messages field by field, on nanopb's streams. A field's bytes are pointed at, so a weight is never touched.
+/* Protobuf messages field by field, with nanopb's varints. A field's bytes are pointed at, so a weight is never
+ * touched.
  */
 #ifndef SW_ONNX_READ_WIRE_H
 #define SW_ONNX_READ_WIRE_H
 
 #include <pb_decode.h>
 
+#include "base/error.h"
 #include "onnx/model.h"
 
 /* One touch can map this much of a file, so a pass over the headers between weights would map all of them. */
@@ -15,8 +17,6 @@ typedef struct onnx_reader {
     sw_pool *pool;
     const uint8_t *start; /* of the file, for messages */
     uint64_t taken;       /* bytes allocated so far */
-    uint32_t nodes;
-    uint32_t depth;
     sw_status status;
     sw_error *error;
     size_t mapped_bytes; /* from `start` on, if they are to be given back as reading goes on; else 0 */
@@ -25,7 +25,7 @@ typedef struct onnx_reader {
 } onnx_reader;
 
 typedef struct onnx_field {
-    pb_istream_t rest; /* of the message */
+    onnx_bytes rest; /* of the message */
     uint32_t number;
     pb_wire_type_t wire;
     uint64_t integer; /* of a varint; else 0 */
@@ -33,8 +33,7 @@ typedef struct onnx_field {
 } onnx_field;
 
 /* Runs the statement for each field of `message`. */
-#define ONNX_EACH_FIELD(reader, message, field)                                                                        \
-    for (onnx_field field = {pb_istream_from_buffer((message).data, (message).size)}; sw_wire_next(reader, &(field));)
+#define ONNX_EACH_FIELD(reader, message, field) for (onnx_field field = {message}; sw_wire_next(reader, &(field));)
 
 bool sw_wire_next(onnx_reader *reader, onnx_field *field);
 
@@ -42,10 +41,20 @@ bool sw_wire_next(onnx_reader *reader, onnx_field *field);
 #define WIRE_FAIL(reader, code, ...)                                                                                   \
     ((reader)->status = (reader)->status != SW_OK ? (reader)->status : sw_fail((reader)->error, code, __VA_ARGS__))
 
+/* The reader's status. If it has failed because the file is a pointer, a web page or the like, the message says that.
+ */
+SW_MUST_USE sw_status sw_wire_finish(const onnx_reader *reader, onnx_bytes file);
+
 enum { ONNX_FIELD_NUMBERS = 32 };
 
 /* How often each field occurs. */
 void sw_wire_count(onnx_reader *reader, onnx_bytes message, uint32_t out_counts[ONNX_FIELD_NUMBERS]);
+
+/* The bytes of the last field of that number; empty if there is none. */
+onnx_bytes sw_wire_find(onnx_reader *reader, onnx_bytes message, uint32_t number);
+
+/* Fails the reader if so many bytes pass SW_MAX_ONNX_STRUCTURE_BYTES. */
+void sw_wire_check_structure(onnx_reader *reader, uint64_t bytes);
 
 /* Zeroed memory, or NULL once the reader has failed. */
 void *sw_wire_allocate(onnx_reader *reader, size_t count, size_t item_bytes);
@@ -59,8 +68,19 @@ const char *sw_wire_name(onnx_reader *reader, const onnx_field *field);
 size_t sw_wire_numbers(onnx_reader *reader, onnx_bytes message, uint32_t number, pb_wire_type_t wire, void *out_items,
                        size_t item_bytes, size_t capacity);
 
+/* count.c: refuses a ModelProto that passes a limit, before anything is allocated for it. */
+void sw_wire_take_census(onnx_reader *reader, onnx_bytes model);
+
+/* stored.c */
+
 /* A TensorProto, and a SparseTensorProto as the dense tensor that it stands for. */
 void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored);
 void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored);
+
+/* external.c */
+
+/* sw_onnx_read_stored for a tensor that has a location. */
+SW_MUST_USE sw_status sw_onnx_read_external(const onnx_stored *stored, const char *model_path, void *out_data,
+                                            sw_error *error);
 
 #endif

@@ -1,0 +1,131 @@
+/* Tensors whose elements lie in another file, which must be in the model's folder. */
+#include <ctype.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/checked.h"
+#include "base/strangers.h"
+#include "onnx/read/wire.h"
+
+enum { PLACEHOLDER_BYTES = 64 };
+
+static sw_status fail_errno(sw_error *error) {
+    if (errno == ENOMEM) {
+        return sw_fail_memory(error);
+    }
+    char text[128];
+    return sw_fail(error, SW_IO_ERROR, "%s", strerror_r(errno, text, sizeof text));
+}
+
+/* Weights may start with any bytes, or lie in an archive, so only a file that starts as text can be a failed download.
+ */
+static sw_status refuse_placeholder(sw_text start, sw_error *error) {
+    bool text = start.bytes >= PLACEHOLDER_BYTES / 4 && sw_text_trim(start).bytes > 0;
+    for (size_t i = 0; text && i < start.bytes; i++) {
+        text = !iscntrl((unsigned char)start.data[i]) || isspace((unsigned char)start.data[i]);
+    }
+    return text && sw_describe_stranger(start) != NULL ? sw_refuse_stranger(start, "", SW_CORRUPT, error) : SW_OK;
+}
+
+static bool climbs(const char *location) {
+    for (const char *at = location; (at = strstr(at, "..")) != NULL; at += 2) {
+        if ((at == location || at[-1] == '/') && (at[2] == '\0' || at[2] == '/')) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Cuts the last name off an absolute path, and keeps the slash. */
+static size_t keep_folder(char *path) {
+    char *end = strrchr(path, '/') + 1;
+    *end = '\0';
+    return (size_t)(end - path);
+}
+
+/* A hub's cache links the model and its data into one store, so the folder that the model resolves to counts too. */
+static bool lies_with_model(const char *resolved, const char *folder, const char *model_path) {
+    char real[PATH_MAX];
+    if (realpath(folder, real) != NULL) {
+        size_t length = strlen(real);
+        if (strncmp(resolved, real, length) == 0 && (resolved[length] == '/' || length == 1)) {
+            return true;
+        }
+    }
+    return realpath(model_path, real) != NULL && strncmp(resolved, real, keep_folder(real)) == 0;
+}
+
+static sw_status locate(const char *location, const char *model_path, char resolved[PATH_MAX], sw_error *error) {
+    if (model_path == NULL) {
+        return sw_fail(error, SW_NOT_FOUND, "the model has no path to find it by");
+    }
+    if (location[0] == '/' || climbs(location)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the path leaves the model's folder");
+    }
+    const char *slash = strrchr(model_path, '/');
+    char folder[PATH_MAX];
+    char joined[PATH_MAX];
+    (void)snprintf(folder, sizeof folder, "%.*s.", slash != NULL ? (int)(slash + 1 - model_path) : 0, model_path);
+    if (snprintf(joined, sizeof joined, "%s/%s", folder, location) >= (int)sizeof joined) {
+        return sw_fail(error, SW_IO_ERROR, "the path is too long");
+    }
+    if (realpath(joined, resolved) == NULL) {
+        return fail_errno(error);
+    }
+    if (!lies_with_model(resolved, folder, model_path)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the path leaves the model's folder through a link");
+    }
+    return SW_OK;
+}
+
+static sw_status read_range(int file, uint64_t offset, uint64_t bytes, char *out_data, sw_error *error) {
+    for (uint64_t done = 0; done < bytes;) {
+        ssize_t got = pread(file, out_data + done, bytes - done, (off_t)(offset + done));
+        if (got == 0 || (got < 0 && errno != EINTR)) {
+            return got == 0 ? sw_fail(error, SW_IO_ERROR, "it shrank while it was read") : fail_errno(error);
+        }
+        done += (uint64_t)SW_MAX(got, 0);
+    }
+    return SW_OK;
+}
+
+static sw_status read_checked(int file, const onnx_stored *stored, char *out_data, sw_error *error) {
+    uint64_t bytes = stored->tensor.bytes;
+    struct stat facts;
+    if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) {
+        return sw_fail(error, SW_IO_ERROR, "it is not a regular file");
+    }
+    char start[PLACEHOLDER_BYTES];
+    size_t start_bytes = (size_t)SW_MIN(facts.st_size, PLACEHOLDER_BYTES);
+    SW_TRY(read_range(file, 0, start_bytes, start, error));
+    SW_TRY(refuse_placeholder((sw_text){start, start_bytes}, error));
+    if (stored->length != 0 && stored->length < bytes) {
+        return sw_fail(error, SW_CORRUPT, "its length is given as %" PRIu64 " bytes, and its shape needs %" PRIu64,
+                       stored->length, bytes);
+    }
+    if (stored->offset == UINT64_MAX || stored->length == UINT64_MAX) {
+        return sw_fail(error, SW_CORRUPT, "its offset or length is no count of bytes");
+    }
+    uint64_t claimed = SW_MAX(bytes, stored->length);
+    if (!sw_range_fits(stored->offset, claimed, (uint64_t)facts.st_size)) {
+        return sw_fail(error, SW_CORRUPT, "it ends before the %" PRIu64 " bytes at offset %" PRIu64, claimed,
+                       stored->offset);
+    }
+    return read_range(file, stored->offset, bytes, out_data, error);
+}
+
+sw_status sw_onnx_read_external(const onnx_stored *stored, const char *model_path, void *out_data, sw_error *error) {
+    char resolved[PATH_MAX];
+    SW_TRY(locate(stored->location, model_path, resolved, error));
+    int file = open(resolved, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (file < 0) {
+        return fail_errno(error);
+    }
+    sw_status status = read_checked(file, stored, out_data, error);
+    (void)close(file);
+    return status;
+}
