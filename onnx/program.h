@@ -26,6 +26,7 @@ typedef struct onnx_value {
     /* Sequences and optionals exist only while lowering; their items are the tensors that steps read. */
     onnx_form form;
     uint32_t item_count;
+    uint32_t rehomed_from; /* one more than the serial from which its items were last given its `home` */
     struct onnx_value **items;
 
     struct onnx_step *producer;        /* NULL for an input or an initializer */
@@ -56,7 +57,22 @@ typedef struct onnx_step {
     const char *task_name; /* once emitted */
 } onnx_step;
 
+/* Counts through the inputs and then the outputs. */
+static inline onnx_value *onnx_operand(const onnx_step *step, uint32_t index) {
+    return index < step->input_count ? step->inputs[index] : step->outputs[index - step->input_count];
+}
+
+/* The value whose buffer it lies in. */
+static inline onnx_value *onnx_holder(onnx_value *value) {
+    while (value->storage != value) {
+        value = value->storage;
+    }
+    return value;
+}
+
 typedef SW_VECTOR(onnx_value *) onnx_values;
+
+enum { ONNX_RECENT_SHAPES = 1024 };
 
 typedef struct onnx_program {
     sw_pool pool;
@@ -82,8 +98,12 @@ typedef struct onnx_program {
     uint32_t depth;
     uint32_t loop_depth;
     uint64_t loop_nodes;
+    uint64_t loop_operands;
     uint64_t sequence_items;
-    uint64_t taken; /* bytes allocated for values and steps */
+    uint64_t listed_numbers;          /* in long attributes */
+    uint64_t taken;                   /* bytes counted against SW_MAX_ONNX_STRUCTURE_BYTES */
+    const onnx_value **recent_shapes; /* ONNX_RECENT_SHAPES values, by the hash of their extents */
+    uint64_t shape_axes;
     uint32_t value_count;
     uint64_t symbol_count;
     uint32_t disagreements;     /* with declared shapes */
