@@ -7,7 +7,7 @@ import zlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from onnx import TensorProto, helper
+from onnx import AttributeProto, TensorProto, ValueInfoProto, helper
 
 MEMORY_CAP = 1 << 30
 
@@ -106,15 +106,83 @@ def model(nodes: list[Any], functions: list[Any] | None = None) -> bytes:
     return bytes(made.SerializeToString())
 
 
-def exponential_functions(past: bool) -> bytes:
-    levels = 40 if past else 8
+def field(number: int, content: bytes) -> bytes:
+    """One protobuf field that holds bytes. Protobuf's own writer is too slow for millions, and limits nesting."""
+
+    def varint(value: int) -> bytes:
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + varint(value >> 7)
+
+    return varint(number << 3 | 2) + varint(len(content)) + content
+
+
+def doubling_functions(levels: int, leaf: str = "Relu", **attributes: Any) -> list[Any]:
     functions = []
     for level in range(levels):
-        operator, domain = (f"f{level - 1}", "local") if level else ("Relu", "")
-        nodes = [helper.make_node(operator, [a], [b], domain=domain) for a, b in ("xt", "ty")]
-        imports = [helper.make_opsetid("", 17), helper.make_opsetid("local", 1)]
+        operator, options = (f"f{level - 1}", {"domain": "local"}) if level else (leaf, attributes)
+        nodes = [helper.make_node(operator, [a], [b], **options) for a, b in ("xt", "ty")]
+        imports = [helper.make_opsetid("", 10), helper.make_opsetid("local", 1)]
         functions.append(helper.make_function("local", f"f{level}", ["x"], ["y"], nodes, imports))
-    return model([helper.make_node(f"f{levels - 1}", ["x"], ["y"], domain="local")], functions)
+    return functions
+
+
+def exponential_functions(past: bool) -> bytes:
+    levels = 40 if past else 8
+    return model([helper.make_node(f"f{levels - 1}", ["x"], ["y"], domain="local")], doubling_functions(levels))
+
+
+def many_shapes_of_64_axes(past: bool) -> bytes:
+    levels = 19 if past else 4
+    widen = [
+        helper.make_node("Constant", [], ["shape"], value_ints=[1] * 63 + [4]),
+        helper.make_node("Reshape", ["x", "shape"], ["wide"]),
+    ]
+    call = helper.make_node(f"f{levels - 1}", ["wide"], ["y"], domain="local")
+    return model([*widen, call], doubling_functions(levels, "Pad", pads=[0] * 127 + [1]))
+
+
+def with_functions_of(node: Any, counts: list[int]) -> bytes:
+    """A small model with functions that it never calls, each of one node so many times."""
+    entry = field(7, node.SerializeToString())
+    functions = (field(25, field(1, b"f%d" % i) + field(4, b"x") + entry * count) for i, count in enumerate(counts))
+    return model([helper.make_node("Relu", ["x"], ["y"])]) + b"".join(functions)
+
+
+def millions_of_nodes(past: bool) -> bytes:
+    return with_functions_of(helper.make_node("Relu", ["x"], [""]), [10**6 if past else 9] * 3)
+
+
+def millions_of_attributes(past: bool) -> bytes:
+    node = helper.make_node("Relu", ["x"], [""])
+    node.attribute.extend(AttributeProto() for _ in range(200))
+    return with_functions_of(node, [100_000 if past else 9])
+
+
+def endless_loop(past: bool) -> bytes:
+    """Carrying a sequence makes the loop be followed trip by trip."""
+    trip, go, items = (ValueInfoProto(name=name) for name in ("trip", "go", "items"))
+    body = helper.make_graph([helper.make_node("Relu", ["x"], ["t"])], "body", [trip, go, items], [go, items])
+    return model(
+        [
+            helper.make_node("Constant", [], ["trips"], value_int=1 << 62 if past else 9),
+            helper.make_node("SequenceEmpty", [], ["none"]),
+            helper.make_node("Loop", ["trips", "", "none"], ["last"], body=body),
+            helper.make_node("Relu", ["x"], ["y"]),
+        ]
+    )
+
+
+def slow_folds_that_add_up(past: bool) -> bytes:
+    count = 1000 if past else 2
+    half = helper.make_tensor("half", TensorProto.FLOAT16, [1], [0.5])
+    return model(
+        [
+            helper.make_node("Constant", [], ["count"], value_ints=[100_000]),
+            helper.make_node("ConstantOfShape", ["count"], ["v0"], value=half),
+            *(helper.make_node("Erf", [f"v{i}"], [f"v{i + 1}"]) for i in range(count)),
+            helper.make_node("ArgMax", [f"v{count}"], ["shape"]),
+            helper.make_node("Reshape", ["x", "shape"], ["y"]),
+        ]
+    )
 
 
 def huge_constant_behind_a_shape(past: bool) -> bytes:
@@ -160,6 +228,11 @@ CASES = [
     Case(millions_of_kernels, "SW_CODE_LISTING_RATIO", "kernels"),
     Case(wide_csv, "at most 256 cells"),
     Case(exponential_functions, "nodes"),
+    Case(millions_of_nodes, "SW_MAX_ONNX_NODES"),
+    Case(millions_of_attributes, "SW_MAX_ONNX_STRUCTURE_BYTES"),
+    Case(many_shapes_of_64_axes, "SW_MAX_ONNX_SHAPE_AXES"),
+    Case(endless_loop, "SW_MAX_ONNX_LOOP_NODES"),
     Case(huge_constant_behind_a_shape, "limit"),
+    Case(slow_folds_that_add_up, "SW_MAX_ONNX_FOLDING_WORK"),
     Case(protobuf_length_that_lies, "byte"),
 ]

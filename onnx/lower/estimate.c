@@ -24,18 +24,10 @@ static onnx_rule rule_of(const onnx_value *value) {
 }
 
 /* Runs the operator itself on the elements' positions, and looks up where each came from. */
-static sw_status estimate_move(onnx_program *program, const onnx_value *value, bool all, onnx_extent *out,
-                               sw_error *error) {
+static sw_status trace_move(sw_pool *scratch, const onnx_value *value, bool all, onnx_extent *out, sw_error *error) {
     const onnx_step *step = value->producer;
-    for (uint32_t i = 0; i < step->input_count + step->output_count; i++) {
-        const onnx_value *other = i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
-        bool steers = i > 0 && i < step->input_count && !all;
-        if (other != NULL && (steers ? other->obstacle != NULL : other->bounded)) {
-            return SW_OK;
-        }
-    }
     onnx_call call;
-    if (!sw_onnx_step_call(&program->pool, step, &call)) {
+    if (!sw_onnx_step_call(scratch, step, &call)) {
         return sw_fail_memory(error);
     }
     const int64_t *moved = NULL;
@@ -45,8 +37,10 @@ static sw_status estimate_move(onnx_program *program, const onnx_value *value, b
         if (tensor->type == ONNX_UNDEFINED || (!output && i > 0 && !all)) {
             continue;
         }
-        int64_t *positions;
-        SW_TRY(LOWER_NEW(program, positions, (size_t)tensor->count, error));
+        int64_t *positions = sw_pool_piece(scratch, (size_t)tensor->count, sizeof *positions);
+        if (positions == NULL) {
+            return sw_fail_memory(error);
+        }
         for (int64_t k = 0; k < tensor->count; k++) {
             positions[k] = (int64_t)i * MOST_ESTIMATED + k;
         }
@@ -60,6 +54,22 @@ static sw_status estimate_move(onnx_program *program, const onnx_value *value, b
         out[k] = step->inputs[moved[k] / MOST_ESTIMATED]->estimate[moved[k] % MOST_ESTIMATED];
     }
     return SW_OK;
+}
+
+static sw_status estimate_move(onnx_program *program, const onnx_value *value, bool all, onnx_extent *out,
+                               sw_error *error) {
+    const onnx_step *step = value->producer;
+    for (uint32_t i = 0; i < step->input_count + step->output_count; i++) {
+        const onnx_value *other = onnx_operand(step, i);
+        bool steers = i > 0 && i < step->input_count && !all;
+        if (other != NULL && (steers ? other->obstacle != NULL : other->bounded)) {
+            return SW_OK;
+        }
+    }
+    sw_pool scratch = sw_pool_make(&program->pool.allocator);
+    sw_status status = trace_move(&scratch, value, all, out, error);
+    sw_pool_release(&scratch);
+    return status;
 }
 
 static onnx_extent combine(onnx_rule rule, onnx_extent a, onnx_extent b, bool whole) {
@@ -144,6 +154,10 @@ static sw_status estimate_one(onnx_program *program, onnx_value *value, sw_error
     int64_t count = value->tensor.count;
     bool known = value->obstacle == NULL;
     onnx_rule rule = rule_of(value);
+    if (rule != RULE_NONE) {
+        uint64_t operands = (uint64_t)value->producer->input_count + value->producer->output_count;
+        SW_TRY(sw_lower_spend(program, value, operands * (rule > RULE_MOVES_ALL ? (uint64_t)count : 1), error));
+    }
     onnx_extent *out;
     SW_TRY(LOWER_NEW(program, out, (size_t)count, error));
     SW_TRY(known ? sw_onnx_compute(program, value, error) : SW_OK);

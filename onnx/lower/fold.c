@@ -13,7 +13,7 @@ bool sw_onnx_step_call(sw_pool *pool, const onnx_step *step, onnx_call *out_call
         return false;
     }
     for (uint32_t i = 0; i < step->input_count + step->output_count; i++) {
-        const onnx_value *value = i < step->input_count ? step->inputs[i] : step->outputs[i - step->input_count];
+        const onnx_value *value = onnx_operand(step, i);
         if (value != NULL) {
             tensors[i] = value->tensor;
         }
@@ -23,27 +23,33 @@ bool sw_onnx_step_call(sw_pool *pool, const onnx_step *step, onnx_call *out_call
     return true;
 }
 
+typedef struct visit {
+    onnx_value *value;
+    uint32_t next_input;
+    uint32_t input_count; /* 0 if its producer's inputs are not needed */
+} visit;
+
+static visit begin_visit(const onnx_walk *walk, onnx_value *value) {
+    return (visit){value, 0, walk->descend(value) ? value->producer->input_count : 0};
+}
+
 sw_status sw_lower_walk(onnx_program *program, const onnx_walk *walk, onnx_value *root, sw_error *error) {
-    typedef struct {
-        onnx_value *value;
-        uint32_t next_input;
-    } visit;
     SW_VECTOR(visit) stack = {0};
     sw_status status = SW_OK;
-    if (walk->pending(root) && !SW_PUSH(&program->pool, &stack, (visit){root, 0})) {
+    if (walk->pending(root) && !SW_PUSH(&program->pool, &stack, begin_visit(walk, root))) {
         status = sw_fail_memory(error);
     }
     while (status == SW_OK && stack.count > 0) {
         visit *top = &stack.items[stack.count - 1];
         const onnx_step *step = top->value->producer;
-        if (!walk->descend(top->value) || top->next_input == step->input_count) {
+        if (top->next_input == top->input_count) {
             status = walk->finish(program, top->value, error);
             stack.count--;
             continue;
         }
         uint32_t input = top->next_input++;
         if (sw_onnx_step_reads(step, input) && walk->pending(step->inputs[input]) &&
-            !SW_PUSH(&program->pool, &stack, (visit){step->inputs[input], 0})) {
+            !SW_PUSH(&program->pool, &stack, begin_visit(walk, step->inputs[input]))) {
             status = sw_fail_memory(error);
         }
     }
@@ -55,9 +61,10 @@ static sw_status take_bytes(onnx_program *program, const char *name, uint64_t by
     if (bytes > program->bytes_left) {
         return sw_fail(error, SW_LIMIT_EXCEEDED,
                        "a shape depends on the values of \"%s\", whose %" PRIu64
-                       " bytes take folding past its limit of %u",
+                       " bytes take folding past its limit of %u (SW_MAX_ONNX_FOLDED_BYTES)",
                        name, bytes, SW_MAX_ONNX_FOLDED_BYTES);
     }
+    SW_TRY(program->runs ? SW_OK : sw_lower_charge(program, bytes, 1, error));
     program->bytes_left -= bytes;
     *out_data = sw_pool_piece(&program->pool, bytes, 1);
     return *out_data != NULL ? SW_OK : sw_fail_memory(error);
@@ -66,35 +73,18 @@ static sw_status take_bytes(onnx_program *program, const char *name, uint64_t by
 sw_status sw_lower_spend(onnx_program *program, const onnx_value *value, uint64_t elements, sw_error *error) {
     if (elements > program->work_left) {
         return sw_fail(error, SW_LIMIT_EXCEEDED,
-                       "a shape depends on the values of \"%s\", which take folding past its limit of %u elements",
+                       "a shape depends on the values of \"%s\", which take folding past its limit of %u elements "
+                       "(SW_MAX_ONNX_FOLDING_WORK)",
                        value->name, SW_MAX_ONNX_FOLDING_WORK);
     }
     program->work_left -= program->work_left != UINT64_MAX ? elements : 0;
     return SW_OK;
 }
 
-static sw_status charge_work(onnx_program *program, const onnx_value *value, const onnx_call *call, sw_error *error) {
-    uint64_t elements = 0;
-    uint64_t factor = 1;
-    bool fits = true;
-    for (uint32_t i = 0; i < call->input_count + call->output_count; i++) {
-        uint64_t count = (uint64_t)call->inputs[i].count;
-        bool input = i < call->input_count;
-        /* Picking a few elements out of many visits only those. */
-        bool picked = i == 0 && (value->producer->op->traits & RULE_MASK) == RULE_MOVES_FIRST;
-        if (!input || (sw_onnx_step_reads(value->producer, i) && !picked)) {
-            fits &= sw_checked_add(elements, count + 1, &elements);
-        }
-        factor = input && value->producer->op->traits & CONTRACTS ? SW_MAX(factor, count) : factor;
-    }
-    return sw_lower_spend(program, value, fits && sw_checked_mul(elements, factor, &elements) ? elements : UINT64_MAX,
-                          error);
-}
-
 static sw_status run_step(onnx_program *program, const onnx_value *value, onnx_call *call, sw_error *error) {
     const onnx_step *step = value->producer;
     onnx_tensor *outputs = (onnx_tensor *)call->outputs;
-    SW_TRY(charge_work(program, value, call, error));
+    SW_TRY(sw_lower_spend(program, value, sw_lower_work(step), error));
     for (uint32_t i = 0; i < step->output_count; i++) {
         if (step->outputs[i] != NULL) {
             SW_TRY(take_bytes(program, step->outputs[i]->name, outputs[i].bytes, &outputs[i].data, error));

@@ -2,6 +2,26 @@
 #include "base/options.h"
 #include "onnx/lower/lower.h"
 
+/* So many lie on the stack while their node is lowered. */
+enum { FEW_OPERANDS = 8 };
+
+sw_status sw_lower_visit(onnx_program *program, uint64_t nodes, uint64_t operands, sw_error *error) {
+    if (program->loop_depth == 0) {
+        return SW_OK;
+    }
+    if ((program->loop_nodes += nodes) > SW_MAX_ONNX_LOOP_NODES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "following loops trip by trip visits more than %u nodes (SW_MAX_ONNX_LOOP_NODES)",
+                       SW_MAX_ONNX_LOOP_NODES);
+    }
+    if ((program->loop_operands += operands) > SW_MAX_ONNX_OPERANDS) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "following loops trip by trip visits more than %u operands (SW_MAX_ONNX_OPERANDS)",
+                       SW_MAX_ONNX_OPERANDS);
+    }
+    return SW_OK;
+}
+
 static sw_status lower_initializer(onnx_program *program, const onnx_stored *stored, sw_error *error) {
     onnx_extent extents[SW_MAX_RANK];
     for (uint32_t axis = 0; axis < stored->tensor.rank; axis++) {
@@ -29,6 +49,8 @@ static sw_status resolve_attributes(onnx_expansion *at) {
     if (!refers) {
         return SW_OK;
     }
+    uint64_t lookups = (uint64_t)own.count * (at->frame->arguments.count + at->frame->defaults.count);
+    SW_TRY(sw_lower_visit(at->program, 0, lookups, at->error));
     onnx_attribute *resolved;
     SW_TRY(LOWER_NEW(at->program, resolved, own.count, at->error));
     at->attributes = (onnx_attributes){resolved, 0};
@@ -53,6 +75,11 @@ static void rehome(const onnx_expansion *at, onnx_value *value, uint32_t first_s
     if (value->serial < first_serial || value->kind == SW_BUFFER_WEIGHT) {
         return;
     }
+    /* A node may give one long sequence as many of its outputs. */
+    if (value->rehomed_from == first_serial + 1 && value->home == at->program->invocation) {
+        return;
+    }
+    value->rehomed_from = first_serial + 1;
     value->home = at->program->invocation;
     for (uint32_t i = 0; i < value->item_count; i++) {
         rehome(at, value->items[i], first_serial);
@@ -81,7 +108,7 @@ static sw_status begin_invocation(const onnx_expansion *at) {
     if (path == NULL) {
         return sw_fail_memory(at->error);
     }
-    program->taken += strlen(path);
+    SW_TRY(sw_lower_charge(program, strlen(path), 1, at->error));
     *call = (onnx_invocation){parent, at->node, path, parent != NULL ? parent->depth + 1 : 1};
     program->invocation = call;
     return SW_OK;
@@ -206,28 +233,25 @@ static sw_status lower_operator(onnx_expansion *at) {
     return SW_OK;
 }
 
-static sw_status visit_in_loop(const onnx_expansion *at, uint64_t nodes) {
-    if ((at->program->loop_nodes += nodes) > SW_MAX_ONNX_LOOP_NODES) {
-        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "following loops trip by trip visits more than %u nodes",
-                       SW_MAX_ONNX_LOOP_NODES);
-    }
-    return SW_OK;
-}
-
 sw_status sw_lower_trip(const onnx_expansion *at, const onnx_graph *body) {
-    SW_TRY(visit_in_loop(at, (uint64_t)1 + body->input_count + body->initializer_count + body->output_count));
-    at->program->loop_depth++;
-    sw_status status = sw_lower_graph(at->program, at->frame, body, at->error);
-    at->program->loop_depth--;
+    onnx_program *program = at->program;
+    program->loop_depth++;
+    uint64_t nodes = (uint64_t)1 + body->input_count + body->initializer_count + body->output_count;
+    sw_status status = sw_lower_visit(program, nodes, 0, at->error);
+    if (status == SW_OK) {
+        status = sw_lower_graph(program, at->frame, body, at->error);
+    }
+    program->loop_depth--;
     return status;
 }
 
 static sw_status lower_node(onnx_expansion *at) {
     onnx_program *program = at->program;
     const onnx_node *node = at->node;
-    SW_TRY(program->loop_depth > 0 ? visit_in_loop(at, 1) : SW_OK);
+    size_t operands = (size_t)node->input_count + node->output_count;
+    SW_TRY(sw_lower_visit(program, 1, operands + node->attributes.count, at->error));
     SW_TRY(resolve_attributes(at));
-    SW_TRY(LOWER_NEW(program, at->inputs, (size_t)node->input_count + node->output_count, at->error));
+    SW_TRY(operands > FEW_OPERANDS ? LOWER_NEW(program, at->inputs, operands, at->error) : SW_OK);
     at->outputs = at->inputs + node->input_count;
     for (uint32_t i = 0; i < node->input_count; i++) {
         at->inputs[i] = node->inputs[i].slot != SW_NONE ? at->frame->slots[node->inputs[i].slot] : NULL;
@@ -252,16 +276,19 @@ static sw_status lower_node(onnx_expansion *at) {
 
 static sw_status lower_contents(onnx_program *program, onnx_frame *frame, const onnx_graph *graph, sw_error *error) {
     if (program->depth > SW_MAX_ONNX_NESTING) {
-        return sw_fail(error, SW_LIMIT_EXCEEDED, "functions and graphs are nested more than %u deep",
-                       SW_MAX_ONNX_NESTING);
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "functions and graphs are nested more than %u deep (SW_MAX_ONNX_NESTING)", SW_MAX_ONNX_NESTING);
     }
+    SW_TRY(sw_lower_visit(program, 0, (uint64_t)graph->input_count + graph->initializer_count, error));
     for (uint32_t i = 0; i < graph->initializer_count; i++) {
         const onnx_stored *stored = &graph->initializers[i];
         SW_TRY(program->initializers[stored->ordinal] == NULL ? lower_initializer(program, stored, error) : SW_OK);
         frame->slots[stored->slot] = program->initializers[stored->ordinal];
     }
     for (uint32_t i = 0; i < graph->node_count; i++) {
-        onnx_expansion at = {.program = program, .frame = frame, .node = &graph->nodes[i], .error = error};
+        onnx_value *operands[FEW_OPERANDS] = {0};
+        onnx_expansion at = {
+            .program = program, .frame = frame, .node = &graph->nodes[i], .inputs = operands, .error = error};
         sw_status status = lower_node(&at);
         if (status != SW_OK) {
             /* From deep within, only the node itself and its outermost callers, so that the cause stays in view. */
@@ -281,36 +308,6 @@ sw_status sw_lower_graph(onnx_program *program, onnx_frame *frame, const onnx_gr
     return status;
 }
 
-static sw_status mark_output(onnx_program *program, onnx_value *value, const char *name, sw_error *error) {
-    for (uint32_t i = 0; i < value->item_count; i++) {
-        const char *item_name = sw_pool_format(&program->pool, "%.256s[%u]", name, i);
-        SW_TRY(item_name != NULL ? mark_output(program, value->items[i], item_name, error) : sw_fail_memory(error));
-    }
-    if (value->form != ONNX_FORM_TENSOR) {
-        return SW_OK;
-    }
-    if (value->producer != NULL) {
-        value->kind = SW_BUFFER_OUTPUT;
-        value->name = value->pinned ? value->name : name;
-    }
-    return SW_PUSH(&program->pool, &program->outputs, value) ? SW_OK : sw_fail_memory(error);
-}
-
-/* A function or branch that hands on an older value gave it no buffer of its own, which the caller expects. */
-static sw_status lower_output(onnx_program *program, onnx_frame *frame, const onnx_declared *output, sw_error *error) {
-    onnx_value *value = frame->slots[output->slot];
-    if (value->form == ONNX_FORM_TENSOR && !(value->pinned && strcmp(value->name, output->name) == 0)) {
-        onnx_node *node;
-        SW_TRY(LOWER_NEW(program, node, 1, error));
-        *node = (onnx_node){output->name, "Identity", "", "", .opset = ONNX_NEWEST_OPSET};
-        onnx_expansion at = {.program = program, .frame = frame, .node = node, .error = error};
-        SW_TRY(sw_lower_apply(&at, "Identity", at.attributes, &frame->slots[output->slot], 1, output->name, &value, 1));
-        value->pinned = true;
-        frame->slots[output->slot] = value;
-    }
-    return mark_output(program, value, output->name, error);
-}
-
 sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings, onnx_program *out_program,
                         sw_error *error) {
     onnx_program *program = out_program;
@@ -323,12 +320,10 @@ sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings,
     onnx_frame frame = {0};
     SW_TRY(LOWER_NEW(program, frame.slots, model->main.slot_count, error));
     SW_TRY(LOWER_NEW(program, program->initializers, model->initializer_count, error));
+    SW_TRY(LOWER_NEW(program, program->recent_shapes, ONNX_RECENT_SHAPES, error));
     SW_TRY(sw_lower_inputs(program, &frame, error));
     SW_TRY(sw_lower_graph(program, &frame, graph, error));
-    for (uint32_t i = 0; i < graph->output_count; i++) {
-        SW_TRY(lower_output(program, &frame, &graph->outputs[i], error));
-    }
-    return SW_OK;
+    return sw_lower_outputs(program, &frame, error);
 }
 
 void sw_onnx_release_program(onnx_program *program) {

@@ -133,7 +133,8 @@ static sw_status read_directory(onnx_program *program, const sw_table *by_name, 
 
 static sw_status take_shape(const sw_input_shape *shape, given_input *given, sw_error *error) {
     if (shape->rank > SW_MAX_RANK) {
-        return sw_fail(error, SW_LIMIT_EXCEEDED, "the shape of \"%s\" has more than %u axes", shape->name, SW_MAX_RANK);
+        return sw_fail(error, SW_LIMIT_EXCEEDED, "the shape of \"%s\" has more than %u axes (SW_MAX_RANK)", shape->name,
+                       SW_MAX_RANK);
     }
     bool same = given->stored != NULL && given->rank == shape->rank;
     for (uint32_t axis = 0; axis < shape->rank; axis++) {

@@ -155,7 +155,8 @@ static sw_status make_output(const rolled *roll, uint32_t index, onnx_extent tri
     uint32_t rank = result->tensor.rank + loop->batched + stacks;
     uint32_t new_axis = SW_NONE;
     if (rank > SW_MAX_RANK) {
-        return sw_fail(loop->at->error, SW_LIMIT_EXCEEDED, "\"%s\" has more than %u axes", name, SW_MAX_RANK);
+        return sw_fail(loop->at->error, SW_LIMIT_EXCEEDED, "\"%s\" has more than %u axes (SW_MAX_RANK)", name,
+                       SW_MAX_RANK);
     }
     if (stacks && trips.most == INT64_MAX) {
         return sw_loop_ask(loop, name);

@@ -26,7 +26,9 @@ typedef struct onnx_expansion {
 
 /* values.c */
 
-/* Zeroed memory that lives with the program, and counts against SW_MAX_ONNX_STRUCTURE_BYTES. */
+/* Counts memory that lives with the program against SW_MAX_ONNX_STRUCTURE_BYTES. */
+SW_MUST_USE sw_status sw_lower_charge(onnx_program *program, size_t count, size_t item_bytes, sw_error *error);
+/* Zeroed memory that is so counted. */
 SW_MUST_USE sw_status sw_lower_allocate(onnx_program *program, size_t count, size_t item_bytes, void *out_pointer,
                                         sw_error *error);
 #define LOWER_NEW(program, pointer, count, error)                                                                      \
@@ -69,6 +71,8 @@ SW_MUST_USE sw_status sw_lower_graph(onnx_program *program, onnx_frame *frame, c
                                      sw_error *error);
 /* The same for a body that is lowered again and again, which counts against SW_MAX_ONNX_LOOP_NODES. */
 SW_MUST_USE sw_status sw_lower_trip(const onnx_expansion *at, const onnx_graph *body);
+/* Within such a body, counts against that limit and SW_MAX_ONNX_OPERANDS. Elsewhere opening the model has counted. */
+SW_MUST_USE sw_status sw_lower_visit(onnx_program *program, uint64_t nodes, uint64_t operands, sw_error *error);
 /* Makes `value`, which a subgraph or function gave, the node's output. Values from `first_serial` on were made for this
  * node and take the output's name; an older one keeps its own. */
 void sw_lower_adopt(const onnx_expansion *at, uint32_t output, onnx_value *value, uint32_t first_serial);
@@ -103,6 +107,10 @@ SW_MUST_USE sw_status sw_lower_inputs(onnx_program *program, onnx_frame *frame, 
 int64_t sw_lower_dim(const onnx_program *program, onnx_declared_dim dim);
 SW_MUST_USE sw_status sw_lower_bind_dim(onnx_program *program, const char *name, int64_t value, sw_error *error);
 
+/* outputs.c */
+
+SW_MUST_USE sw_status sw_lower_outputs(onnx_program *program, onnx_frame *frame, sw_error *error);
+
 /* declared.c */
 
 /* Warns if the file says otherwise. */
@@ -110,6 +118,9 @@ SW_MUST_USE sw_status sw_lower_check_declared(onnx_program *program, const onnx_
                                               const onnx_value *value, sw_error *error);
 /* An operator that is not in the table, from what the file declares of its outputs. */
 SW_MUST_USE sw_status sw_lower_unknown(const onnx_expansion *at);
+
+/* work.c: about how many elements `evaluate` visits, and never far fewer; UINT64_MAX if that overflows. */
+uint64_t sw_lower_work(const onnx_step *step);
 
 /* fold.c and estimate.c */
 

@@ -22,9 +22,15 @@ static sw_status note_possible_end(unrolled *run) {
     return SW_OK;
 }
 
+static bool only_appends(const onnx_value *before, const onnx_value *after) {
+    return before == after || (before->form == after->form && before->item_count <= after->item_count &&
+                               memcmp(before->items, after->items, before->item_count * sizeof *before->items) == 0);
+}
+
 static sw_status add_trip(unrolled *run, int64_t trip, onnx_extent *out_goes_on) {
     const onnx_loop *loop = run->loop;
     const onnx_expansion *at = loop->at;
+    uint32_t first_serial = at->program->value_count;
     SW_TRY(sw_lower_constant(at, loop->body->inputs[0].name, ONNX_INT64, trip, loop_formals(loop, 0)));
     SW_TRY(sw_lower_constant(at, loop->body->inputs[1].name, ONNX_BOOL, 1, loop_formals(loop, 1)));
     for (uint32_t i = 0; i < loop->carried; i++) {
@@ -33,10 +39,13 @@ static sw_status add_trip(unrolled *run, int64_t trip, onnx_extent *out_goes_on)
     SW_TRY(sw_loop_trip(loop, run->results, out_goes_on));
     for (uint32_t i = 0; run->uncertain && i < loop->carried; i++) {
         const onnx_value *before = *loop_formals(loop, 2 + i);
+        /* Comparing with a sequence that the trip made costs no more than making it did. */
+        if (run->results[i] != before && run->results[i]->serial < first_serial) {
+            at->program->loop_operands += before->item_count;
+        }
         if (before->form == ONNX_FORM_TENSOR) {
             SW_TRY(sw_loop_widen(loop, before, run->results[i], run->hulls[i], &(bool){false}));
-        } else if (before->form != run->results[i]->form || before->item_count > run->results[i]->item_count ||
-                   memcmp(before->items, run->results[i]->items, before->item_count * sizeof *before->items) != 0) {
+        } else if (!only_appends(before, run->results[i])) {
             return sw_fail(at->error, SW_UNSUPPORTED,
                            "its trip count depends on data, and it does more to \"%s\" than append",
                            loop->body->inputs[2 + i].name);
@@ -69,12 +78,13 @@ static sw_status loosen(const unrolled *run, uint32_t index, onnx_value **out_va
 static sw_status add_trips(unrolled *run, bool open) {
     const onnx_loop *loop = run->loop;
     const onnx_program *program = loop->at->program;
-    /* Half of the limit is kept for sizing the body once instead. */
-    uint64_t last_node = SW_MAX_ONNX_LOOP_NODES / 2;
     onnx_extent goes_on = exactly(1);
     for (int64_t trip = 0; trip < loop->trips.most && !is_exactly(goes_on, 0); trip++) {
         bool certain = trip < loop->trips.least && is_exact(goes_on);
-        if (!open && (!certain || program->loop_nodes > last_node)) {
+        /* Half of each limit is kept for sizing the body once instead. */
+        bool spent =
+            program->loop_nodes > SW_MAX_ONNX_LOOP_NODES / 2 || program->loop_operands > SW_MAX_ONNX_OPERANDS / 2;
+        if (!open && (!certain || spent)) {
             return SW_UNSUPPORTED;
         }
         if (!certain && loop->trips.most == INT64_MAX) {

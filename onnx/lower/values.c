@@ -1,15 +1,56 @@
 /* Making values and steps, and the messages that speak of them. */
+#include "base/random.h"
 #include "onnx/lower/lower.h"
+
+sw_status sw_lower_charge(onnx_program *program, size_t count, size_t item_bytes, sw_error *error) {
+    enum { PIECE_BYTES = 16 };
+    if (count > SW_MAX_ONNX_STRUCTURE_BYTES || (program->taken += (count * item_bytes + PIECE_BYTES - 1) / PIECE_BYTES *
+                                                                  PIECE_BYTES) > SW_MAX_ONNX_STRUCTURE_BYTES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "the model's shapes need more than %u bytes (SW_MAX_ONNX_STRUCTURE_BYTES)",
+                       SW_MAX_ONNX_STRUCTURE_BYTES);
+    }
+    return SW_OK;
+}
 
 sw_status sw_lower_allocate(onnx_program *program, size_t count, size_t item_bytes, void *out_pointer,
                             sw_error *error) {
-    if (count > SW_MAX_ONNX_STRUCTURE_BYTES || (program->taken += count * item_bytes) > SW_MAX_ONNX_STRUCTURE_BYTES) {
-        return sw_fail(error, SW_LIMIT_EXCEEDED, "the model's shapes need more than %u bytes",
-                       SW_MAX_ONNX_STRUCTURE_BYTES);
-    }
+    SW_TRY(sw_lower_charge(program, count, item_bytes, error));
     void *items = sw_pool_piece(&program->pool, count, item_bytes);
     memcpy(out_pointer, &items, sizeof items);
     return items != NULL ? SW_OK : sw_fail_memory(error);
+}
+
+/* A model has few shapes and many tensors, so a value shares the arrays of a recent one where it can. */
+static sw_status keep_shape(onnx_program *program, onnx_value *value, const onnx_extent *extents, sw_error *error) {
+    uint32_t rank = value->tensor.rank;
+    uint64_t hash = rank;
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        hash = sw_mix64(hash + (uint64_t)extents[axis].most) + extents[axis].symbol;
+    }
+    const onnx_value **recent = &program->recent_shapes[hash % ONNX_RECENT_SHAPES];
+    if (*recent != NULL && (*recent)->tensor.rank == rank &&
+        (rank == 0 || memcmp((*recent)->extents, extents, rank * sizeof *extents) == 0)) {
+        value->extents = (*recent)->extents;
+        value->tensor.dims = (*recent)->tensor.dims;
+        return SW_OK;
+    }
+    if ((program->shape_axes += rank) > SW_MAX_ONNX_SHAPE_AXES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED,
+                       "the model's shapes have more than %u axes in all (SW_MAX_ONNX_SHAPE_AXES)",
+                       SW_MAX_ONNX_SHAPE_AXES);
+    }
+    onnx_extent *kept;
+    SW_TRY(sw_lower_allocate(program, rank, sizeof *kept + sizeof(int64_t), &kept, error));
+    int64_t *dims = (int64_t *)(kept + rank);
+    for (uint32_t axis = 0; axis < rank; axis++) {
+        kept[axis] = extents[axis];
+        dims[axis] = extents[axis].most;
+    }
+    value->extents = kept;
+    value->tensor.dims = dims;
+    *recent = value;
+    return SW_OK;
 }
 
 sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type type, uint32_t rank, onnx_extent *extents,
@@ -19,9 +60,7 @@ sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type typ
                        type == ONNX_STRING ? "holds strings, which have no fixed size" : "has no known element type");
     }
     onnx_value *value;
-    SW_TRY(sw_lower_allocate(program, 1, sizeof *value + rank * (sizeof *extents + sizeof(int64_t)), &value, error));
-    onnx_extent *kept = (onnx_extent *)(value + 1);
-    int64_t *dims = (int64_t *)(kept + rank);
+    SW_TRY(LOWER_NEW(program, value, 1, error));
     bool saturated = false;
     for (uint32_t axis = 0; axis < rank; axis++) {
         if (is_exact(extents[axis])) {
@@ -29,13 +68,11 @@ sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type typ
         } else if (extents[axis].symbol == 0) {
             extents[axis].symbol = ++program->symbol_count;
         }
-        kept[axis] = extents[axis];
-        dims[axis] = extents[axis].most;
         value->bounded |= extents[axis].symbol != 0;
-        saturated |= dims[axis] == INT64_MAX;
+        saturated |= extents[axis].most == INT64_MAX;
     }
-    value->tensor = (onnx_tensor){type, rank, dims};
-    value->extents = kept;
+    value->tensor = (onnx_tensor){type, rank};
+    SW_TRY(keep_shape(program, value, extents, error));
     value->name = name;
     value->obstacle = value->storage = value;
     value->home = program->invocation;
@@ -52,7 +89,8 @@ sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type typ
 sw_status sw_lower_step(const onnx_expansion *at, uint32_t input_count, uint32_t output_count, onnx_step **out_step) {
     onnx_program *program = at->program;
     if (program->steps.count >= SW_MAX_ONNX_NODES) {
-        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "the model expands to more than %u nodes", SW_MAX_ONNX_NODES);
+        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "the model expands to more than %u nodes (SW_MAX_ONNX_NODES)",
+                       SW_MAX_ONNX_NODES);
     }
     onnx_step *step;
     size_t operands = (size_t)input_count + output_count;
@@ -102,9 +140,14 @@ sw_status sw_lower_task(const onnx_expansion *at, onnx_value *const *inputs, uin
 
 sw_status sw_lower_container(const onnx_expansion *at, onnx_form form, uint64_t item_count, onnx_value **out_value) {
     onnx_program *program = at->program;
-    if (item_count > SW_MAX_ONNX_NODES || (program->sequence_items += item_count) > SW_MAX_ONNX_SEQUENCE_ITEMS) {
-        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "a sequence holds more than %u items, or all of them more than %u",
-                       SW_MAX_ONNX_NODES, SW_MAX_ONNX_SEQUENCE_ITEMS);
+    if (item_count > SW_MAX_ONNX_NODES) {
+        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "a sequence holds more than %u items (SW_MAX_ONNX_NODES)",
+                       SW_MAX_ONNX_NODES);
+    }
+    if ((program->sequence_items += item_count) > SW_MAX_ONNX_SEQUENCE_ITEMS) {
+        return sw_fail(at->error, SW_LIMIT_EXCEEDED,
+                       "its sequences hold more than %u items in all (SW_MAX_ONNX_SEQUENCE_ITEMS)",
+                       SW_MAX_ONNX_SEQUENCE_ITEMS);
     }
     onnx_value *value;
     SW_TRY(sw_lower_allocate(program, 1, sizeof *value + item_count * sizeof(onnx_value *), &value, at->error));

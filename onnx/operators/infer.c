@@ -56,7 +56,7 @@ onnx_extent sw_infer_divide(onnx_infer *in, onnx_extent a, int64_t divisor, cons
 
 void sw_infer_push(onnx_infer *in, onnx_extent extent) {
     if (in->rank == SW_MAX_RANK) {
-        sw_infer_fail(in, SW_LIMIT_EXCEEDED, "the result has more than %u axes", SW_MAX_RANK);
+        sw_infer_fail(in, SW_LIMIT_EXCEEDED, "the result has more than %u axes (SW_MAX_RANK)", SW_MAX_RANK);
         return;
     }
     in->dims[in->rank++] = extent;
@@ -215,7 +215,9 @@ sw_status sw_lower_infer(onnx_program *program, onnx_step *step, const onnx_port
     in.error = error;
     /* A step that only helps its node, such as the Concat of a Loop, is not what a bound speaks of. */
     in.bound = step->op == step->node->op ? sw_lower_bound(program, step->node) : INT64_MAX;
+    in.scratch = sw_pool_make(&program->pool.allocator);
     step->op->infer(&in);
+    sw_pool_release(&in.scratch);
     for (uint32_t i = 0; i < step->output_count; i++) {
         REQUIRE(&in, !wanted(&in, i) || step->outputs[i] != NULL, "the operator has no output %u", i);
     }

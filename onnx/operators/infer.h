@@ -17,6 +17,7 @@ typedef struct onnx_infer {
     sw_status status;
     sw_error *error;
     const onnx_value *unknown; /* the latest input whose elements were wanted and are not all known */
+    sw_pool scratch;           /* lasts until the function returns */
     uint32_t rank;
     onnx_extent dims[SW_MAX_RANK];
 } onnx_infer;
@@ -96,7 +97,7 @@ typedef struct onnx_list {
 #define NO_INDEX SW_NONE
 /* From the input if it is given, else from the attribute that older opsets have for it, which may be NULL. */
 onnx_list sw_infer_list(onnx_infer *in, uint32_t index, const char *attribute);
-/* The same, where an interval will not do. */
+/* The same for a list with at most one entry for each axis, where an interval will not do. */
 onnx_list sw_infer_exact_list(onnx_infer *in, uint32_t index, const char *attribute);
 /* Distinct axes below `rank`, in the order given. Answers how many; SW_NONE if there is no such list. */
 uint32_t sw_infer_axes(onnx_infer *in, uint32_t index, const char *attribute, uint32_t rank,

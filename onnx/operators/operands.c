@@ -98,10 +98,19 @@ uint32_t sw_infer_axis(onnx_infer *in, int64_t axis, uint32_t rank) {
 
 static onnx_list attribute_list(onnx_infer *in, const char *name) {
     const onnx_attribute *found = name != NULL ? sw_onnx_attribute(in->step->attributes, name) : NULL;
-    onnx_extent *items = NULL;
     if (found == NULL ||
-        !REQUIRE(in, found->kind == ONNX_ATTRIBUTE_INTS, "attribute \"%s\" must be a list of integers", name) ||
-        (in->status = LOWER_NEW(in->program, items, found->count, in->error)) != SW_OK) {
+        !REQUIRE(in, found->kind == ONNX_ATTRIBUTE_INTS, "attribute \"%s\" must be a list of integers", name)) {
+        return (onnx_list){0};
+    }
+    /* A function's attributes are read again for each call. */
+    if (found->count > 2 * SW_MAX_RANK && (in->program->listed_numbers += found->count) > SW_MAX_ONNX_OPERANDS) {
+        sw_infer_fail(in, SW_LIMIT_EXCEEDED, "long attributes list more than %u numbers in all (SW_MAX_ONNX_OPERANDS)",
+                      SW_MAX_ONNX_OPERANDS);
+        return (onnx_list){0};
+    }
+    onnx_extent *items;
+    if (!SW_NEW(&in->scratch, items, found->count)) {
+        in->status = sw_fail_memory(in->error);
         return (onnx_list){0};
     }
     for (uint32_t i = 0; i < found->count; i++) {
@@ -119,7 +128,8 @@ onnx_list sw_infer_list(onnx_infer *in, uint32_t index, const char *attribute) {
         sw_infer_fail(in, SW_UNSUPPORTED, "how many elements \"%s\" has depends on data", value->name);
     }
     if (value->tensor.count > SW_MAX_ONNX_NODES) {
-        sw_infer_fail(in, SW_LIMIT_EXCEEDED, "\"%s\" lists more than %u numbers", value->name, SW_MAX_ONNX_NODES);
+        sw_infer_fail(in, SW_LIMIT_EXCEEDED, "\"%s\" lists more than %u numbers (SW_MAX_ONNX_NODES)", value->name,
+                      SW_MAX_ONNX_NODES);
     }
     if (!sw_infer_typed(in, index, ONNX_NUMBERS) ||
         (in->status = sw_lower_estimate(in->program, value, in->error)) != SW_OK) {
@@ -131,6 +141,10 @@ onnx_list sw_infer_list(onnx_infer *in, uint32_t index, const char *attribute) {
 
 onnx_list sw_infer_exact_list(onnx_infer *in, uint32_t index, const char *attribute) {
     onnx_list list = sw_infer_list(in, index, attribute);
+    if (list.count > SW_MAX_RANK) {
+        sw_infer_fail(in, SW_LIMIT_EXCEEDED, "it lists more than %u axes (SW_MAX_RANK)", SW_MAX_RANK);
+        return (onnx_list){0};
+    }
     for (uint32_t i = 0; i < list.count; i++) {
         if (!is_exact(list.items[i])) {
             /* Computing it fails, and says what is missing. */

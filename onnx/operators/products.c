@@ -115,6 +115,10 @@ static void read_operand(onnx_infer *in, einsum *sum, uint32_t index) {
 
 static void infer_einsum(onnx_infer *in) {
     einsum sum = {.rest = sw_onnx_text(in->step->attributes, "equation", "?")};
+    size_t longest = (size_t)SW_MAX_NAME_BYTES + in->step->input_count * (size_t)(SW_MAX_RANK + 2);
+    if (!REQUIRE(in, strnlen(sum.rest, longest) < longest, "its equation is far longer than its operands need")) {
+        return;
+    }
     for (uint32_t i = 0; i < in->step->input_count; i++) {
         sum.rest += i > 0 && REQUIRE(in, *sum.rest == ',', "its equation has too few terms");
         read_operand(in, &sum, i);

@@ -3,6 +3,7 @@
 import numpy as np
 
 import onnx
+from bench.hostile_inputs import field
 from onnx import TensorProto, helper, numpy_helper
 
 FLOAT, INT64, INT32, BOOL, UINT8, INT8 = (
@@ -63,11 +64,22 @@ def model(*parts, opset=17, functions=(), **more):
     return made.SerializeToString()
 
 
-def external(name, location, dims, data_type=INT64, offset=0):
+def external(name, location, dims, data_type=INT64, offset=0, length=None):
     stored = TensorProto(name=name, dims=dims, data_type=data_type, data_location=TensorProto.EXTERNAL)
     stored.external_data.add(key="location", value=str(location))
     stored.external_data.add(key="offset", value=str(offset))
+    if length is not None:
+        stored.external_data.add(key="length", value=str(length))
     return stored
+
+
+def reshaped_by(stored):
+    """A model that cannot be sized without the elements of the tensor "shape"."""
+    return model([node("Reshape", "x shape", "y")], {"x": [6]}, "y", {"shape": stored})
+
+
+def raw_model(graph_bytes, rest=b""):
+    return b"\x08\x08" + field(7, graph_bytes) + b"".join(field(8, i.SerializeToString()) for i in imports(17)) + rest
 
 
 def shape_of(sized):

@@ -1,4 +1,4 @@
-"""Reading files, folding, functions, and the limits on each."""
+"""Reading files, folding and functions."""
 
 import json
 
@@ -7,13 +7,7 @@ import pytest
 
 import onnx
 from onnx import helper
-from tests.onnx.models import FLOAT, INT64, external, function, graph, model, node
-
-SHAPE_BYTES = np.array([3, 2]).tobytes()
-
-
-def reshaped_by(stored):
-    return model([node("Reshape", "x shape", "y")], {"x": [6]}, "y", {"shape": stored})
+from tests.onnx.models import FLOAT, INT64, external, function, model, node, reshaped_by
 
 
 def test_the_example_is_sized_for_three_batches(cli, root):
@@ -26,32 +20,6 @@ def test_weights_need_not_be_there(sizer):
         [node("MatMul", "x w", "y")], {"x": [2, 1 << 16]}, "y", {"w": external("w", "gone", [1 << 16] * 2, FLOAT)}
     )
     assert sizer.sizes(made)["weight_bytes"] == 1 << 34
-
-
-def test_external_data_is_read_where_a_shape_needs_it(sizer, write):
-    made = reshaped_by(external("shape", "data.bin", [2], offset=3))
-    assert 'tensor "shape" has its data in "data.bin": No such file' in sizer.refusal(made)
-    write(b"abc" + SHAPE_BYTES[:-1], "data.bin")
-    assert "it ends before the 16 bytes at offset 3" in sizer.refusal(made)
-    write(b"abc" + SHAPE_BYTES, "data.bin")
-    assert sizer.tensors(made)["y"]["shape"] == [3, 2]
-
-
-def test_external_data_stays_in_the_models_folder(cli, write, tmp_path):
-    (tmp_path / "model/sub").mkdir(parents=True)
-    outside = write(SHAPE_BYTES, "outside.bin")
-    write(SHAPE_BYTES, "model/sub/inside.bin")
-    (tmp_path / "model/out.bin").symlink_to(outside)
-    (tmp_path / "model/up").symlink_to(tmp_path)
-    (tmp_path / "model/in.bin").symlink_to("sub/inside.bin")
-
-    def saved(location):
-        return write(reshaped_by(external("shape", location, [2])), "model/model.onnx")
-
-    for location in ("../outside.bin", "sub/../../outside.bin", outside, "out.bin", "up/outside.bin"):
-        assert "leaves the model's folder" in cli.refusal("size", saved(location))
-    for location in ("sub/inside.bin", "in.bin"):
-        cli("size", saved(location))
 
 
 def test_shapes_are_found_between_large_embedded_weights(sizer):
@@ -67,6 +35,50 @@ def test_a_tensor_must_hold_what_its_shape_says(sizer):
     assert sizer.tensors(reshaped_by(helper.make_tensor("shape", INT64, [2], [-1, 2])))["y"]["shape"] == [3, 2]
     short = onnx.TensorProto(name="shape", data_type=INT64, dims=[2], int64_data=[6])
     assert "holds 8 bytes, and its shape needs 16" in sizer.refusal(reshaped_by(short))
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        ({"dims": [2], "raw_data": bytes(8)}, None),
+        ({"dims": [2], "float_data": [1, 2]}, None),
+        ({"dims": [1 << 40]}, None),
+        ({"dims": [1 << 40], "raw_data": bytes(8)}, "holds 8 bytes, and its shape needs 4398046511104"),
+        ({"dims": [3], "float_data": [1, 2]}, "holds 8 bytes, and its shape needs 12"),
+        ({"dims": [-2]}, "negative dimension"),
+        ({"dims": [1 << 32, 1 << 32]}, "overflows 64 bits"),
+        ({"dims": [1 << 32, 0, 1 << 32]}, "overflows 64 bits"),
+        ({"dims": [1 << 62]}, "overflows 64 bits"),
+        ({"dims": [1] * 65}, "SW_MAX_RANK"),
+    ],
+)
+def test_a_weight_that_no_shape_needs_may_lack_its_data_but_not_lie(sizer, contents, cause):
+    made = model(
+        [node("Add", "x w", "y")], {"x": [1]}, "y", {"w": onnx.TensorProto(name="w", data_type=FLOAT, **contents)}
+    )
+    if cause is None:
+        assert sizer.sizes(made)["weight_bytes"] == 4 * contents["dims"][0]
+    else:
+        assert cause in sizer.refusal(made)
+
+
+def test_a_sparse_tensor_counts_at_its_dense_size_and_is_never_read(sizer):
+    def reading(op, dims):
+        made = onnx.load_from_string(model([node(op, "x w", "y")], {"x": (INT64, [1])}, "y"))
+        made.graph.sparse_initializer.add(values=helper.make_tensor("w", INT64, [1], [1]), dims=dims)
+        return made.SerializeToString()
+
+    assert sizer.sizes(reading("Add", [1 << 40]))["weight_bytes"] == 8 << 40
+    assert "overflows 64 bits" in sizer.refusal(reading("Add", [1 << 40, 1 << 40]))
+    assert "it is sparse" in sizer.refusal(reading("Expand", [1]))
+
+
+@pytest.mark.parametrize("length", [0, 5 << 28])
+def test_empty_and_huge_tensors_are_sized(sizer, length):
+    nodes = [node("Neg", "x", "a"), node("Concat", "a a", "b", axis=0), node("Add", "b w", "y")]
+    made = model(nodes, {"x": [length]}, "y", {"w": external("w", "gone", [2 * length], FLOAT)})
+    sizes = sizer.sizes(made)
+    assert [sizes[f"{part}_bytes"] for part in ("heap", "weight", "output")] == [12 * length, 8 * length, 8 * length]
 
 
 def test_a_cut_file_is_refused(sizer, root):
@@ -144,43 +156,15 @@ def test_a_function_may_fold_and_hand_its_input_on(sizer):
     assert [sized[name]["kind"] for name in ("x", "same", "size", "y")] == ["input", "output", "folded", "output"]
 
 
-def tower(height, calls):
-    """Each function calls the one below it so many times."""
-    levels = [function("F0", "v0", "v1", [node("Neg", "v0", "v1")])]
-    for level in range(1, height):
-        nodes = [node(f"local.F{level - 1}", f"v{index}", f"v{index + 1}") for index in range(calls)]
-        levels.append(function(f"F{level}", "v0", f"v{calls}", nodes))
-    return model([node(f"local.F{height - 1}", "x", "y")], {"x": [1]}, "y", functions=levels)
-
-
-def test_functions_are_limited(sizer):
-    assert sizer.sizes(tower(8, 2))["tasks"] == 128
-    assert "more than 2097152 nodes" in sizer.refusal(tower(40, 2))
-    assert "nested more than 48 deep" in sizer.refusal(tower(200, 1))
-    looping = function("F", "a", "b", [node("local.F", "a", "b")])
-    assert '"F" is recursive' in sizer.refusal(model([node("local.F", "x", "y")], {"x": [1]}, "y", functions=[looping]))
-
-
-def field(number, content):
-    size, length = len(content), b""
-    while size > 127:
-        length, size = length + bytes([size & 127 | 128]), size >> 7
-    return bytes([number << 3 | 2]) + length + bytes([size]) + content
-
-
-@pytest.mark.parametrize(("depth", "refused"), [(40, False), (2000, True)])
-def test_nested_graphs_are_limited(sizer, depth, refused):
-    # By hand, as protobuf's own limit on nesting is lower.
-    leaf = graph([], "", "x")
-    inner = leaf.SerializeToString()
-    for level in range(depth):
-        branch = field(5, field(1, b"then_branch") + field(6, inner))
-        choice = node("If", "c", f"y{level}", else_branch=leaf).SerializeToString() + branch
-        top = level == depth - 1
-        rest = graph([], {"x": [1]}, f"y{level}", {"c": True}) if top else graph([], "", f"y{level}")
-        inner = field(1, choice) + rest.SerializeToString()
-    made = b"\x08\x08" + field(7, inner) + field(8, helper.make_opsetid("", 17).SerializeToString())
-    if refused:
-        assert "nested more than 48 deep" in sizer.refusal(made)
-    else:
-        assert sizer.sizes(made)["output_bytes"] == 4
+def test_calls_within_calls_are_alike_only_if_all_within_them_is(cli, sizer):
+    inner = [node("local.Act", "a", "t"), node("local.Act", "t", "b", slope=0.5)]
+    inner[0].attribute.add(name="slope", ref_attr_name="first", type=onnx.AttributeProto.FLOAT)
+    calls = [("x", "p", 0.1), ("p", "q", 0.1), ("q", "y", 0.5)]
+    nodes = [node("local.Twice", source, result, first=first) for source, result, first in calls]
+    made = model(nodes, {"x": [4]}, "y", functions=[activation(), function("Twice", "a", "b", inner, ["first"])])
+    dumped = json.loads(cli("dump", sizer.path(made)).stdout)
+    called = {entry["name"]: [task.get("call") for task in entry["tasks"]] for entry in dumped["definitions"]}
+    first, second, third = (task["call"] for task in dumped["tasks"])
+    assert first == second != third
+    assert called[first][0] != called[first][1]
+    assert called[third] == [called[first][1]] * 2

@@ -11,6 +11,7 @@
 #include <string.h>
 
 #define EVERYTHING SOURCE_DIR "/tests/onnx/everything.onnx"
+#define RESNET SOURCE_DIR "/tests/onnx/golden/resnet"
 
 enum { THREADS = 4, MUTATIONS = 2000 };
 
@@ -40,6 +41,33 @@ TEST(every_allocation_may_fail) {
     CHECK_OK(sw_file_open(EVERYTHING, NULL, &file, &test_error));
     test_every_allocation_failure(size_file, &file);
     sw_file_close(&file);
+}
+
+static sw_status size_path(const sw_allocator *allocator, void *path) {
+    sw_onnx_options options = {.struct_size = sizeof options, .allocator = allocator};
+    sw_bindings recorded = {.struct_size = sizeof recorded, .inputs_directory = RESNET "/test_data_set_0"};
+    sw_onnx_model *model = NULL;
+    sw_graph *graph = NULL;
+    sw_status status = sw_onnx_open(path, &options, &model, &test_error);
+    if (status == SW_OK) {
+        status = sw_onnx_graph(model, &recorded, &graph, &test_error);
+    }
+    sw_onnx_close(model);
+    sw_graph_release(graph);
+    return status;
+}
+
+TEST(every_allocation_may_fail_with_files_for_the_model_and_its_inputs) {
+    test_every_allocation_failure(size_path, RESNET "/model.onnx");
+}
+
+TEST(a_failed_download_is_named) {
+    static const char pointer[] = "version https://git-lfs.github.com/spec/v1\n";
+    static const char page[] = "\xef\xbb\xbf<html lang=\"en\">";
+    CHECK_REFUSED(size_bytes(NULL, pointer, strlen(pointer)), SW_CORRUPT,
+                  "everything.onnx: the file is a Git LFS pointer");
+    CHECK_REFUSED(size_bytes(NULL, page, strlen(page)), SW_CORRUPT, "everything.onnx: the file is an HTML page");
+    CHECK_REFUSED(size_bytes(NULL, NULL, 0), SW_CORRUPT, "the file is empty");
 }
 
 TEST(a_damaged_model_is_sized_or_refused_with_a_message) {
