@@ -1,6 +1,7 @@
 #include "sizing/pack/portfolio.h"
 
 #include "sizing/pack/bound.h"
+#include "sizing/pack/holes.h"
 #include "sizing/pack/improve.h"
 #include "sizing/pack/parts.h"
 #include "sizing/pack/placer.h"
@@ -28,26 +29,31 @@ typedef struct portfolio {
     uint64_t next_news;
 } portfolio;
 
+static bool is_too_high(const sw_job *job) {
+    return job->height > sw_job_goal(job);
+}
+
 /* The first placements, which most problems need no more than. They run whatever the effort. */
 static bool place_first(portfolio *p, sw_pool *scratch) {
     const sw_problem *problem = p->whole.problem;
     sw_job job = p->whole;
     sw_placer placer = {.job = &job};
     job.pool = scratch;
-    if (!sw_heap_bound(p->options->allocator, problem, &job.bound)) {
-        return false;
+    bool ok = sw_heap_bound(p->options->allocator, problem, &job.bound);
+    while (ok && placer.tried < SW_OPENING_SKYLINES && is_too_high(&job)) {
+        ok = sw_placer_try_next(&placer);
     }
-    job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
-    uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
-    while (placer.tried < recipes && job.height > sw_job_goal(&job)) {
-        if (!sw_placer_try_next(&placer)) {
-            return false;
-        }
+    if (ok && problem->pin_count > 0 && is_too_high(&job)) {
+        ok = sw_fill_holes(&job);
+    }
+    if (ok && problem->count <= MOST_FOR_BEST_FIT && is_too_high(&job)) {
+        job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
+        ok = sw_placer_try_next(&placer);
     }
     p->whole.height = job.height;
     p->whole.bound = job.bound;
     p->whole.steps = SW_MIN(job.steps, p->whole.last_step / 2);
-    return true;
+    return ok;
 }
 
 static bool is_pointless(const portfolio *p, uint64_t height, uint64_t bound, uint64_t steps) {

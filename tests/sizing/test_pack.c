@@ -10,7 +10,7 @@
 
 static const sw_pack_options defaults = {sizeof defaults};
 static const sw_pack_options fast = {sizeof fast, SW_EFFORT_FAST};
-static uint64_t offsets[1100];
+static uint64_t offsets[1000];
 static sw_pack_result result;
 
 static sw_status pack(const sw_item *items, size_t count, sw_pack_options options) {
@@ -278,8 +278,17 @@ TEST(long_narrow_problems_reach_the_bound_in_steps_that_grow_with_their_length) 
     }
 }
 
+TEST(a_crowd_too_large_for_best_fit_goes_between_its_pins) {
+    enum { COUNT = 142000 };
+    static sw_item items[COUNT];
+    for (uint64_t i = 0; i < COUNT; i++) {
+        items[i] = (sw_item){(int64_t)i, COUNT, 64, 0, 128 * i, i % 2 == 1 ? SW_ITEM_PINNED : 0};
+    }
+    CHECK_EQ(checked_pack(items, COUNT, fast, NULL).heap_bytes, 128 * (COUNT - 1) + 64);
+}
+
 typedef struct instance {
-    sw_item items[1100];
+    sw_item items[98];
     size_t count;
 } instance;
 
@@ -294,10 +303,7 @@ TEST(any_allocation_may_fail) {
         random_items(seed, CASE_PINS | CASE_ALIGNMENTS, 8, 9, given.items, given.count);
         test_every_allocation_failure(pack_with, &given);
     }
-    given.count = 98;
-    aligned_chain(given.items, 98);
-    test_every_allocation_failure(pack_with, &given);
     given.count = SW_COUNT_OF(given.items);
-    staircase(given.items, SW_COUNT_OF(given.items), 3);
+    aligned_chain(given.items, 98);
     test_every_allocation_failure(pack_with, &given);
 }

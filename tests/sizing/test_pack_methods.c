@@ -6,6 +6,7 @@
 #include "sizing/pack/repair.h"
 #include "sizing/pack/slices.h"
 #include "tests/sizing/pack_cases.h"
+#include "tests/support/allocator.h"
 #include "tests/support/check.h"
 
 enum { MOST_ITEMS = 300 };
@@ -142,4 +143,26 @@ TEST(slices_keep_alignments_and_blocks_that_outlive_many_of_them) {
         outcome found = run_alone(slice, items, MOST_ITEMS, 10000000);
         CHECK(found.heap < found.bound * 5 / 4);
     }
+}
+
+static sw_status slice_with(const sw_allocator *allocator, void *problem) {
+    uint64_t offsets[MOST_ITEMS];
+    sw_pool pool = sw_pool_make(allocator);
+    sw_job job = {&pool, problem, offsets, .height = 1000, .bound = 3, .last_step = 10000000};
+    bool ok = sw_slice(&(sw_slicer){.job = &job});
+    sw_pool_release(&pool);
+    CHECK_EQ(job.height, ok ? 3 : 1000);
+    return ok ? SW_OK : SW_OUT_OF_MEMORY;
+}
+
+TEST(any_allocation_of_the_slices_may_fail) {
+    sw_item items[100];
+    for (int64_t i = 0; i < 100; i++) {
+        items[i] = (sw_item){i, i + 2, 1 + (uint64_t)i % 2};
+    }
+    sw_pool pool = sw_pool_make(NULL);
+    sw_problem problem;
+    CHECK_OK(sw_problem_make(&pool, items, 100, &(sw_pack_options){.alignment = 1}, &problem, &test_error));
+    test_every_allocation_failure(slice_with, &problem);
+    sw_pool_release(&pool);
 }
