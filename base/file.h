@@ -14,15 +14,18 @@ typedef struct sw_file {
     sw_pool pool;
 } sw_file;
 
-/* Maps a regular file, and reads anything else (a pipe) to its end. */
+/* Maps a regular file, and reads anything else (a pipe) to its end. If another process truncates a mapped file, reading
+ * what was cut off raises SIGBUS; one that is replaced by rename stays as it was. */
 SW_MUST_USE sw_status sw_file_open(const char *path, const sw_allocator *allocator, sw_file *out_file, sw_error *error);
 /* Accepts a file that is all zeros. */
 void sw_file_close(sw_file *file);
 
 typedef sw_status sw_file_writer(void *context, FILE *stream, sw_error *error);
 
-/* Has `write` fill a temporary file beside `path`, and renames it only if that and every write succeeded, so `write`
- * need not check the stream. A link is followed; a device or pipe is written directly. */
+/* Has `write` fill a new file, which takes the place of `path` once it is whole and on disk, so `write` need not check
+ * the stream. It may be called a second time, for a fresh file. The earlier file's mode is kept, and its owner where
+ * that is allowed. A kill leaves nothing behind, unless the file system lacks O_TMPFILE. Links are followed. A device,
+ * a pipe, or a descriptor of this process such as /dev/stdout, is written directly. */
 SW_MUST_USE sw_status sw_file_replace(const char *path, sw_file_writer *write, void *context, sw_error *error);
 
 #endif

@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <glob.h>
 #include <signal.h>
 #include <string.h>
@@ -12,15 +13,16 @@
 
 static sw_status write_text(void *context, FILE *stream, sw_error *error) {
     (void)fputs(context, stream);
-    if (strcmp(context, "killed") == 0) {
-        (void)fflush(stream);
-        (void)raise(SIGKILL);
-    }
     return strcmp(context, "refused") == 0 ? sw_fail(error, SW_INVALID_ARGUMENT, "the writer gave up") : SW_OK;
 }
 
 static sw_status replace(const char *name, const char *text) {
     return sw_file_replace(test_scratch_path(name), write_text, (void *)text, &test_error);
+}
+
+static void check_no_leftovers(void) {
+    glob_t leftovers;
+    CHECK_EQ(glob(test_scratch_path(".slotwise*"), 0, NULL, &leftovers), GLOB_NOMATCH);
 }
 
 static void check_holds(const char *name, const char *text) {
@@ -42,19 +44,26 @@ TEST(a_failed_write_leaves_the_earlier_file_and_nothing_else) {
     CHECK_EQ(status, SW_IO_ERROR);
     CHECK_CONTAINS(test_error.message, "out: cannot write");
     check_holds("out", "first");
-    glob_t leftovers;
-    CHECK_EQ(glob(test_scratch_path(".slotwise*"), 0, NULL, &leftovers), GLOB_NOMATCH);
+    check_no_leftovers();
 }
 
-TEST(a_kill_while_writing_leaves_the_earlier_file) {
+TEST(a_kill_halfway_through_leaves_the_earlier_file) {
     CHECK_OK(replace("kept", "first"));
     pid_t child = fork();
     if (child == 0) {
-        _exit(replace("kept", "killed"));
+        (void)signal(SIGXFSZ, SIG_DFL);
+        (void)setrlimit(RLIMIT_CORE, &(struct rlimit){0, 0});
+        (void)setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, 4});
+        _exit(replace("kept", "too long"));
     }
     int outcome;
-    CHECK(waitpid(child, &outcome, 0) == child && WIFSIGNALED(outcome));
+    CHECK(waitpid(child, &outcome, 0) == child && WIFSIGNALED(outcome) && WTERMSIG(outcome) == SIGXFSZ);
     check_holds("kept", "first");
+    int unnamed = open(test_scratch_path(""), O_TMPFILE | O_WRONLY, S_IRUSR);
+    if (unnamed >= 0) {
+        close(unnamed);
+        check_no_leftovers();
+    }
 }
 
 TEST(replacing_follows_a_link_and_keeps_the_mode) {
@@ -70,4 +79,13 @@ TEST(a_folder_is_neither_read_nor_replaced) {
     sw_file file;
     CHECK_REFUSED(sw_file_open(test_scratch_path(""), NULL, &file, &test_error), SW_IO_ERROR, "Is a directory");
     CHECK_REFUSED(replace("", "text"), SW_IO_ERROR, "Is a directory");
+}
+
+TEST(a_mapped_file_that_is_replaced_stays_as_it_was) {
+    sw_file file;
+    CHECK_OK(replace("mapped", "first"));
+    CHECK_OK(sw_file_open(test_scratch_path("mapped"), NULL, &file, &test_error));
+    CHECK_OK(replace("mapped", ""));
+    CHECK(memcmp(file.data, "first", file.bytes) == 0);
+    sw_file_close(&file);
 }
