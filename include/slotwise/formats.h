@@ -56,6 +56,12 @@ SW_API sw_format sw_source_format(const sw_source *source);
 SW_API SW_MUST_USE sw_status sw_source_graph(const sw_source *source, const sw_bindings *bindings, sw_graph **out_graph,
                                              sw_error *error);
 
+/* Plans the source as the command line does: sw_source_graph, then sw_plan_create, and fails as they do. A lifetime
+ * CSV's graph has lost the rows' own times, which guide the search, so here it gets the heap that sw_pack finds for its
+ * rows. A .swg file is planned anew; sw_source_plan has its stored plan. The caller releases the plan. */
+SW_API SW_MUST_USE sw_status sw_source_make_plan(const sw_source *source, const sw_bindings *bindings,
+                                                 const sw_plan_options *options, sw_plan **out_plan, sw_error *error);
+
 /* What only one format holds; NULL for the others. Retain the plan to keep it longer than the source. */
 SW_API sw_plan *sw_source_plan(const sw_source *source);
 SW_API const sw_onnx_model *sw_source_model(const sw_source *source);
