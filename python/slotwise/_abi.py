@@ -8,9 +8,10 @@ from typing import Any
 SW_NONE = 0xFFFFFFFF
 SW_ITEM_PINNED = 1
 SW_PACK_HAS_CAPACITY = 1
-SW_PACK_TRUST_PINS = 2
 SW_PLAN_REORDER = 1
+SW_BUFFER_PINNED = 1
 SW_BUFFER_UPPER_BOUND = 2
+SW_MAX_BINDINGS = 4096
 
 # The words of each enumeration, in the order of their values.
 WORDS = {
@@ -70,9 +71,6 @@ sw_plan_info = _struct(
     "sw_plan_info", mode=c_int, alias=c_int, effort=c_int, flags=u32, alignment=u64, heap_lower_bound=u64,
     heap_no_reuse=u64, sealed_bytes=u64, planned_depth=u32, added_edge_count=u32, added_edges=POINTER(sw_edge),
     order=POINTER(u32), placements=POINTER(sw_placement))
-sw_proposal = _struct(
-    "sw_proposal", struct_size=u32, added_edge_count=u32, added_edges=c_void_p, order=c_void_p,
-    placements=POINTER(sw_placement), heap_bytes=u64, heap_lower_bound=u64)
 
 sw_sizes = _struct(
     "sw_sizes", layout_version=u32, reserved0=u32, heap_bytes=u64, image_bytes=u64, definition_bytes=u64,
@@ -84,7 +82,6 @@ sw_layout = _struct(
 
 sw_source_options = _struct(
     "sw_source_options", struct_size=u32, reserved=u32, allocator=c_void_p, warnings=sw_warnings)
-sw_lifetimes = _struct("sw_lifetimes", count=c_size_t, items=POINTER(sw_item), ids=c_void_p)
 sw_input_shape = _struct("sw_input_shape", name=c_char_p, dims=POINTER(u64), rank=u32, reserved=u32)
 sw_bindings = _struct(
     "sw_bindings", struct_size=u32, dim_count=u32, dims=POINTER(sw_dim), shapes=POINTER(sw_input_shape),
@@ -113,7 +110,6 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_pack": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_pack_verify": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_plan_create": (c_int, _p, _p, _p, _p),
-    "sw_plan_adopt": (c_int, _p, _p, _p, _p, _p),
     "sw_plan_retain": (None, _p),
     "sw_plan_release": (None, _p),
     "sw_plan_sizes": (c_int, _p, _p),
@@ -125,9 +121,9 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_source_open_memory": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_source_close": (None, _p),
     "sw_source_graph": (c_int, _p, _p, _p, _p),
+    "sw_source_make_plan": (c_int, _p, _p, _p, _p, _p),
     "sw_source_plan": (_p, _p),
     "sw_source_model": (_p, _p),
-    "sw_source_lifetimes": (POINTER(sw_lifetimes), _p),
     "sw_onnx_dim_names": (POINTER(c_char_p), _p, _p),
     "sw_onnx_input_names": (POINTER(c_char_p), _p, _p),
     "sw_onnx_has_node": (c_bool, _p, c_char_p),

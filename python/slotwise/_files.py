@@ -13,7 +13,7 @@ from . import _abi
 from ._arguments import Path, PlanOptions, apply_plan_options, encode_name, encode_path, integer, mapping, require_known
 from ._errors import Error, Status, failure, invalid
 from ._graph import Plan
-from ._library import Handle, array, call, create, lib
+from ._library import Handle, array, create, lib
 from ._library import options as make_options
 from ._slot import Layout, aggregate
 from ._source import Source
@@ -21,27 +21,31 @@ from ._source import Source
 if TYPE_CHECKING:
     from typing_extensions import Unpack
 
-MOST_BINDINGS = 4096
 # The library's messages suggest the command line's flags.
 KEYWORDS = {"--dim ": "dims", "--shape ": "shapes", "--bound ": "bounds", "--inputs ": "inputs"}
 
 
+def _up_to_the_limit(given: Iterable[Any]) -> list[Any]:
+    """Reads no further than it takes to pass it, since an iterator may never end."""
+    return list(itertools.islice(given, _abi.SW_MAX_BINDINGS + 1))
+
+
 def _values(given: Any) -> list[Any]:
-    """Of one dimension, read no further than it takes to pass the limit."""
+    """Of one dimension."""
     if isinstance(given, str | bytes) or not isinstance(given, Iterable) or getattr(given, "ndim", None) == 0:
         return [given]
-    return list(itertools.islice(given, MOST_BINDINGS + 1))
+    return _up_to_the_limit(given)
 
 
 def _expand(dims: Mapping[str, Any], buckets: Iterable[Mapping[str, int]] | None) -> list[dict[str, int]]:
     """Each bucket, times every combination of the dimensions' values."""
     axes = {name: _values(given) for name, given in dims.items()}
-    bases = [mapping(bucket, "a bucket") for bucket in buckets] if buckets is not None else [{}]
+    bases = [mapping(bucket, "a bucket") for bucket in _up_to_the_limit(buckets)] if buckets is not None else [{}]
     count = len(bases) * math.prod(map(len, axes.values()))
     if count == 0:
         raise invalid("an empty list of buckets or of a dimension's values makes no graph")
-    if count > MOST_BINDINGS:
-        raise failure(Status.LIMIT_EXCEEDED, f"that makes more than {MOST_BINDINGS} graphs of one model")
+    if count > _abi.SW_MAX_BINDINGS:
+        raise failure(Status.LIMIT_EXCEEDED, f"that makes more than {_abi.SW_MAX_BINDINGS} graphs of one model")
     for name in axes:
         if any(name in base for base in bases):
             raise invalid(f'"{name}" is given both in dims and in a bucket')
@@ -65,22 +69,6 @@ def _shape_array(shapes: Mapping[str, Sequence[int]]) -> Any:
     return array(_abi.sw_input_shape, made)
 
 
-def _adopt_rows(rows: Any, graph: Handle, planning: Any) -> Handle:
-    """A CSV's graph has lost the rows' own times, which guide the search, so the rows themselves are packed."""
-    packing = make_options(
-        _abi.sw_pack_options, effort=planning.effort, alignment=planning.alignment, flags=_abi.SW_PACK_TRUST_PINS
-    )
-    offsets, result = (c_uint64 * rows.count)(), _abi.sw_pack_result()
-    call(lib.sw_pack, rows.items, rows.count, packing, offsets, result)
-    proposal = make_options(
-        _abi.sw_proposal,
-        placements=array(_abi.sw_placement, [(offset, _abi.SW_NONE) for offset in offsets]),
-        heap_bytes=result.heap_bytes,
-        heap_lower_bound=result.lower_bound,
-    )
-    return create(lib.sw_plan_adopt, graph, planning, proposal, release=lib.sw_plan_release)
-
-
 def _make_plan(source: Source, bindings: Any, options: Mapping[str, Any]) -> Handle:
     planning = make_options(_abi.sw_plan_options)
     if stored := lib.sw_source_plan(source.handle):
@@ -90,10 +78,7 @@ def _make_plan(source: Source, bindings: Any, options: Mapping[str, Any]) -> Han
         for field in ("mode", "alias", "effort", "alignment", "flags"):
             setattr(planning, field, getattr(lib.sw_plan_get_info(stored).contents, field))
     apply_plan_options(options, planning)
-    graph = source.graph(bindings)
-    if rows := lib.sw_source_lifetimes(source.handle):
-        return _adopt_rows(rows.contents, graph, planning)
-    return create(lib.sw_plan_create, graph, planning, release=lib.sw_plan_release)
+    return create(lib.sw_source_make_plan, source.handle, bindings, planning, release=lib.sw_plan_release)
 
 
 def _plan_source(source: Source, wanted: list[dict[str, int]], bindings: Any, options: Mapping[str, Any]) -> list[Plan]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._arguments import Path, PlanOptions, apply_plan_options, encode_path
-from ._errors import Error, failure
+from ._errors import Error, failure, printable
 from ._library import Handle, call, create, decode, lib
 from ._library import options as make_options
 from ._source import Source
@@ -53,7 +53,7 @@ def _read_description(description: Mapping[str, Any]) -> Handle:
 
 
 def _label(name: str, dims: Mapping[str, int]) -> str:
-    return " ".join([repr(name), *(f"{dim}={value}" for dim, value in dims.items())])
+    return " ".join([repr(name), *(f"{printable(dim)}={value}" for dim, value in dims.items())])
 
 
 class Graph:
@@ -170,7 +170,7 @@ class Plan:
         return tuple((self._task_name(getattr(edge, "from")), self._task_name(edge.to)) for edge in edges)
 
     def save(self, path: Path) -> None:
-        """Writes a .swg file by rename, so an earlier one stays whole unless the new one is."""
+        """Writes a .swg file. An earlier one stays whole until the new one is, whatever fails or ends the process."""
         call(lib.sw_plan_save, self._handle, encode_path(path))
 
 
@@ -180,14 +180,19 @@ def sizes_of(plan: Plan) -> Any:
     return sizes
 
 
+def _is_in_heap(placement: Any, storage: Any) -> bool:
+    """A temp that no task uses has no place, unless it is pinned or empty."""
+    placed = placement.upper > 0 or storage.bytes == 0 or storage.flags & _abi.SW_BUFFER_PINNED
+    return _abi.WORDS["buffer"][storage.kind] == "temp" and bool(placed)
+
+
 def _tensor(buffer: Any, placement: Any, buffers: list[Any]) -> Tensor:
-    kinds = _abi.WORDS["buffer"]
     typed = buffer.dtype is not None
     return Tensor(
         name=decode(buffer.name),
-        kind=kinds[buffer.kind],
+        kind=_abi.WORDS["buffer"][buffer.kind],
         bytes=buffer.bytes,
-        offset=placement.offset if kinds[buffers[placement.storage].kind] == "temp" else None,
+        offset=placement.offset if _is_in_heap(placement, buffers[placement.storage]) else None,
         shares=decode(buffers[placement.shares].name) if placement.shares != _abi.SW_NONE else None,
         lifetime=range(placement.lower, placement.upper),
         dtype=decode(buffer.dtype) if typed else None,

@@ -52,8 +52,8 @@ class Source:
     def has_node(self, name: str) -> bool:
         return self.is_model and bool(lib.sw_onnx_has_node(lib.sw_source_model(self.handle), encode_name(name)))
 
-    def graph(self, bindings: Any = None) -> Handle:
-        return create(lib.sw_source_graph, self.handle, bindings, release=lib.sw_graph_release)
+    def graph(self) -> Handle:
+        return create(lib.sw_source_graph, self.handle, None, release=lib.sw_graph_release)
 
     def close(self) -> None:
         self.handle.close()

@@ -3,6 +3,7 @@
 import copy
 import gc
 import gzip
+import itertools
 import json
 import os
 import pickle
@@ -93,6 +94,17 @@ def test_tensors(cli, model):
     assert list(map(list, plan.added_edges)) == expected["added_edges"]
 
 
+def test_a_temp_that_no_task_uses_has_no_offset():
+    buffers = [{"name": "idle", "bytes": 999}, {"name": "empty", "bytes": 0}, {"name": "pin", "bytes": 8, "offset": 0}]
+    tensors = slotwise.Graph({"buffers": buffers, "tasks": []}).plan().tensors
+    assert [tensor.offset for tensor in tensors.values()] == [None, 0, 0]
+
+
+def test_a_name_cannot_steer_a_terminal_through_repr():
+    graph = slotwise.Graph(CHAIN | {"name": "a\x1bb", "dims": {"c\u202ed": 1}})
+    assert all(r"'a\x1bb' c\u202ed=1" in repr(shown) for shown in (graph, graph.plan()))
+
+
 def test_run(cli, model):
     slot = slotwise.size(model, dims={"batch": [1, 2]})
     report = slotwise.run(slot.plans, seed=7, replays=3)
@@ -143,6 +155,7 @@ def test_a_graph_takes_python_values():
         ({"dims": {"batch": b"1"}}, TypeError, "integer"),
         ({"dims": {"batch": []}}, ValueError, "no graph"),
         ({"dims": {"batch": range(2**40)}}, ValueError, "more than 4096"),
+        ({"buckets": itertools.repeat({"batch": 1})}, ValueError, "more than 4096"),
         ({"dims": {"batch": 1}, "buckets": [{"batch": 2}]}, ValueError, "both"),
         ({"shapes": {"picture": [1]}}, ValueError, "there are: image"),
         ({"dims": {"batch": 1}, "bounds": {"nobody": 1}}, ValueError, "nobody"),
