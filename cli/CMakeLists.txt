@@ -1,5 +1,4 @@
 slotwise_sources(cli_sources cli)
-list(FILTER cli_sources EXCLUDE REGEX "/main\\.c$")
 get_property(libraries GLOBAL PROPERTY SLOTWISE_STATIC_LIBRARIES)
 
 file(GLOB page_files CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
@@ -10,12 +9,8 @@ add_custom_command(
   DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
   VERBATIM)
 
-# All but main, so that tests can link it.
-add_library(slotwise_cli_parts STATIC ${cli_sources} report_template.c)
-target_link_libraries(slotwise_cli_parts PUBLIC ${libraries} m)
-
-add_executable(slotwise_cli main.c)
-target_link_libraries(slotwise_cli PRIVATE slotwise_cli_parts)
+add_executable(slotwise_cli ${cli_sources} report_template.c)
+target_link_libraries(slotwise_cli PRIVATE ${libraries} m)
 # Every shared library that is loaded costs start-up time.
 target_link_options(slotwise_cli PRIVATE LINKER:--as-needed)
 set_target_properties(slotwise_cli PROPERTIES OUTPUT_NAME slotwise RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})

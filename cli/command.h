@@ -118,7 +118,6 @@ const cli_option *cli_group_given(const cli_call *call, const cli_group *group);
 SW_MUST_USE sw_status cli_defer(cli_call *call, void (*release)(void *object), void *object, sw_error *error);
 void cli_call_release(cli_call *call);
 
-void cli_print_overview(void);
 void cli_print_help(const cli_command *command);
 
 #endif

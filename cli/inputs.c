@@ -95,7 +95,7 @@ static sw_status add_binding(input_maker *maker, binding_list *bindings, dim_lis
     dim_list binding = {0};
     for (size_t i = 0; i < base.count + count; i++) {
         sw_dim dim = i < base.count ? base.items[i] : dims[i - base.count];
-        for (size_t j = 0; j < binding.count; j++) {
+        for (size_t j = 0; i >= base.count && j < binding.count; j++) {
             if (strcmp(binding.items[j].name, dim.name) == 0) {
                 return sw_fail(maker->error, SW_INVALID_ARGUMENT,
                                "\"%s\" is given twice; list its values as --dim %s=1,4", dim.name, dim.name);
@@ -126,6 +126,7 @@ static sw_status apply_dim(input_maker *maker, const cli_value *value) {
             for (size_t j = first; j < end; j++) {
                 SW_TRY(add_binding(maker, &product, maker->bindings.items[i], &dims.items[j], 1));
             }
+            sw_pool_free(&maker->call->pool, maker->bindings.items[i].items);
         }
         maker->bindings = product;
     }
@@ -235,12 +236,16 @@ static void close_source(void *source) {
     sw_source_close(source);
 }
 
+const char *cli_input_path(const char *operand) {
+    return strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
+}
+
 static sw_status open_sources(input_maker *maker, const char *const *paths) {
     const sw_source_options options = {.struct_size = sizeof options, .warnings = cli_warnings()};
     bool has_model = false;
     for (size_t i = 0; i < maker->source_count; i++) {
         sw_source *source;
-        SW_TRY(sw_source_open(strcmp(paths[i], "-") == 0 ? "/dev/stdin" : paths[i], &options, &source, maker->error));
+        SW_TRY(sw_source_open(cli_input_path(paths[i]), &options, &source, maker->error));
         SW_TRY(cli_defer(maker->call, close_source, source, maker->error));
         maker->sources[i] = source;
         has_model |= sw_source_model(source) != NULL;

@@ -1,6 +1,6 @@
-#include <errno.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -55,14 +55,25 @@ static int run_words(int count, char *const *words) {
     return exit_status;
 }
 
+/* Input files are mapped, so this is how a failed read arrives. */
+static void report_lost_input(int number) {
+    static const char message[] =
+        "slotwise: an input file was truncated, or its disk failed, while it was being read\n";
+    (void)number;
+    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
+    (void)written;
+    _exit(EXIT_TROUBLE);
+}
+
 int main(int argc, char **argv) {
-    /* A limit on file size is then a write error like any other, and leaves no temporary file. */
+    /* A limit on file size is then a write error like any other. */
     (void)signal(SIGXFSZ, SIG_IGN);
+    (void)signal(SIGBUS, report_lost_input);
     (void)setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     int exit_status = run_words(argc - 1, argv + 1);
-    errno = 0;
-    if (fflush(stdout) != 0 || ferror(stdout)) {
-        cli_message("cannot write to standard output%s%s", errno != 0 ? ": " : "", errno != 0 ? strerror(errno) : "");
+    sw_error error;
+    if (cli_flush_output(&error) != SW_OK) {
+        cli_message("%s", error.message);
         return EXIT_TROUBLE;
     }
     return exit_status;

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "cli/plans.h"
 #include "cli/terminal.h"
 
 typedef struct text_job {
@@ -12,17 +12,29 @@ typedef struct text_job {
     const void *subject;
 } text_job;
 
-sw_status cli_protect_input(const cli_input *input, const char *output, sw_error *error) {
+static bool is_stdout(const char *path) {
+    return path == NULL || strcmp(path, "-") == 0;
+}
+
+sw_status cli_protect_input(const char *input, const char *output, sw_error *error) {
     struct stat from;
     struct stat to;
-    if (output != NULL && stat(input->path, &from) == 0 && stat(output, &to) == 0 && S_ISREG(from.st_mode) &&
-        from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
+    if (!is_stdout(output) && stat(cli_input_path(input), &from) == 0 && stat(output, &to) == 0 &&
+        S_ISREG(from.st_mode) && from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the output would replace the input", output);
     }
     return SW_OK;
 }
 
-/* Whoever closes the stream reports a failed write, with its cause. */
+sw_status cli_write_file(const char *path, sw_file_writer *write, void *context, sw_error *error) {
+    if (!is_stdout(path)) {
+        return sw_file_replace(path, write, context, error);
+    }
+    SW_TRY(write(context, stdout, error));
+    return cli_flush_output(error);
+}
+
+/* Whoever flushes the stream reports a failed write, with its cause. */
 static bool write_exactly(void *stream, const char *text, size_t bytes) {
     (void)fwrite(text, 1, bytes, stream);
     return true;
@@ -48,9 +60,5 @@ static sw_status write_stream(void *context, FILE *stream, sw_error *error) {
 }
 
 sw_status cli_write_text(const char *path, cli_text_writer *write, const void *subject, sw_error *error) {
-    text_job job = {write, subject};
-    if (path == NULL || strcmp(path, "-") == 0) {
-        return write_stream(&job, stdout, error);
-    }
-    return sw_file_replace(path, write_stream, &job, error);
+    return cli_write_file(path, write_stream, &(text_job){write, subject}, error);
 }

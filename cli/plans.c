@@ -63,33 +63,13 @@ sw_status cli_plan_options(const cli_call *call, sw_plan_options *out_options, s
     return apply_options(call, out_options, error);
 }
 
-sw_status cli_make_graph(cli_call *call, const cli_input *input, sw_graph **out_graph, sw_error *error) {
-    (void)call;
+sw_status cli_make_graph(const cli_input *input, sw_graph **out_graph, sw_error *error) {
     return blame(input, sw_source_graph(input->source, &input->bindings, out_graph, error), error);
 }
 
-/* A CSV's chain of tasks has lost the rows' own times, which guide the search. Packing the rows themselves gives every
- * command the same heap for them. */
-static sw_status adopt_rows(cli_call *call, const cli_input *input, sw_graph *graph, const sw_plan_options *options,
-                            sw_plan **out_plan, sw_error *error) {
-    cli_rows rows;
-    sw_placement *placements;
-    SW_TRY(cli_rows_of_csv(call, input, &rows, error));
-    if (!SW_NEW(&call->pool, placements, rows.count)) {
-        return sw_fail_memory(error);
-    }
-    for (size_t i = 0; i < rows.count; i++) {
-        placements[i] = (sw_placement){.offset = rows.offsets[i], .shares = SW_NONE};
-    }
-    const sw_proposal proposal = {.struct_size = sizeof proposal,
-                                  .placements = placements,
-                                  .heap_bytes = rows.heap_bytes,
-                                  .heap_lower_bound = rows.lower_bound};
-    return sw_plan_adopt(graph, options, &proposal, out_plan, error);
-}
-
-sw_status cli_make_plan(cli_call *call, const cli_input *input, uint32_t plan_flags, sw_plan **out_plan,
-                        sw_error *error) {
+/* The caller releases the plan. */
+static sw_status make_plan(cli_call *call, const cli_input *input, uint32_t plan_flags, sw_plan **out_plan,
+                           sw_error *error) {
     sw_plan_options options = {0};
     sw_plan *stored = sw_source_plan(input->source);
     if (stored != NULL && cli_group_given(call, &cli_planning_options) == NULL) {
@@ -107,13 +87,12 @@ sw_status cli_make_plan(cli_call *call, const cli_input *input, uint32_t plan_fl
     }
     options.flags |= plan_flags;
     SW_TRY(apply_options(call, &options, error));
-    sw_graph *graph;
-    SW_TRY(cli_make_graph(call, input, &graph, error));
-    sw_status status = sw_source_lifetimes(input->source) != NULL && (plan_flags & SW_PLAN_UNVERIFIED) == 0
-                           ? adopt_rows(call, input, graph, &options, out_plan, error)
-                           : sw_plan_create(graph, &options, out_plan, error);
+    if (sw_source_lifetimes(input->source) != NULL && (plan_flags & SW_PLAN_UNVERIFIED) == 0) {
+        SW_TRY(
+            blame(input, cli_verify_pins(call, sw_source_lifetimes(input->source), options.alignment, error), error));
+    }
+    sw_status status = sw_source_make_plan(input->source, &input->bindings, &options, out_plan, error);
     cli_progress_end();
-    sw_graph_release(graph);
     return blame(input, status, error);
 }
 
@@ -124,7 +103,7 @@ static void release_plan(void *plan) {
 sw_status cli_keep_plan(cli_call *call, const cli_input *input, uint32_t plan_flags, cli_plan *out_plan,
                         sw_error *error) {
     cli_plan kept = {.input = *input};
-    SW_TRY(cli_make_plan(call, input, plan_flags, &kept.plan, error));
+    SW_TRY(make_plan(call, input, plan_flags, &kept.plan, error));
     SW_TRY(cli_defer(call, release_plan, kept.plan, error));
     (void)sw_plan_sizes(kept.plan, &kept.sizes);
     kept.graph = sw_plan_graph(kept.plan);
@@ -142,11 +121,12 @@ sw_status cli_load_plans(cli_call *call, uint32_t plan_flags, cli_plans *out_pla
     cli_inputs inputs;
     SW_TRY(cli_open_inputs(call, call->operands.items, call->operands.count, &inputs, error));
     cli_plans plans = {.count = inputs.count};
-    if (!SW_NEW(&call->pool, plans.items, plans.count)) {
+    if (!SW_NEW(&call->pool, plans.items, plans.count) || !SW_NEW(&call->pool, plans.plans, plans.count)) {
         return sw_fail_memory(error);
     }
     for (size_t i = 0; i < plans.count; i++) {
         SW_TRY(cli_keep_plan(call, &inputs.items[i], plan_flags, &plans.items[i], error));
+        plans.plans[i] = plans.items[i].plan;
     }
     *out_plans = plans;
     return SW_OK;

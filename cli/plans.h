@@ -28,6 +28,7 @@ typedef struct cli_plan {
 
 typedef struct cli_plans {
     cli_plan *items;
+    sw_plan **plans; /* each item's, as the library takes them */
     size_t count;
 } cli_plans;
 
@@ -42,6 +43,8 @@ SW_MUST_USE sw_status cli_slot_layout(cli_call *call, const cli_plans *plans, sw
 
 /* The steps of the above, for commands that have other files or bindings in mind. */
 
+/* Where an operand is read from: "-" is standard input. */
+const char *cli_input_path(const char *operand);
 /* Opens the files and applies the model options. Refuses a dimension or input that none of the models has. */
 SW_MUST_USE sw_status cli_open_inputs(cli_call *call, const char *const *paths, size_t count, cli_inputs *out_inputs,
                                       sw_error *error);
@@ -50,11 +53,8 @@ SW_MUST_USE sw_status cli_open_input(cli_call *call, cli_input *out_input, sw_er
 /* Refuses a name that is no free dimension of the source, and suggests the nearest. */
 SW_MUST_USE sw_status cli_require_dim(const sw_source *source, const char *name, sw_error *error);
 /* The caller releases the graph. */
-SW_MUST_USE sw_status cli_make_graph(cli_call *call, const cli_input *input, sw_graph **out_graph, sw_error *error);
-/* The caller releases the plan, so that a search need not keep every one. */
-SW_MUST_USE sw_status cli_make_plan(cli_call *call, const cli_input *input, uint32_t plan_flags, sw_plan **out_plan,
-                                    sw_error *error);
-/* cli_make_plan, with the result described and kept until the command returns. */
+SW_MUST_USE sw_status cli_make_graph(const cli_input *input, sw_graph **out_graph, sw_error *error);
+/* The plan of one input. */
 SW_MUST_USE sw_status cli_keep_plan(cli_call *call, const cli_input *input, uint32_t plan_flags, cli_plan *out_plan,
                                     sw_error *error);
 /* The planning options that were typed, with the defaults for the rest and a progress line. */

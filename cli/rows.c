@@ -64,10 +64,9 @@ static sw_status verify_rows(const sw_item *items, const char *const *ids, const
                    SW_MAX(offsets[a], offsets[b]), SW_MIN(offsets[a] + items[a].bytes, offsets[b] + items[b].bytes));
 }
 
-/* Before packing, so that a fault in the file's own offsets is told by id. */
-static sw_status verify_pins(cli_call *call, const sw_lifetimes *lifetimes, uint64_t alignment, uint64_t *offsets,
-                             sw_error *error) {
+sw_status cli_verify_pins(cli_call *call, const sw_lifetimes *lifetimes, uint64_t alignment, sw_error *error) {
     sw_item *pins = NULL;
+    uint64_t *offsets = NULL;
     for (size_t i = 0; i < lifetimes->count; i++) {
         const sw_item *item = &lifetimes->items[i];
         if ((item->flags & SW_ITEM_PINNED) == 0) {
@@ -79,7 +78,8 @@ static sw_status verify_pins(cli_call *call, const sw_lifetimes *lifetimes, uint
                            "\"%s\" lies at %" PRIu64 ", not at a multiple of its alignment %" PRIu64, lifetimes->ids[i],
                            item->offset, broken);
         }
-        if (pins == NULL && !SW_NEW(&call->pool, pins, lifetimes->count)) {
+        if (pins == NULL &&
+            (!SW_NEW(&call->pool, pins, lifetimes->count) || !SW_NEW(&call->pool, offsets, lifetimes->count))) {
             return sw_fail_memory(error);
         }
         pins[i] = *item;
@@ -87,16 +87,17 @@ static sw_status verify_pins(cli_call *call, const sw_lifetimes *lifetimes, uint
     }
     sw_status status = pins != NULL ? verify_rows(pins, lifetimes->ids, offsets, lifetimes->count, error) : SW_OK;
     sw_pool_free(&call->pool, pins);
+    sw_pool_free(&call->pool, offsets);
     return status;
 }
 
 static sw_status pack_rows(cli_call *call, const sw_lifetimes *lifetimes, const sw_plan_options *planning,
                            cli_rows *out_rows, sw_error *error) {
+    SW_TRY(cli_verify_pins(call, lifetimes, planning->alignment, error));
     uint64_t *offsets;
     if (!SW_NEW(&call->pool, offsets, lifetimes->count)) {
         return sw_fail_memory(error);
     }
-    SW_TRY(verify_pins(call, lifetimes, planning->alignment, offsets, error));
     const sw_pack_options options = {.struct_size = sizeof options,
                                      .effort = planning->effort,
                                      .alignment = planning->alignment,

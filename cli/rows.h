@@ -23,8 +23,11 @@ bool cli_is_in_heap(const cli_plan *plan, uint32_t buffer);
  * its own. Times are positions in the plan's order. */
 SW_MUST_USE sw_status cli_rows_of_plan(cli_call *call, const cli_plan *plan, cli_rows *out_rows, sw_error *error);
 
-/* Packs a lifetime CSV with --effort, --align and --capacity, and verifies the result. Fails with SW_UNSAFE_PLAN,
- * naming the ids, if the file's own offsets collide or are not aligned. */
+/* Fails with SW_UNSAFE_PLAN, naming the ids, if a CSV's own offsets collide or are not aligned. */
+SW_MUST_USE sw_status cli_verify_pins(cli_call *call, const sw_lifetimes *lifetimes, uint64_t alignment,
+                                      sw_error *error);
+
+/* Checks a CSV's pins, packs it with --effort, --align and --capacity, and verifies the result. */
 SW_MUST_USE sw_status cli_rows_of_csv(cli_call *call, const cli_input *input, cli_rows *out_rows, sw_error *error);
 
 /* "at its lower bound", or "1.25 % over its lower bound". */

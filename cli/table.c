@@ -1,5 +1,6 @@
 #include "cli/table.h"
 
+#include <assert.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -66,12 +67,15 @@ static void print_row(const cli_table *table, const char *const *cells, size_t c
     cli_blank_line();
 }
 
-sw_status cli_table_print(cli_table *table, sw_error *error) {
+sw_status cli_table_check(const cli_table *table, sw_error *error) {
+    return table->out_of_memory ? sw_fail_memory(error) : SW_OK;
+}
+
+sw_status cli_table_print(const cli_table *table, sw_error *error) {
+    SW_TRY(cli_table_check(table, error));
     size_t columns = strlen(table->columns);
-    size_t *widths = sw_pool_piece(table->pool, columns, sizeof *widths);
-    if (widths == NULL || table->out_of_memory) {
-        return sw_fail_memory(error);
-    }
+    size_t widths[CLI_TABLE_MAX_COLUMNS] = {0};
+    assert(columns <= CLI_TABLE_MAX_COLUMNS);
     for (size_t i = 0; i < table->cells.count; i++) {
         size_t width = width_of(table->cells.items[i]);
         widths[i % columns] = SW_MAX(widths[i % columns], SW_MIN(width, WIDEST_COLUMN));
@@ -79,6 +83,5 @@ sw_status cli_table_print(cli_table *table, sw_error *error) {
     for (size_t i = 0; i < table->cells.count; i += columns) {
         print_row(table, table->cells.items + i, SW_MIN(columns, table->cells.count - i), widths);
     }
-    table->cells.count = 0;
     return SW_OK;
 }

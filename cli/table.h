@@ -13,6 +13,8 @@
 #include "base/error.h"
 #include "base/pool.h"
 
+enum { CLI_TABLE_MAX_COLUMNS = 16 };
+
 typedef struct cli_table {
     sw_pool *pool;
     const char *columns; /* a letter for each: l or r, the side it is aligned to */
@@ -27,7 +29,9 @@ void cli_table_number(cli_table *table, uint64_t number);
 /* Cells of the program's own text, with tabs between them; the rest of the row stays empty. */
 void cli_table_row(cli_table *table, const char *cells);
 
-/* Prints and empties the table; fails if any cell could not be stored. */
-SW_MUST_USE sw_status cli_table_print(cli_table *table, sw_error *error);
+/* Fails if any cell could not be stored. A command checks all of its tables before it prints its first line. */
+SW_MUST_USE sw_status cli_table_check(const cli_table *table, sw_error *error);
+/* Fails only as cli_table_check does. */
+SW_MUST_USE sw_status cli_table_print(const cli_table *table, sw_error *error);
 
 #endif

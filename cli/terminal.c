@@ -1,5 +1,6 @@
 #include "cli/terminal.h"
 
+#include <errno.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -80,6 +81,24 @@ size_t cli_write_safely(FILE *stream, const char *text, size_t bytes) {
     return columns;
 }
 
+/* The errno of the first loss on stdout, or 0. */
+static int output_fault;
+
+static void flush_stdout(void) {
+    /* After an earlier failure there may be nothing left to flush, and errno is still that failure's. */
+    if ((fflush(stdout) != 0 || ferror(stdout)) && output_fault == 0) {
+        output_fault = errno != 0 ? errno : EIO;
+    }
+    clearerr(stdout);
+}
+
+sw_status cli_flush_output(sw_error *error) {
+    flush_stdout();
+    int fault = output_fault;
+    output_fault = 0;
+    return fault == 0 ? SW_OK : sw_fail(error, SW_IO_ERROR, "cannot write to standard output: %s", strerror(fault));
+}
+
 SW_PRINTF(2, 0) static void write_line(FILE *stream, const char *format, va_list arguments) {
     /* Room for any message, so that running out of memory can itself be reported. */
     char fixed[2 * SW_ERROR_MESSAGE_BYTES];
@@ -89,6 +108,7 @@ SW_PRINTF(2, 0) static void write_line(FILE *stream, const char *format, va_list
     if (vsnprintf(fixed, sizeof fixed, format, arguments) >= (int)sizeof fixed &&
         vasprintf(&whole, format, again) < 0) {
         whole = NULL;
+        output_fault = stream == stdout ? ENOMEM : output_fault;
     }
     va_end(again);
     const char *text = whole != NULL ? whole : fixed;
@@ -110,7 +130,7 @@ void cli_blank_line(void) {
 
 void cli_message(const char *format, ...) {
     cli_progress_end();
-    (void)fflush(stdout);
+    flush_stdout();
     (void)fputs("slotwise: ", stderr);
     va_list arguments;
     va_start(arguments, format);

@@ -1,5 +1,6 @@
 /* Printing that is safe whatever a file or an argument holds. Control characters, marks that reverse the text, and
- * bytes that are not UTF-8 are shown as escapes such as \x1b. Commands need not check their writes to stdout. */
+ * bytes that are not UTF-8 are shown as escapes such as \x1b. Commands need not check their writes to stdout:
+ * main does. */
 #ifndef SW_CLI_TERMINAL_H
 #define SW_CLI_TERMINAL_H
 
@@ -29,6 +30,9 @@ void cli_line(const char *format, ...) SW_PRINTF(1, 2);
 void cli_blank_line(void);
 /* One line on stderr, after "slotwise: ". */
 void cli_message(const char *format, ...) SW_PRINTF(1, 2);
+
+/* Fails if anything for stdout has been lost since the last call. */
+SW_MUST_USE sw_status cli_flush_output(sw_error *error);
 
 /* Prints each warning as a message. */
 sw_warnings cli_warnings(void);

@@ -14,7 +14,7 @@ endforeach()
 
 set(slotwise_parts "")
 foreach(part ${known_parts})
-  if(part IN_LIST wanted_parts AND EXISTS ${PROJECT_SOURCE_DIR}/${part}/CMakeLists.txt)
+  if(part IN_LIST wanted_parts)
     list(APPEND slotwise_parts ${part})
   endif()
 endforeach()

@@ -26,9 +26,9 @@ class Cli:
     def json(self, *args, expect=0):
         return json.loads(self(*args, "--json", expect=expect).stdout)
 
-    def refusal(self, *args, expect=2):
+    def refusal(self, *args, expect=2, **options):
         """The message of a command that must fail and print no result."""
-        done = self(*args, expect=expect)
+        done = self(*args, expect=expect, **options)
         assert done.stdout == ""
         return done.stderr
 

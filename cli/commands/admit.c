@@ -82,7 +82,7 @@ static void amount_cell(cli_table *table, sw_amount amount, sw_verdict verdict) 
     }
 }
 
-static sw_status print_findings(cli_call *call, const sw_admission *admission, sw_error *error) {
+static cli_table table_of_findings(cli_call *call, const sw_admission *admission) {
     static const char *const verdicts[] = {
         [SW_VERDICT_UNCHECKED] = "unchecked", [SW_VERDICT_MET] = "met", [SW_VERDICT_UNMET] = "UNMET"};
     cli_table table = {.pool = &call->pool, .columns = "lllll"};
@@ -95,7 +95,7 @@ static sw_status print_findings(cli_call *call, const sw_admission *admission, s
         amount_cell(&table, finding->offered, finding->verdict);
         cli_table_cell(&table, "%s", finding->detail);
     }
-    return cli_table_print(&table, error);
+    return table;
 }
 
 static void print_kernels(const cli_call *call, const sw_admission *admission) {
@@ -125,10 +125,12 @@ static void print_kernels(const cli_call *call, const sw_admission *admission) {
 static sw_status print_admission(cli_call *call, const sw_profile *device, const sw_admission *admission,
                                  sw_error *error) {
     const sw_admission_info *info = sw_admission_get_info(admission);
+    const cli_table findings = table_of_findings(call, admission);
+    SW_TRY(cli_table_check(&findings, error));
     cli_line("%s on %s (%s)", info->admitted ? "admitted" : "refused", device->name,
              device->arch[0] != '\0' ? device->arch : "architecture unknown");
     cli_blank_line();
-    SW_TRY(print_findings(call, admission, error));
+    SW_TRY(cli_table_print(&findings, error));
     print_kernels(call, admission);
     if (call->operands.count > 0) {
         cli_blank_line();
@@ -202,14 +204,7 @@ static sw_status add_plans(cli_call *call, sw_admission_request *request, sw_err
     SW_TRY(cli_load_plans(call, 0, &loaded, error));
     /* Only for its refusal, which names the graphs that cannot share a slot. */
     SW_TRY(cli_slot_layout(call, &loaded, &layout, error));
-    sw_plan **plans;
-    if (!SW_NEW(&call->pool, plans, loaded.count)) {
-        return sw_fail_memory(error);
-    }
-    for (size_t i = 0; i < loaded.count; i++) {
-        plans[i] = loaded.items[i].plan;
-    }
-    request->plans = plans;
+    request->plans = loaded.plans;
     request->plan_count = loaded.count;
     return SW_OK;
 }

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "cli/output.h"
+#include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
@@ -13,7 +14,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     cli_plan plan;
     SW_TRY(cli_open_input(call, &input, error));
     if (sw_source_format(input.source) != SW_FORMAT_SWG) {
-        SW_TRY(cli_protect_input(&input, output, error));
+        SW_TRY(cli_protect_input(input.path, output, error));
     }
     SW_TRY(cli_keep_plan(call, &input, 0, &plan, error));
     SW_TRY(sw_plan_save(plan.plan, output, error));

@@ -1,4 +1,5 @@
 #include "cli/output.h"
+#include "cli/plans.h"
 
 static sw_status write_graph(const void *graph, const sw_text_sink *sink, sw_error *error) {
     return sw_graph_write_json(graph, sink, error);
@@ -9,8 +10,8 @@ static sw_status run(cli_call *call, sw_error *error) {
     cli_input input;
     sw_graph *graph;
     SW_TRY(cli_open_input(call, &input, error));
-    SW_TRY(cli_protect_input(&input, output, error));
-    SW_TRY(cli_make_graph(call, &input, &graph, error));
+    SW_TRY(cli_protect_input(input.path, output, error));
+    SW_TRY(cli_make_graph(&input, &graph, error));
     sw_status status = cli_write_text(output, write_graph, graph, error);
     sw_graph_release(graph);
     return status;

@@ -102,6 +102,9 @@ static sw_status confirm(fit_meter *meter, outcome *result, sw_error *error) {
     fit_memory memory;
     if (result->next.verdict != FIT_NONE && fit_measure(meter, result->next.value, &memory, &result->cause) == SW_OK) {
         result->next.bytes = memory.bytes;
+    } else if (result->cause.status != SW_OK && fit_verdict_of_failure(result->cause.status) == FIT_NONE) {
+        *error = result->cause;
+        return error->status;
     }
     if (answer->best.verdict == FIT_NONE) {
         return SW_OK;

@@ -76,7 +76,7 @@ void cli_print_help(const cli_command *command) {
     }
 }
 
-void cli_print_overview(void) {
+static void print_overview(void) {
     (void)puts(CLI_PITCH "\n\n"
                          "Usage: slotwise COMMAND [FILE...] [OPTION...]\n"
                          "       slotwise --help | --version\n\nCommands:");
@@ -93,7 +93,7 @@ void cli_print_overview(void) {
 
 static sw_status run(cli_call *call, sw_error *error) {
     /* In the order of the words of --format. */
-    static void (*const printers[])(void) = {cli_print_overview, cli_print_man_page, cli_print_bash_completion,
+    static void (*const printers[])(void) = {print_overview, cli_print_man_page, cli_print_bash_completion,
                                              cli_print_zsh_completion, cli_print_fish_completion};
     uint64_t format = cli_number(call, "format", 0);
     if (call->operands.count == 0) {

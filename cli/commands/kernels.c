@@ -86,7 +86,7 @@ static void print_object(const sw_code_object *object, bool with_params) {
     cli_blank_line();
 }
 
-static sw_status print_totals(cli_call *call, const sw_code *code, sw_error *error) {
+static cli_table table_of_totals(cli_call *call, const sw_code *code) {
     uint64_t objects[SW_CODE_HSACO + 1] = {0}, kernels[SW_CODE_HSACO + 1] = {0};
     for (uint32_t i = 0; i < sw_code_get_info(code)->object_count; i++) {
         const sw_code_object *object = sw_code_get_object(code, i);
@@ -102,16 +102,18 @@ static sw_status print_totals(cli_call *call, const sw_code *code, sw_error *err
             cli_table_number(&table, kernels[kind]);
         }
     }
-    return cli_table_print(&table, error);
+    return table;
 }
 
 static sw_status print_listing(cli_call *call, const sw_code *code, sw_error *error) {
     const sw_code_info *info = sw_code_get_info(code);
+    const cli_table totals = table_of_totals(call, code);
+    SW_TRY(cli_table_check(&totals, error));
     for (uint32_t i = 0; i < info->object_count; i++) {
         print_object(sw_code_get_object(code, i), cli_given(call, "kernel"));
     }
     if (info->object_count > 0) {
-        SW_TRY(print_totals(call, code, error));
+        SW_TRY(cli_table_print(&totals, error));
     } else {
         cli_line("no GPU code objects%s", info->arch_count > 0 && info->gap_count == 0 ? " match" : "");
     }

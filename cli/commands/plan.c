@@ -10,7 +10,7 @@ static sw_status write_rows(const void *subject, const sw_text_sink *sink, sw_er
 
 static sw_status plan_graph(cli_call *call, const cli_input *input, cli_rows *out_rows, sw_error *error) {
     cli_plan plan;
-    SW_TRY(cli_protect_input(input, cli_text(call, "output", NULL), error));
+    SW_TRY(cli_protect_input(input->path, cli_text(call, "output", NULL), error));
     SW_TRY(cli_keep_plan(call, input, 0, &plan, error));
     SW_TRY(cli_rows_of_plan(call, &plan, out_rows, error));
     uint64_t capacity = cli_number(call, "capacity", UINT64_MAX);

@@ -1,30 +1,16 @@
-#include <string.h>
-
-#include "base/file.h"
 #include "cli/output.h"
 #include "cli/report/page.h"
 
-typedef struct report {
-    cli_call *call;
-    cli_plans plans;
-    sw_layout layout;
-} report;
-
-static sw_status write_page(void *context, FILE *stream, sw_error *error) {
-    const report *subject = context;
-    return report_write(subject->call, &subject->plans, &subject->layout, stream, error);
-}
-
 static sw_status run(cli_call *call, sw_error *error) {
     const char *output = cli_text(call, "output", NULL);
-    report subject = {.call = call};
     for (size_t i = 0; i < call->operands.count; i++) {
-        SW_TRY(cli_protect_input(&(cli_input){.path = call->operands.items[i]}, output, error));
+        SW_TRY(cli_protect_input(call->operands.items[i], output, error));
     }
-    SW_TRY(cli_load_plans(call, 0, &subject.plans, error));
-    SW_TRY(cli_slot_layout(call, &subject.plans, &subject.layout, error));
-    return strcmp(output, "-") == 0 ? write_page(&subject, stdout, error)
-                                    : sw_file_replace(output, write_page, &subject, error);
+    cli_plans plans;
+    report_page page;
+    SW_TRY(cli_load_plans(call, 0, &plans, error));
+    SW_TRY(report_prepare(call, &plans, &page, error));
+    return cli_write_file(output, report_write, &page, error);
 }
 
 static const cli_option options[] = {

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "cli/json.h"
 #include "cli/plans.h"
 #include "cli/table.h"
@@ -19,20 +21,15 @@ static void release_device(void *device) {
     sw_device_release(device);
 }
 
-static sw_status open_sim(cli_call *call, sw_device **out_device, sw_witness_options *witness, sw_error *error) {
-    (void)witness;
+static sw_status open_device(const cli_call *call, sw_device **out_device, sw_witness_options *witness,
+                             sw_error *error) {
+    if (strcmp(cli_text(call, "device", "sim"), "cuda") == 0) {
+        witness->launcher = sw_cuda_launch_witness;
+        return sw_cuda_create(NULL, out_device, error);
+    }
     sw_sim_options options = {.struct_size = sizeof options, .seed = cli_number(call, "seed", DEFAULT_SEED)};
     return sw_sim_create(&options, out_device, error);
 }
-
-static sw_status open_cuda(cli_call *call, sw_device **out_device, sw_witness_options *witness, sw_error *error) {
-    (void)call;
-    witness->launcher = sw_cuda_launch_witness;
-    return sw_cuda_create(NULL, out_device, error);
-}
-
-/* In the order of --device's choices. Each makes its device, and sets the witness's launcher if it needs one. */
-static sw_status (*const openers[])(cli_call *, sw_device **, sw_witness_options *, sw_error *) = {open_sim, open_cuda};
 
 static cli_figure checksum_text(const sw_witness_result *result) {
     cli_figure figure;
@@ -87,7 +84,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     }
     sw_witness_options witness = {.struct_size = sizeof witness, .replays = (uint32_t)replays};
     sw_device *device = NULL;
-    SW_TRY(openers[cli_number(call, "device", 0)](call, &device, &witness, error));
+    SW_TRY(open_device(call, &device, &witness, error));
     SW_TRY(cli_defer(call, release_device, device, error));
 
     cli_plans plans;
@@ -97,17 +94,13 @@ static sw_status run(cli_call *call, sw_error *error) {
         print_json(&(cli_plans){0}, &(outcome){.failure = error->message});
     }
     SW_TRY(status);
+    /* Only for its refusal, which names the graphs that cannot share a slot. */
     SW_TRY(cli_slot_layout(call, &plans, &layout, error));
-    sw_plan **list;
     outcome ran = {0};
-    if (!SW_NEW(&call->pool, list, plans.count) || !SW_NEW(&call->pool, ran.results, plans.count)) {
+    if (!SW_NEW(&call->pool, ran.results, plans.count)) {
         return sw_fail_memory(error);
     }
-    for (size_t i = 0; i < plans.count; i++) {
-        list[i] = plans.items[i].plan;
-    }
-
-    status = sw_witness_run(device, list, plans.count, &witness, ran.results, &ran.report, error);
+    status = sw_witness_run(device, plans.plans, plans.count, &witness, ran.results, &ran.report, error);
     ran.failure = status != SW_OK ? error->message : NULL;
     if (cli_given(call, "json") && (status == SW_OK || status == SW_UNSAFE_PLAN)) {
         print_json(&plans, &ran);

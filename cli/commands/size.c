@@ -7,6 +7,11 @@
 
 enum { PEAK_ROWS = 5 };
 
+typedef struct section {
+    const char *title; /* may be NULL */
+    cli_table table;
+} section;
+
 static bool has_upper_bounds(const cli_plan *plan) {
     bool found = false;
     for (uint32_t i = 0; i < sw_graph_get_info(plan->graph)->buffer_count && !found; i++) {
@@ -101,17 +106,15 @@ static void add_outside(cli_table *table, const cli_plan *plan) {
     }
 }
 
-static sw_status print_each(cli_call *call, const cli_plans *plans, const char *columns, const char *header,
-                            void (*add)(cli_table *table, const cli_plan *plan), sw_error *error) {
+static cli_table table_of_each(cli_call *call, const cli_plans *plans, const char *columns, const char *header,
+                               void (*add)(cli_table *table, const cli_plan *plan)) {
     cli_table table = {.pool = &call->pool, .columns = columns};
     cli_table_row(&table, header);
     for (size_t i = 0; i < plans->count; i++) {
         cli_table_cell(&table, "  %s", plans->items[i].label);
         add(&table, &plans->items[i]);
     }
-    SW_TRY(cli_table_print(&table, error));
-    cli_blank_line();
-    return SW_OK;
+    return table;
 }
 
 static void add_part(cli_table *table, const char *indent, const char *name, uint64_t bytes, const char *offset) {
@@ -121,7 +124,7 @@ static void add_part(cli_table *table, const char *indent, const char *name, uin
     cli_table_cell(table, "%s", offset);
 }
 
-static sw_status print_slot(cli_call *call, const sw_layout *layout, sw_error *error) {
+static cli_table table_of_slot(cli_call *call, const sw_layout *layout) {
     cli_table table = {.pool = &call->pool, .columns = "lrrr"};
     cli_table_cell(&table, "Slot, aligned to %" PRIu64, layout->alignment);
     cli_table_row(&table, "bytes\t\toffset");
@@ -134,9 +137,7 @@ static sw_status print_slot(cli_call *call, const sw_layout *layout, sw_error *e
         }
     }
     add_part(&table, "  ", "total", layout->total_bytes, "");
-    SW_TRY(cli_table_print(&table, error));
-    cli_blank_line();
-    return SW_OK;
+    return table;
 }
 
 /* The first position at which most bytes are live. `changes` is zeroed, and has one more item than there are tasks. */
@@ -158,7 +159,8 @@ static uint32_t find_peak(const cli_rows *rows, uint64_t *changes, uint32_t task
     return peak;
 }
 
-static sw_status print_peak(cli_call *call, const cli_plan *plan, sw_error *error) {
+/* Leaves the section empty if nothing is ever live. */
+static sw_status describe_peak(cli_call *call, const cli_plan *plan, section *out_peak, sw_error *error) {
     uint32_t task_count = sw_graph_get_info(plan->graph)->task_count;
     cli_rows rows;
     uint64_t *changes;
@@ -178,11 +180,12 @@ static sw_status print_peak(cli_call *call, const cli_plan *plan, sw_error *erro
             live[count++] = (sw_keyed){~rows.items[i].bytes, i};
         }
     }
-    if (!sw_sort(&call->pool, live, count)) {
+    const char *title =
+        sw_pool_format(&call->pool, "Peak of %s: %s live at task %s", plan->label, cli_rounded(left).text,
+                       sw_graph_task(plan->graph, sw_plan_get_info(plan->plan)->order[peak])->name);
+    if (title == NULL || !sw_sort(&call->pool, live, count)) {
         return sw_fail_memory(error);
     }
-    cli_line("Peak of %s: %s live at task %s", plan->label, cli_rounded(left).text,
-             sw_graph_task(plan->graph, sw_plan_get_info(plan->plan)->order[peak])->name);
     cli_table table = {.pool = &call->pool, .columns = "rl", .indent = 2};
     for (size_t i = 0; i < count && i < PEAK_ROWS; i++) {
         cli_table_cell(&table, "%s", cli_rounded(rows.items[live[i].value].bytes).text);
@@ -193,8 +196,23 @@ static sw_status print_peak(cli_call *call, const cli_plan *plan, sw_error *erro
         cli_table_cell(&table, "%s", cli_rounded(left).text);
         cli_table_cell(&table, "in %s more", cli_grouped(count - PEAK_ROWS).text);
     }
-    SW_TRY(cli_table_print(&table, error));
-    cli_blank_line();
+    *out_peak = (section){title, table};
+    return SW_OK;
+}
+
+static sw_status print_sections(const section *sections, size_t count, sw_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        SW_TRY(cli_table_check(&sections[i].table, error));
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (sections[i].title != NULL) {
+            cli_line("%s", sections[i].title);
+        }
+        if (sections[i].table.cells.count > 0) {
+            SW_TRY(cli_table_print(&sections[i].table, error));
+            cli_blank_line();
+        }
+    }
     return SW_OK;
 }
 
@@ -205,13 +223,17 @@ static sw_status print_tables(cli_call *call, const cli_plans *plans, const sw_l
         largest = plans->items[i].sizes.heap_bytes > largest->sizes.heap_bytes ? &plans->items[i] : largest;
         bounded |= has_upper_bounds(&plans->items[i]);
     }
-    SW_TRY(print_each(call, plans, "lrrrr", "Bytes\theap\timage\tdefinition\tscheduler", add_sizes, error));
-    SW_TRY(print_slot(call, layout, error));
-    SW_TRY(print_each(call, plans, "lrrrrl", "Plan\ttasks\tdepth\tplanned depth\twithout reuse\theap", add_quality,
-                      error));
-    SW_TRY(print_peak(call, largest, error));
-    SW_TRY(print_each(call, plans, "lrrrrrr",
-                      "Outside the slot\tweights\tfolded\tstate\tinputs\toutputs\tsealed (host)", add_outside, error));
+    section peak = {0};
+    SW_TRY(describe_peak(call, largest, &peak, error));
+    const section sections[] = {
+        {NULL, table_of_each(call, plans, "lrrrr", "Bytes\theap\timage\tdefinition\tscheduler", add_sizes)},
+        {NULL, table_of_slot(call, layout)},
+        {NULL,
+         table_of_each(call, plans, "lrrrrl", "Plan\ttasks\tdepth\tplanned depth\twithout reuse\theap", add_quality)},
+        peak,
+        {NULL, table_of_each(call, plans, "lrrrrrr",
+                             "Outside the slot\tweights\tfolded\tstate\tinputs\toutputs\tsealed (host)", add_outside)}};
+    SW_TRY(print_sections(sections, SW_COUNT_OF(sections), error));
     if (bounded) {
         cli_line("* Some sizes depend on data, and count at their upper bound; \"slotwise tensors\" marks them.");
     }

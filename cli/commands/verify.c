@@ -39,15 +39,17 @@ static sw_status check_graph(cli_call *call, const cli_input *input, verdict *ch
 static sw_status check(cli_call *call, sw_error *error) {
     cli_inputs inputs;
     SW_TRY(cli_open_inputs(call, call->operands.items, 1, &inputs, error));
+    verdict *checked;
+    if (!SW_NEW(&call->pool, checked, inputs.count)) {
+        return sw_fail_memory(error);
+    }
     for (size_t i = 0; i < inputs.count; i++) {
         const cli_input *input = &inputs.items[i];
-        verdict checked;
-        SW_TRY((sw_source_lifetimes(input->source) != NULL ? check_csv : check_graph)(call, input, &checked, error));
-        if (!cli_given(call, "json")) {
-            cli_line("safe: a heap of %s; offsets: %s from the file, %s planned now",
-                     cli_bytes(checked.heap_bytes).text, cli_grouped(checked.given).text,
-                     cli_grouped(checked.temps - checked.given).text);
-        }
+        SW_TRY((sw_source_lifetimes(input->source) != NULL ? check_csv : check_graph)(call, input, &checked[i], error));
+    }
+    for (size_t i = 0; i < inputs.count && !cli_given(call, "json"); i++) {
+        cli_line("safe: a heap of %s; offsets: %s from the file, %s planned now", cli_bytes(checked[i].heap_bytes).text,
+                 cli_grouped(checked[i].given).text, cli_grouped(checked[i].temps - checked[i].given).text);
     }
     return SW_OK;
 }

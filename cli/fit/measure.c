@@ -27,7 +27,7 @@ static sw_status plan_and_sum(fit_meter *meter, const sw_plan_options *options, 
     uint64_t lower_bound = 0;
     for (size_t i = 0; i < inputs->count; i++) {
         sw_graph *graph;
-        SW_TRY(cli_make_graph(meter->call, &inputs->items[i], &graph, error));
+        SW_TRY(cli_make_graph(&inputs->items[i], &graph, error));
         sw_status status = sw_plan_create(graph, options, &meter->plans[i], error);
         sw_graph_release(graph);
         SW_TRY(status);
@@ -65,12 +65,8 @@ sw_status fit_measure(fit_meter *meter, uint64_t steps, fit_memory *out_memory, 
     return measure_with(meter, steps, meter->options.effort, out_memory, error);
 }
 
-static fit_verdict verdict_of(const fit_meter *meter, sw_status status, const fit_memory *memory) {
+fit_verdict fit_verdict_of_failure(sw_status status) {
     switch (status) {
-    case SW_OK:
-        return memory->bytes <= meter->budget                   ? FIT_WITHIN
-               : memory->bytes - memory->slack <= meter->budget ? FIT_NEAR_MISS
-                                                                : FIT_OVER;
     case SW_INVALID_ARGUMENT:
         return FIT_INVALID;
     case SW_CAPACITY_EXCEEDED:
@@ -82,11 +78,20 @@ static fit_verdict verdict_of(const fit_meter *meter, sw_status status, const fi
     }
 }
 
+static fit_verdict verdict_of(const fit_meter *meter, sw_status status, const fit_memory *memory) {
+    if (status != SW_OK) {
+        return fit_verdict_of_failure(status);
+    }
+    if (memory->bytes <= meter->budget) {
+        return FIT_WITHIN;
+    }
+    return memory->bytes - memory->slack <= meter->budget ? FIT_NEAR_MISS : FIT_OVER;
+}
+
 sw_status fit_judge(void *context, fit_trial *trial, sw_error *error) {
     fit_meter *meter = context;
     cli_progress_note("trying %s", cli_grouped(trial->value * meter->step).text);
-    /* In tight mode and the declared order the bound is the same at any effort, and more effort only shrinks the heap.
-     */
+    /* In tight mode and the declared order, effort cannot change the bound, and only shrinks the heap. */
     bool bound_is_fixed = meter->options.mode == SW_MODE_TIGHT && (meter->options.flags & SW_PLAN_REORDER) == 0;
     sw_effort effort = bound_is_fixed ? SW_EFFORT_FAST : meter->options.effort;
     fit_memory memory = {0};

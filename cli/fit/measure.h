@@ -26,6 +26,9 @@ SW_MUST_USE sw_status fit_meter_open(cli_call *call, fit_meter *out_meter, sw_er
 /* Plans and verifies every graph with the options that were typed. */
 SW_MUST_USE sw_status fit_measure(fit_meter *meter, uint64_t steps, fit_memory *out_memory, sw_error *error);
 
+/* FIT_NONE if the failure says nothing of the value, as when this process runs out of memory. */
+fit_verdict fit_verdict_of_failure(sw_status status);
+
 /* A fit_problem's `measure`. It searches for a smaller heap only where that could change the verdict. */
 SW_MUST_USE sw_status fit_judge(void *meter, fit_trial *trial, sw_error *error);
 

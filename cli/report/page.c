@@ -9,6 +9,37 @@
 
 static const char DATA_MARK[] = "@DATA@";
 
+typedef struct report_graph {
+    const cli_plan *plan;
+    cli_rows rows;
+    uint32_t *row_of; /* by buffer, for those that have a row */
+} report_graph;
+
+static sw_status prepare_graph(cli_call *call, const cli_plan *plan, report_graph *graph, sw_error *error) {
+    graph->plan = plan;
+    SW_TRY(cli_rows_of_plan(call, plan, &graph->rows, error));
+    if (!SW_NEW(&call->pool, graph->row_of, sw_graph_get_info(plan->graph)->buffer_count)) {
+        return sw_fail_memory(error);
+    }
+    for (uint32_t row = 0; row < graph->rows.count; row++) {
+        graph->row_of[graph->rows.buffers[row]] = row;
+    }
+    return SW_OK;
+}
+
+sw_status report_prepare(cli_call *call, const cli_plans *plans, report_page *out_page, sw_error *error) {
+    report_page page = {.graph_count = plans->count};
+    SW_TRY(cli_slot_layout(call, plans, &page.layout, error));
+    if (!SW_NEW(&call->pool, page.graphs, plans->count)) {
+        return sw_fail_memory(error);
+    }
+    for (size_t i = 0; i < plans->count; i++) {
+        SW_TRY(prepare_graph(call, &plans->items[i], &page.graphs[i], error));
+    }
+    *out_page = page;
+    return SW_OK;
+}
+
 /* A script's numbers are exact only to 53 bits, so larger ones travel as text. */
 static void write_bytes(cli_json *json, const char *key, uint64_t bytes) {
     char text[24];
@@ -34,17 +65,9 @@ static void write_row(cli_json *json, const cli_plan *plan, const cli_rows *rows
 }
 
 /* [name, row] for each buffer that views or overwrites a row's bytes. */
-static sw_status write_sharers(cli_call *call, cli_json *json, const cli_plan *plan, const cli_rows *rows,
-                               sw_error *error) {
+static void write_sharers(cli_json *json, const cli_plan *plan, const uint32_t *row_of) {
     uint32_t count = sw_graph_get_info(plan->graph)->buffer_count;
     const sw_placement *placements = sw_plan_get_info(plan->plan)->placements;
-    uint32_t *row_of;
-    if (!SW_NEW(&call->pool, row_of, count)) {
-        return sw_fail_memory(error);
-    }
-    for (uint32_t row = 0; row < rows->count; row++) {
-        row_of[rows->buffers[row]] = row;
-    }
     cli_json_array(json, "sharers");
     for (uint32_t i = 0; i < count; i++) {
         if (placements[i].storage != i && cli_is_in_heap(plan, i)) {
@@ -55,7 +78,6 @@ static sw_status write_sharers(cli_call *call, cli_json *json, const cli_plan *p
         }
     }
     cli_json_end(json);
-    return SW_OK;
 }
 
 static void write_sizes(cli_json *json, const cli_plan *plan) {
@@ -83,13 +105,12 @@ static void write_sizes(cli_json *json, const cli_plan *plan) {
     cli_json_end(json);
 }
 
-static sw_status write_graph(cli_call *call, cli_json *json, const cli_plan *plan, sw_error *error) {
+static void write_graph(cli_json *json, const report_graph *shown) {
     static const char *const modes[] = {
         [SW_MODE_TIGHT] = "tight", [SW_MODE_BALANCED] = "balanced", [SW_MODE_PARALLEL] = "parallel"};
+    const cli_plan *plan = shown->plan;
     const sw_graph_info *graph = sw_graph_get_info(plan->graph);
     const sw_plan_info *info = sw_plan_get_info(plan->plan);
-    cli_rows rows;
-    SW_TRY(cli_rows_of_plan(call, plan, &rows, error));
     cli_json_object(json, NULL);
     cli_json_text(json, "label", plan->label);
     cli_json_text(json, "mode", modes[info->mode]);
@@ -103,13 +124,12 @@ static sw_status write_graph(cli_call *call, cli_json *json, const cli_plan *pla
     }
     cli_json_end(json);
     cli_json_array(json, "rows");
-    for (size_t row = 0; row < rows.count; row++) {
-        write_row(json, plan, &rows, row);
+    for (size_t row = 0; row < shown->rows.count; row++) {
+        write_row(json, plan, &shown->rows, row);
     }
     cli_json_end(json);
-    SW_TRY(write_sharers(call, json, plan, &rows, error));
+    write_sharers(json, plan, shown->row_of);
     cli_json_end(json);
-    return SW_OK;
 }
 
 static void write_slot(cli_json *json, const sw_layout *layout) {
@@ -131,18 +151,20 @@ static void write_slot(cli_json *json, const sw_layout *layout) {
     cli_json_end(json);
 }
 
-sw_status report_write(cli_call *call, const cli_plans *plans, const sw_layout *layout, FILE *stream, sw_error *error) {
-    const char *page = (const char *)report_template;
-    const char *mark = strstr(page, DATA_MARK);
+sw_status report_write(void *page, FILE *stream, sw_error *error) {
+    (void)error;
+    const report_page *shown = page;
+    const char *text = (const char *)report_template;
+    const char *mark = strstr(text, DATA_MARK);
     assert(mark != NULL);
-    (void)fwrite(page, 1, (size_t)(mark - page), stream);
+    (void)fwrite(text, 1, (size_t)(mark - text), stream);
     cli_json json = {.stream = stream, .in_page = true};
     cli_json_object(&json, NULL);
     cli_json_text(&json, "version", sw_version());
-    write_slot(&json, layout);
+    write_slot(&json, &shown->layout);
     cli_json_array(&json, "graphs");
-    for (size_t i = 0; i < plans->count; i++) {
-        SW_TRY(write_graph(call, &json, &plans->items[i], error));
+    for (size_t i = 0; i < shown->graph_count; i++) {
+        write_graph(&json, &shown->graphs[i]);
     }
     cli_json_end(&json);
     cli_json_end(&json);

@@ -75,7 +75,6 @@ class Raster {
         pixels[y * width + x1 - 1] = background;
       }
     }
-    return this.image;
   }
 }
 

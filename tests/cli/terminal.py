@@ -17,4 +17,4 @@ def on_terminal(cli, *args, until=None):
         except OSError:  # how Linux ends a terminal's output
             pass
     os.close(ours)
-    return output.decode()
+    return output.decode()  # strictly: what reaches a terminal is UTF-8

@@ -1,4 +1,5 @@
 /* The search against made-up models, whose true answer a scan of every value gives. */
+#include "base/random.h"
 #include "cli/fit/search.h"
 #include "tests/support/check.h"
 
@@ -42,21 +43,18 @@ static uint64_t scan(model m, uint64_t last) {
     return 0;
 }
 
-static uint64_t below(uint64_t *state, uint64_t count) {
-    *state = *state * 6364136223846793005U + 1442695040888963407U;
-    return (*state >> 33) % count;
-}
-
 TEST(agrees_with_a_scan_of_every_value) {
     static const uint64_t multiples[] = {1, 1, 2, 7, 14, 32, 224};
-    uint64_t state = 1;
+    sw_random random = {1};
     for (int i = 0; i < 2000; i++) {
-        model m = {.fixed = below(&state, 5000), .linear = 100 + below(&state, 100), .square = below(&state, 2)};
-        m.noise = below(&state, 2) * 2000;
-        m.multiple = multiples[below(&state, SW_COUNT_OF(multiples))];
-        m.least = below(&state, 2) * below(&state, 300);
-        m.most = below(&state, 2) != 0 ? UINT64_MAX : below(&state, 3000);
-        m.budget = below(&state, 600000);
+        model m = {.fixed = sw_random_below(&random, 5000),
+                   .linear = 100 + sw_random_below(&random, 100),
+                   .square = sw_random_below(&random, 2)};
+        m.noise = (uint64_t)sw_random_below(&random, 2) * 2000;
+        m.multiple = multiples[sw_random_below(&random, SW_COUNT_OF(multiples))];
+        m.least = (uint64_t)sw_random_below(&random, 2) * sw_random_below(&random, 300);
+        m.most = sw_random_below(&random, 2) != 0 ? UINT64_MAX : sw_random_below(&random, 3000);
+        m.budget = sw_random_below(&random, 600000);
         CHECK_EQ(search(m, 8000).best.value, scan(m, 8000));
     }
 }

@@ -1,11 +1,10 @@
 """size, tensors, plan, build, dump and verify, on JSON graphs and CSVs."""
 
 import json
-import resource
 
 import pytest
 
-from tests.cli.terminal import on_terminal
+from tests.cli.graphs import task
 
 GRAPH_KEYS = [
     "name",
@@ -27,10 +26,6 @@ GRAPH_KEYS = [
     "output_bytes",
     "sealed_bytes",
 ]
-
-
-def task(name, *args):
-    return {"name": name, "kernel": "k", "args": list(args)}
 
 
 def branches(pins=(), **top):
@@ -157,15 +152,6 @@ def test_a_plan_that_does_not_fit_leaves_the_earlier_file(cli, write):
         assert output.read_text().startswith("id,")
 
 
-@pytest.mark.parametrize("command", ["plan", "build", "dump"])
-def test_a_failed_write_leaves_the_earlier_file(cli, write, command):
-    path, output = write(branches()), write("earlier", "out")
-    cli(command, path, "-o", output, expect=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (9, 9)))
-    assert output.read_text() == "earlier"
-    assert sorted(path.parent.iterdir()) == [path, output]
-    assert "would replace the input" in cli.refusal(command, path, "-o", path)
-
-
 def test_a_stored_plan_is_kept_unless_options_change_it(cli, write, tmp_path):
     path, stored = write(branches()), tmp_path / "stored.swg"
     cli("build", path, "--mode", "parallel", "--align", 8, "-o", stored)
@@ -197,17 +183,3 @@ def test_verify(cli, write, safe, unsafe, names):
     done = cli("verify", write(unsafe), "--json", expect=1)
     assert json.loads(done.stdout) == {"safe": False}
     assert all(name in done.stderr for name in names)
-
-
-@pytest.mark.parametrize("command", ["size", "tensors", "plan", "dump", "verify"])
-def test_a_files_escapes_never_reach_a_terminal(cli, write, command):
-    graph = branches(pins=(0, 0) if command == "verify" else ())
-    path = write(json.dumps(graph).replace("left", r"le\u001b]0;x\u0007\u009b\u202eft"))
-    shown = on_terminal(cli, command, path)
-    assert "]0;x" in shown
-    assert not set(shown) & set("\x1b\x07\u009b\u202e")
-
-
-def test_json_is_utf8_whatever_a_name_holds(cli, write):
-    result = cli.json("tensors", write(b'id,lower,upper,size\n"caf\xe9\x01\\""",0,1,18446744073709551614\n'))
-    assert (result["tensors"][0]["name"], result["tensors"][0]["bytes"]) == ('caf\ufffd\x01\\"', 2**64 - 2)

@@ -4,9 +4,7 @@ import subprocess
 
 import pytest
 
-
-def task(name, *args, **more):
-    return {"name": name, "kernel": "k", "args": list(args), **more}
+from tests.cli.graphs import task
 
 
 def pinned(offset, after=()):

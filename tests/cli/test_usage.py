@@ -1,6 +1,5 @@
 import re
 import shlex
-import subprocess
 
 import pytest
 
@@ -32,13 +31,6 @@ def test_unknown_command_suggests_the_nearest(cli):
 def test_escapes_in_an_argument_do_not_reach_the_terminal(cli):
     message = cli.refusal("a\x1b[2J\u009b\u202eb")
     assert r"a\x1b[2J\u009b\u202eb" in message
-
-
-def test_a_failed_write_is_an_error(cli):
-    with open("/dev/full", "w") as full:
-        done = subprocess.run([cli.path, "--help"], stdout=full, stderr=subprocess.PIPE, text=True, check=False)
-    assert done.returncode == 2
-    assert "cannot write to standard output" in done.stderr
 
 
 def test_every_example_parses(cli, tmp_path):
