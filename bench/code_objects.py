@@ -2,13 +2,12 @@
 
 import json
 import re
-import subprocess
 import sys
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import Cost, make_parser, print_header, print_row, run_measured
+from common import Cost, make_parser, output_of, print_header, print_row, run_measured
 
 KERNELS_SPEED, KERNELS_MEMORY, ADMIT_SPEED = 2, 10, 5
 # Only a kernel has constant bank 0; the peer also lists device functions.
@@ -47,10 +46,6 @@ def report(cases: list[Case], costs: list[Cost]) -> bool:
         spent = f"{cost.wall:.2f}", f"{cost.cpu:.2f}", round(cost.mebibytes)
         print_row(f"`{case.label}`", *spent, f"{speed:.1f}", f"{peer.cpu / cost.cpu:.1f}", round(memory), verdict)
     return all_met
-
-
-def output_of(*command: str) -> str:
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
 def our_kernels(slotwise: str, library: str) -> Kernels:

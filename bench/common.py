@@ -2,6 +2,7 @@
 
 import argparse
 import csv
+import json
 import os
 import subprocess
 import sys
@@ -37,6 +38,16 @@ def find_corpus() -> Path:
 def read_tsv(path: Path) -> list[dict[str, str]]:
     with path.open() as stream:
         return list(csv.DictReader(stream, delimiter="\t"))
+
+
+def output_of(*command: str | Path) -> str:
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+def size_of(slotwise: Path, *arguments: str | Path) -> dict[str, int]:
+    """The figures that `size` gives for one graph."""
+    graph: dict[str, int] = json.loads(output_of(slotwise, "size", "--json", *arguments))["graphs"][0]
+    return graph
 
 
 def run_measured(*command: str | Path) -> Cost:

@@ -3,17 +3,9 @@
 python3 bench/graph_heaps.py [--slotwise build/slotwise]
 """
 
-import json
-import subprocess
 from pathlib import Path
 
-from common import find_corpus, make_parser, print_header, print_row, read_tsv
-
-
-def size(slotwise: Path, *arguments: str) -> dict[str, int]:
-    done = subprocess.run([slotwise, "size", "--json", *arguments], capture_output=True, check=True)
-    graph: dict[str, int] = json.loads(done.stdout)["graphs"][0]
-    return graph
+from common import find_corpus, make_parser, print_header, print_row, read_tsv, size_of
 
 
 def recorded(cell: str) -> int | str:
@@ -26,7 +18,7 @@ def print_models(slotwise: Path, folder: Path) -> None:
     for case in read_tsv(folder / "cases.tsv"):
         model = [str(folder / case["model"]), "--align=64", *(f"--dim={dim}" for dim in case["dims"].split())]
         figures = [recorded(case[column]) for column in ("greedy_by_size", "live_peak", "inplace_peak")]
-        print_row(case["case"], *figures, *(size(slotwise, *model, *option)["heap_bytes"] for option in options))
+        print_row(case["case"], *figures, *(size_of(slotwise, *model, *option)["heap_bytes"] for option in options))
 
 
 def print_task_graphs(slotwise: Path, folder: Path) -> None:
@@ -44,7 +36,7 @@ def print_task_graphs(slotwise: Path, folder: Path) -> None:
     )
     for case in read_tsv(folder / "cases.tsv"):
         tight, balanced, parallel = (
-            size(slotwise, str(folder / case["file"]), f"--mode={mode}") for mode in ("tight", "balanced", "parallel")
+            size_of(slotwise, folder / case["file"], f"--mode={mode}") for mode in ("tight", "balanced", "parallel")
         )
         print_row(
             case["file"],

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 import onnxruntime
-from common import make_parser, print_header, print_row
+from common import make_parser, output_of, print_header, print_row
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from onnx_node_tests import judge_output
@@ -41,8 +41,7 @@ def observe(path: Path, feeds: Feeds) -> Feeds:
 
 def slotwise_json(slotwise: Path, command: str, path: Path, feeds: Feeds, extra: list[str]) -> Any:
     shapes = [f"--shape={name}={'x'.join(map(str, value.shape))}" for name, value in feeds.items()]
-    arguments = [str(slotwise), command, str(path), *shapes, *extra, "--json"]
-    return json.loads(subprocess.run(arguments, capture_output=True, text=True, check=True).stdout)
+    return json.loads(output_of(slotwise, command, path, *shapes, *extra, "--json"))
 
 
 def compare(slotwise: Path, title: str, path: Path, feeds: Feeds, extra: list[str]) -> bool:

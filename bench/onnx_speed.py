@@ -4,13 +4,12 @@ The package is timed inside a fresh interpreter, after its import. Its first cal
 fastest of later calls is shown too. Each figure is the best of several runs, in CPU time.
 """
 
-import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 
-from common import find_corpus, make_parser, print_header, print_row, read_tsv, run_measured
+from common import find_corpus, make_parser, output_of, print_header, print_row, read_tsv, run_measured
 
 RUNS = 5
 HEAVY_MODELS = [(120, 1024), (1920, 256)]  # layers and width
@@ -46,8 +45,7 @@ def write_heavy_model(path: str, layers: int, width: int) -> None:
 
 def in_child(*arguments: str | Path) -> str:
     """Keeps the onnx package out of this process, whose memory a measured child would inherit."""
-    command = [sys.executable, __file__, "--child", *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    return output_of(sys.executable, __file__, "--child", *arguments)
 
 
 def compare_times(slotwise: Path) -> bool:

@@ -10,7 +10,6 @@ writing; the others are of the whole command.
 
 import argparse
 import csv
-import json
 import math
 import os
 import resource
@@ -21,7 +20,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from common import ROOT, find_corpus, make_parser, print_header, print_row
+from common import ROOT, find_corpus, make_parser, print_header, print_row, size_of
 
 CAPACITY = 1 << 20
 PEER_MEMORY = 4 << 30
@@ -98,11 +97,7 @@ class Bench:
 
     def size(self, file: Path) -> dict[str, int]:
         """Of a plan, this fails unless the offsets are safe."""
-        command = [self.options.slotwise, "size", file, "--effort=fast", "--json"]
-        figures: dict[str, int] = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)["graphs"][
-            0
-        ]
-        return figures
+        return size_of(self.options.slotwise, file, "--effort=fast")
 
     def verified_excess(self, case: Case) -> float:
         subprocess.run([self.options.slotwise, "verify", self.plan], capture_output=True, check=True)
