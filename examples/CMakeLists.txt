@@ -12,3 +12,4 @@ add_library(example_kernels MODULE kernels.c)
 set_target_properties(example_kernels PROPERTIES PREFIX "" OUTPUT_NAME kernels C_VISIBILITY_PRESET default)
 
 add_dependencies(test_programs example_serve example_regression)
+add_dependencies(test_sim_library example_kernels)

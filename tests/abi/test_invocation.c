@@ -97,3 +97,16 @@ TEST(an_envelope_is_refused_as_a_header) {
     CHECK_REFUSED(sw_invocation_read(data, sizeof data, &(sw_invocation){0}, &test_error), SW_INVALID_ARGUMENT,
                   "header_bytes");
 }
+
+TEST(each_refusal_has_a_text_and_a_status) {
+    CHECK_CONTAINS(sw_refusal_text(SW_REFUSAL_HEADER_BYTES), "header_bytes");
+    CHECK_EQ(sw_refusal_status(SW_REFUSAL_NONE), SW_OK);
+    CHECK_EQ(sw_refusal_status(SW_REFUSAL_MODE), SW_INVALID_ARGUMENT);
+    CHECK_EQ(sw_refusal_status(SW_REFUSAL_CHECKSUM), SW_CORRUPT);
+    CHECK_EQ(sw_refusal_status(SW_REFUSAL_STALE), SW_STALE);
+    CHECK_EQ(sw_refusal_status(SW_REFUSAL_BUSY), SW_BUSY);
+    /* A device's memory may hold any number. */
+    for (sw_refusal refusal = SW_REFUSAL_LENGTH; refusal <= SW_REFUSAL_CAPACITY; refusal++) {
+        CHECK(sw_refusal_status(refusal) != SW_OK && sw_refusal_text(refusal)[0] != '\0');
+    }
+}

@@ -93,3 +93,11 @@ TEST(configuration_alone_gives_no_sizes) {
     CHECK_REFUSED(sw_sizes_from_configuration(NULL, &untouched, &test_error), SW_UNSUPPORTED, "built graph");
     CHECK_EQ(untouched.image_bytes, 2);
 }
+
+TEST(the_regions_are_named_in_the_arenas_order) {
+    const char *const names[SW_REGION_COUNT] = {"image", "definition", "scheduler", "registry"};
+    for (sw_region_kind kind = SW_REGION_IMAGE; kind < SW_REGION_COUNT; kind++) {
+        CHECK_TEXT(sw_region_name(kind), names[kind]);
+    }
+    CHECK(sw_region_name(SW_REGION_COUNT) == NULL);
+}

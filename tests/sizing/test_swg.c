@@ -104,3 +104,9 @@ TEST(loading_survives_every_allocation_failure) {
     sw_plan_release(store_random(0, 8, &file));
     test_every_allocation_failure(loads, &file);
 }
+
+TEST(a_stored_plan_is_recognised_by_its_start) {
+    sw_plan_release(store_random(1, 5, &file));
+    CHECK(sw_plan_recognise(file.data, file.bytes) && sw_plan_recognise(file.data, file.bytes / 2));
+    CHECK(!sw_plan_recognise(file.data, 0) && !sw_plan_recognise(file.data + 1, file.bytes - 1));
+}
