@@ -108,7 +108,7 @@ def test_a_faulty_kernel_is_named_and_records_nothing(check, fault, message):
 
 
 @pytest.mark.parametrize(("on_full", "status"), [("SIG_IGN", 2), ("SIG_DFL", -signal.SIGXFSZ)], ids=["full", "killed"])
-def test_a_recording_that_stops_inside_a_file_leaves_the_earlier_ones(check, on_full, status):
+def test_a_recording_that_stops_inside_a_file_leaves_the_earlier_ones(check, unnamed_files, on_full, status):
     def files(pattern):
         return {path.name: path.read_bytes() for path in check.data.glob(pattern)}
 
@@ -116,7 +116,7 @@ def test_a_recording_that_stops_inside_a_file_leaves_the_earlier_ones(check, on_
     done = check("--record", SKEW=1, RESULT=f"fill_disk({on_full})", expect=status)
     assert files("*.bin") == before
     assert ("y.bin: cannot write" in done.stderr) == (status == 2)
-    assert [len(part) for part in files("*.tmp").values()] == ([] if status == 2 else [9])
+    assert files("*.tmp") == {}
     check("--record", SKEW=1)
     assert files("y.bin")["y.bin"] != before["y.bin"]
 

@@ -50,14 +50,6 @@ def writer(request, cli, root, build, tmp_path):
     return Writer(command, root / "examples/mlp.json", tmp_path)
 
 
-@pytest.fixture
-def unnamed_files(tmp_path):
-    try:
-        os.close(os.open(tmp_path, os.O_TMPFILE | os.O_WRONLY))
-    except OSError:
-        pytest.skip("this file system has no O_TMPFILE")
-
-
 def files_of_at_most(size):
     def limit():
         resource.setrlimit(resource.RLIMIT_FSIZE, (size, size))
