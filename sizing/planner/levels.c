@@ -145,21 +145,3 @@ bool sw_improve_levels(const sw_planning *problem, sw_liveness *trial, uint32_t 
     }
     return true;
 }
-
-bool sw_order_by_time(sw_pool *pool, const uint32_t *times, uint32_t count, uint32_t *out_order) {
-    uint32_t *starts;
-    if (!SW_NEW(pool, starts, count + 1)) {
-        return false;
-    }
-    for (uint32_t task = 0; task < count; task++) {
-        starts[times[task] + 1]++;
-    }
-    for (uint32_t time = 0; time < count; time++) {
-        starts[time + 1] += starts[time];
-    }
-    for (uint32_t task = 0; task < count; task++) {
-        out_order[starts[times[task]]++] = task;
-    }
-    sw_pool_free(pool, starts);
-    return true;
-}

@@ -49,7 +49,7 @@ bool sw_keep_ordered_overwrites(sw_planning *problem) {
     sw_lists pairs;
     bool *detours;
     if (!sw_lists_from_edges(problem->pool, &questions, problem->dag.count, problem->dag.count, &pairs) ||
-        !sw_dag_find_detours(problem->pool, &problem->dag, &pairs, &detours)) {
+        !sw_find_detours(problem->pool, &problem->dag, &pairs, &detours)) {
         return false;
     }
     problem->overwrites.count = 0;
@@ -110,7 +110,7 @@ static bool prepare(placing *state) {
     uint64_t latest_peak = level_peak(problem, lifetimes, positions);
     uint64_t earliest_peak = level_peak(problem, lifetimes, problem->dag.levels);
     state->draft->lower_bound = SW_MAX(state->draft->lower_bound, SW_MAX(latest_peak, earliest_peak));
-    if (!sw_dag_depth_first(pool, &problem->dag, SW_BRANCH_DECLARED, order)) {
+    if (!sw_order_depth_first(pool, &problem->dag, SW_BRANCH_DECLARED, order)) {
         return false;
     }
     for (uint32_t position = 0; position < problem->dag.count; position++) {

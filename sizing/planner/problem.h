@@ -5,8 +5,8 @@
 #ifndef SW_SIZING_PLANNER_PROBLEM_H
 #define SW_SIZING_PLANNER_PROBLEM_H
 
+#include "graph/dag.h"
 #include "graph/graph.h"
-#include "sizing/planner/dag.h"
 #include "slotwise/plan.h"
 
 typedef struct sw_value {

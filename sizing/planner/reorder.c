@@ -221,7 +221,7 @@ static bool find_order(search *state, sw_pool *pool) {
     }
     polish_in_turns(state);
     for (sw_branch_rule rule = SW_BRANCH_DECLARED; rule <= SW_BRANCH_DEEPEST; rule++) {
-        if (!sw_dag_depth_first(pool, state->dag, rule, state->order)) {
+        if (!sw_order_depth_first(pool, state->dag, rule, state->order)) {
             return false;
         }
         polish_in_turns(state);

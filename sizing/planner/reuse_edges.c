@@ -173,7 +173,7 @@ static bool keep_needed_edges(reuse *state, sw_draft *draft) {
     bool *implied;
     if (!sw_lists_from_edges(&state->pool, &state->edges, own->count, own->count, &predecessors) ||
         !sw_dag_make(&state->pool, &predecessors, &planned) ||
-        !sw_dag_find_detours(&state->pool, &planned, &wanted, &implied)) {
+        !sw_find_detours(&state->pool, &planned, &wanted, &implied)) {
         return false;
     }
     for (uint32_t from = 0; from < own->count; from++) {

@@ -1,69 +1,65 @@
 /* Edges on a buffer that is cut into many slices, where implied ones are left out. */
 #include <stdio.h>
+#include <string.h>
 
 #include "base/error.h"
 #include "base/random.h"
 #include "slotwise/builder.h"
+#include "tests/support/allocator.h"
 #include "tests/support/check.h"
 
-enum { CACHE, TOKEN, MOST_ARGS = 3, RANDOM_TASKS = 128 };
+enum { CACHE, TOKENS, LANES = 8, MOST_TASKS = 4096, NO_LANE = LANES };
 
-static sw_builder *start(uint64_t slices) {
-    sw_builder *builder;
-    CHECK_OK(sw_builder_create(NULL, &builder, &test_error));
-    const sw_buffer buffers[] = {{sizeof(sw_buffer), SW_BUFFER_STATE, "cache", slices},
-                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "token", 4}};
+/* A task on the cache. Those of one lane form a chain, as each updates the lane's token. */
+typedef struct step {
+    sw_arg ranges[2];
+    uint32_t lane;
+    uint32_t after; /* one more than the task, or 0 */
+} step;
+
+static struct {
+    uint32_t slices;
+    uint32_t count;
+    step steps[MOST_TASKS];
+} script;
+
+static void start(uint32_t slices) {
+    script.slices = slices;
+    script.count = 0;
+}
+
+static step *add(sw_arg_kind kind, uint32_t first, uint32_t slices, uint32_t lane) {
+    script.steps[script.count] =
+        (step){{sw_arg_range(kind, CACHE, first, slices), sw_arg_range(kind, CACHE, 0, 0)}, lane};
+    return &script.steps[script.count++];
+}
+
+static sw_status declare(sw_builder *builder, sw_graph **out_graph) {
+    const sw_buffer buffers[] = {{sizeof(sw_buffer), SW_BUFFER_STATE, "cache", script.slices},
+                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "tokens", LANES}};
     for (size_t i = 0; i < SW_COUNT_OF(buffers); i++) {
-        CHECK_OK(sw_builder_add_buffer(builder, SW_TOP_LEVEL, &buffers[i], NULL, &test_error));
+        SW_TRY(sw_builder_add_buffer(builder, SW_TOP_LEVEL, &buffers[i], NULL, &test_error));
     }
-    return builder;
+    for (uint32_t t = 0; t < script.count; t++) {
+        const step *next = &script.steps[t];
+        char name[16];
+        char after[16];
+        (void)snprintf(name, sizeof name, "t%u", t + 1);
+        (void)snprintf(after, sizeof after, "t%u", next->after);
+        const sw_arg args[] = {next->ranges[0], next->ranges[1],
+                               sw_arg_range(SW_ARG_INOUT, TOKENS, next->lane, next->lane != NO_LANE)};
+        sw_task task = {sizeof task, 3, name, "k", NULL, args, NULL, (const char *[]){after}, next->after > 0};
+        SW_TRY(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &test_error));
+    }
+    return sw_builder_finish(builder, out_graph, &test_error);
 }
 
-static void add(sw_builder *builder, uint32_t index, const sw_arg *args, uint32_t count) {
-    char name[16];
-    (void)snprintf(name, sizeof name, "t%u", index);
-    sw_task task = {sizeof task, count, name, "k", NULL, args};
-    CHECK_OK(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &test_error));
-}
-
-static sw_graph *finish(sw_builder *builder) {
-    sw_graph *graph;
-    CHECK_OK(sw_builder_finish(builder, &graph, &test_error));
+static sw_status build(const sw_allocator *allocator, sw_graph **out_graph) {
+    sw_builder *builder;
+    SW_TRY(sw_builder_create(allocator, &builder, &test_error));
+    sw_status status = declare(builder, out_graph);
     sw_builder_destroy(builder);
-    return graph;
-}
-
-TEST(a_cache_that_is_filled_and_read_at_every_step_has_few_edges) {
-    enum { STEPS = 1000 };
-    for (int reads_all = 0; reads_all < 2; reads_all++) {
-        sw_builder *builder = start(STEPS);
-        sw_arg token = sw_arg_whole(SW_ARG_INOUT, TOKEN);
-        for (uint32_t step = 0; step < STEPS; step++) {
-            /* Reading all of it orders the steps; otherwise the token does. */
-            const sw_arg write[] = {sw_arg_range(SW_ARG_OUT, CACHE, step, 1), token};
-            const sw_arg read[] = {sw_arg_range(SW_ARG_IN, CACHE, 0, reads_all ? STEPS : step + 1), token};
-            add(builder, 2 * step, write, reads_all ? 1 : 2);
-            add(builder, 2 * step + 1, read, reads_all ? 1 : 2);
-        }
-        sw_graph *graph = finish(builder);
-        CHECK_EQ(sw_graph_get_info(graph)->depth, 2 * STEPS);
-        CHECK_EQ(sw_graph_get_info(graph)->edge_count, 2 * STEPS - 1);
-        sw_graph_release(graph);
-    }
-}
-
-/* Mostly the next slice, so that long runs of ordered writers arise, and are then cut. */
-static sw_arg random_arg(sw_random *random, uint32_t slices, uint32_t *next) {
-    uint32_t style = sw_random_below(random, 8);
-    sw_arg_kind kind = (sw_arg_kind)sw_random_below(random, 3);
-    uint32_t offset = sw_random_below(random, slices);
-    if (style < 4) {
-        return sw_arg_range(SW_ARG_OUT, CACHE, (*next)++ % slices, 1);
-    }
-    if (style < 6) {
-        return sw_arg_range(kind, TOKEN, offset % 4, 1);
-    }
-    return sw_arg_range(style == 6 ? SW_ARG_IN : kind, CACHE, offset, sw_random_below(random, slices - offset + 1));
+    return status;
 }
 
 static bool conflict(const sw_task *a, const sw_task *b) {
@@ -77,40 +73,187 @@ static bool conflict(const sw_task *a, const sw_task *b) {
     return found;
 }
 
-static void check_order(const sw_graph *graph) {
-    static bool before[RANDOM_TASKS][RANDOM_TASKS];
+static bool must_precede(const sw_graph *graph, uint32_t earlier, uint32_t later) {
+    return script.steps[later].after == earlier + 1 ||
+           conflict(sw_graph_task(graph, earlier), sw_graph_task(graph, later));
+}
+
+/* Checks that every edge is called for, and that every pair that calls for one is ordered. Answers the edge count. */
+static uint32_t check_script(void) {
+    static uint64_t before[MOST_TASKS][MOST_TASKS / 64];
+    sw_graph *graph;
+    CHECK_OK(build(NULL, &graph));
     uint32_t faults = 0;
-    for (uint32_t task = 0; task < RANDOM_TASKS; task++) {
+    for (uint32_t task = 0; task < script.count; task++) {
         uint32_t count;
         const uint32_t *earlier = sw_graph_predecessors(graph, task, &count);
-        for (uint32_t other = 0; other < task; other++) {
-            bool conflicts = conflict(sw_graph_task(graph, other), sw_graph_task(graph, task));
-            before[task][other] = false;
-            for (uint32_t i = 0; i < count; i++) {
-                faults += earlier[i] == other && !conflicts;
-                before[task][other] |= earlier[i] == other || before[earlier[i]][other];
+        memset(before[task], 0, sizeof before[task]);
+        for (uint32_t i = 0; i < count; i++) {
+            faults += !must_precede(graph, earlier[i], task);
+            before[task][earlier[i] / 64] |= 1ULL << earlier[i] % 64;
+            for (uint32_t word = 0; word <= earlier[i] / 64; word++) {
+                before[task][word] |= before[earlier[i]][word];
             }
-            faults += conflicts && !before[task][other];
+        }
+        for (uint32_t other = 0; other < task; other++) {
+            faults += (before[task][other / 64] >> other % 64 & 1) == 0 && must_precede(graph, other, task);
         }
     }
     CHECK_EQ(faults, 0);
+    uint32_t edge_count = sw_graph_get_info(graph)->edge_count;
+    sw_graph_release(graph);
+    return edge_count;
+}
+
+/* An edge for every conflict would be hundreds for each task. */
+enum { N = 1000 };
+
+static void write_tiles(uint32_t lanes) {
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_OUT, i, 1, lanes > 0 ? i % lanes : NO_LANE);
+    }
+}
+
+static void read_all(uint32_t lanes) {
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_IN, 0, N, lanes > 0 ? i % lanes : NO_LANE);
+    }
+}
+
+TEST(a_cache_that_is_filled_and_read_at_every_step_is_a_chain) {
+    enum { GROWING, STATIC, PAGED };
+    for (int kind = GROWING; kind <= PAGED; kind++) {
+        start(N);
+        /* Reading all of it orders the steps; otherwise a token does. */
+        uint32_t lane = kind == GROWING ? 0 : NO_LANE;
+        for (uint32_t i = 0; i < N; i++) {
+            add(SW_ARG_OUT, kind == PAGED ? i * 617 % N : i, 1, lane);
+            add(SW_ARG_IN, 0, kind == GROWING ? i + 1 : N, lane);
+        }
+        CHECK(check_script() <= 2 * N);
+    }
+}
+
+TEST(steps_after_a_parallel_prefill_wait_for_it_once) {
+    start(2 * N);
+    write_tiles(0);
+    for (uint32_t i = N; i < 2 * N; i++) {
+        add(SW_ARG_OUT, i, 1, 0);
+        add(SW_ARG_IN, 0, i + 1, 0);
+    }
+    CHECK(check_script() <= 12 * N);
+}
+
+TEST(each_chain_of_readers_waits_for_the_tiles_once_and_is_waited_for_once) {
+    for (uint32_t lanes = 1; lanes <= LANES; lanes *= LANES) {
+        start(N);
+        write_tiles(0);
+        read_all(lanes);
+        write_tiles(0);
+        CHECK(check_script() <= (2 * lanes + 5) * N);
+    }
+}
+
+TEST(readers_that_after_chains_wait_for_the_tiles_once) {
+    start(N);
+    write_tiles(0);
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_IN, 0, N, NO_LANE)->after = i > 0 ? N + i : 0;
+    }
+    CHECK(check_script() <= 3 * N);
+}
+
+TEST(a_reader_on_a_side_branch_stands_for_its_chain) {
+    start(N);
+    write_tiles(0);
+    for (uint32_t i = 0; i < N / 2; i++) {
+        uint32_t lane = i % 2;
+        uint32_t fork = (uint32_t)(add(SW_ARG_IN, 0, 0, lane) - script.steps);
+        add(SW_ARG_IN, 0, N, NO_LANE)->after = fork + 1;
+        add(SW_ARG_IN, 0, 0, lane);
+        add(SW_ARG_IN, 0, 0, lane);
+        add(SW_ARG_IN, 0, 0, lane)->after = fork + 2;
+    }
+    CHECK(check_script() <= 6 * N);
+}
+
+TEST(independent_readers_wait_for_the_end_of_each_chain_of_writers) {
+    for (uint32_t lanes = 1; lanes <= LANES; lanes *= LANES) {
+        start(N);
+        write_tiles(lanes);
+        read_all(0);
+        CHECK(check_script() <= (2 * lanes + 1) * N);
+    }
+    start(2 * N);
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_OUT, i, 2 * (N - i), NO_LANE);
+    }
+    read_all(0);
+    CHECK(check_script() <= 2 * N);
+}
+
+static void scatter(uint32_t slices) {
+    sw_random random = {1};
+    start(slices);
+    for (uint32_t i = 0; i < slices; i++) {
+        add(SW_ARG_OUT, sw_random_below(&random, slices), 1, NO_LANE);
+        uint32_t first = sw_random_below(&random, slices);
+        add(SW_ARG_IN, first, 1 + sw_random_below(&random, slices - first), NO_LANE);
+    }
+}
+
+TEST(scattered_writes_and_long_reads_have_few_edges) {
+    scatter(2 * N);
+    CHECK(check_script() <= 80 * N);
+}
+
+TEST(independent_readers_of_independent_tiles_need_every_edge) {
+    start(N);
+    write_tiles(0);
+    read_all(0);
+    CHECK_EQ(check_script(), N * N);
+}
+
+/* Mostly single slices written and long ranges read, so that ordered runs of writers arise, and are then cut. */
+static sw_arg random_range(sw_random *random, uint32_t *next) {
+    uint32_t style = sw_random_below(random, 32);
+    uint32_t first = sw_random_below(random, script.slices);
+    if (style < 20) {
+        return sw_arg_range(SW_ARG_OUT, CACHE, style < 16 ? (*next)++ % script.slices : first, 1);
+    }
+    sw_arg_kind kind = style < 31 ? SW_ARG_IN : (sw_arg_kind)sw_random_below(random, 3);
+    return style < 24 ? sw_arg_range(kind, CACHE, 0, script.slices)
+                      : sw_arg_range(kind, CACHE, first, sw_random_below(random, script.slices - first + 1));
 }
 
 TEST(every_edge_is_a_conflict_and_every_conflict_is_ordered) {
-    enum { SLICES = 48 };
-    for (uint64_t seed = 0; seed < 300; seed++) {
+    for (uint32_t seed = 0; seed < 400; seed++) {
         sw_random random = {seed};
-        sw_builder *builder = start(SLICES);
-        for (uint32_t task = 0, next = 0; task < RANDOM_TASKS; task++) {
-            sw_arg args[MOST_ARGS];
-            uint32_t count = 1 + sw_random_below(&random, 1 + (uint32_t)seed % MOST_ARGS);
-            for (uint32_t i = 0; i < count; i++) {
-                args[i] = random_arg(&random, SLICES, &next);
+        start(16 + seed % 200);
+        /* Runs of reads alone leave the writers as they are, so that what a node remembers gets used. */
+        for (uint32_t next = 0, reads_only = 0; script.count < 500; reads_only ^= sw_random_below(&random, 60) == 0) {
+            step *made =
+                add(SW_ARG_IN, 0, 0, sw_random_below(&random, 2) == 0 ? script.count % (1 + seed % LANES) : NO_LANE);
+            for (uint32_t i = 0; i <= seed % 2; i++) {
+                made->ranges[i] = random_range(&random, &next);
+                made->ranges[i].kind = reads_only ? SW_ARG_IN : made->ranges[i].kind;
+                made->ranges[i].bytes *= reads_only || seed % 5 > 1 || made->ranges[i].kind != SW_ARG_IN;
             }
-            add(builder, task, args, count);
+            made->after = sw_random_below(&random, 8) == 0 ? sw_random_below(&random, script.count) : 0;
         }
-        sw_graph *graph = finish(builder);
-        check_order(graph);
-        sw_graph_release(graph);
+        check_script();
     }
+}
+
+static sw_status build_and_release(const sw_allocator *allocator, void *context) {
+    (void)context;
+    sw_graph *graph;
+    SW_TRY(build(allocator, &graph));
+    sw_graph_release(graph);
+    return SW_OK;
+}
+
+TEST(every_allocation_may_fail_in_every_round) {
+    scatter(100);
+    test_every_allocation_failure(build_and_release, NULL);
 }

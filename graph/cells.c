@@ -1,0 +1,85 @@
+#include "graph/cells.h"
+
+#include "base/checked.h"
+#include "base/sort.h"
+
+/* A cut's value is twice its access, plus 1 if it is where that ends. */
+typedef SW_VECTOR(sw_keyed) cut_list;
+
+static bool add_access(sw_pool *pool, const sw_buffer *buffer, sw_access access, sw_cells *cells, cut_list *cuts) {
+    uint64_t start = access.arg->offset;
+    uint64_t end = start + access.arg->bytes;
+    size_t index = cells->accesses.count;
+    return SW_PUSH(pool, &cells->accesses, access) &&
+           (start == 0 || SW_PUSH(pool, cuts, (sw_keyed){start, 2 * index})) &&
+           (end == buffer->bytes || SW_PUSH(pool, cuts, (sw_keyed){end, 2 * index + 1}));
+}
+
+bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells) {
+    sw_cells cells = {0};
+    cut_list cuts = {0};
+    for (uint32_t t = 0; t < graph->info.task_count; t++) {
+        const sw_task *task = &graph->tasks[t];
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            if (sw_arg_touches(arg) &&
+                !add_access(pool, &graph->buffers[arg->index], (sw_access){arg, t}, &cells, &cuts)) {
+                return false;
+            }
+        }
+    }
+    uint64_t *latest_cuts;
+    if (!sw_sort(pool, cuts.items, cuts.count) || !SW_NEW(pool, cells.firsts, graph->info.buffer_count + 1) ||
+        !SW_NEW(pool, latest_cuts, graph->info.buffer_count)) {
+        return false;
+    }
+    uint32_t *cut_counts = cells.firsts + 1; /* until they are summed */
+    for (size_t c = 0; c < cuts.count; c++) {
+        sw_access *access = &cells.accesses.items[cuts.items[c].value / 2];
+        uint32_t buffer = access->arg->index;
+        cut_counts[buffer] += latest_cuts[buffer] != cuts.items[c].key;
+        latest_cuts[buffer] = cuts.items[c].key;
+        *(cuts.items[c].value % 2 == 0 ? &access->cells.first : &access->cells.end) = cut_counts[buffer];
+    }
+    for (size_t a = 0; a < cells.accesses.count; a++) {
+        sw_access *access = &cells.accesses.items[a];
+        access->cells.end = access->cells.end != 0 ? access->cells.end : cut_counts[access->arg->index] + 1;
+    }
+    for (uint32_t buffer = 0; buffer < graph->info.buffer_count; buffer++) {
+        cells.firsts[buffer + 1] += cells.firsts[buffer] + 1;
+    }
+    sw_pool_free(pool, cuts.items);
+    sw_pool_free(pool, latest_cuts);
+    *out_cells = cells;
+    return true;
+}
+
+static sw_cell_node join(sw_cell_node a, sw_cell_node b) {
+    return (sw_cell_node){.latest = SW_MAX(a.latest, b.latest),
+                          .mixed = a.mixed || b.mixed || a.latest != b.latest,
+                          .written = a.written && b.written};
+}
+
+void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer) {
+    if (sw_tree_within(tree, cells)) {
+        *tree.node = (sw_cell_node){.latest = writer, .written = true};
+    } else if (sw_tree_meets(tree, cells)) {
+        sw_cell_tree lower = sw_lower_half(tree);
+        sw_cell_tree upper = sw_upper_half(tree);
+        if (!tree.node->mixed) {
+            *lower.node = *upper.node = *tree.node;
+        }
+        sw_record_write(lower, cells, writer);
+        sw_record_write(upper, cells, writer);
+        *tree.node = join(*lower.node, *upper.node);
+    }
+}
+
+sw_cell_node sw_summarise_cells(sw_cell_tree tree, sw_span cells) {
+    if (!sw_tree_meets(tree, cells)) {
+        return (sw_cell_node){.written = true};
+    }
+    if (!tree.node->mixed || sw_tree_within(tree, cells)) {
+        return *tree.node;
+    }
+    return join(sw_summarise_cells(sw_lower_half(tree), cells), sw_summarise_cells(sw_upper_half(tree), cells));
+}

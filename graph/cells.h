@@ -1,0 +1,72 @@
+/* Each buffer is cut into cells wherever a range starts or ends inside it, and a tree over its cells knows their latest
+ * writers. Most buffers are one cell, and so one node. */
+#ifndef SW_GRAPH_CELLS_H
+#define SW_GRAPH_CELLS_H
+
+#include "graph/graph.h"
+
+/* An argument that touches bytes. */
+typedef struct sw_access {
+    const sw_arg *arg;
+    uint32_t task;
+    sw_span cells; /* of its buffer */
+} sw_access;
+
+typedef struct sw_cells {
+    SW_VECTOR(sw_access) accesses; /* in task order */
+    uint32_t *firsts;              /* for each buffer, the cells of those before it; then the count of all */
+} sw_cells;
+
+/* False when memory runs out. */
+SW_MUST_USE bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells);
+
+/* Writers are numbered from 1 in the order in which they are recorded. All zeros is a range that nothing has written.
+ */
+typedef struct sw_cell_node {
+    uint32_t latest;
+    bool mixed;   /* its cells differ; otherwise the nodes below it mean nothing */
+    bool written; /* every cell is */
+    /* What the tree's user has learnt about these writers. A write to any of the cells clears it. */
+    bool visited;
+    uint8_t last_count;
+    uint32_t readers;
+} sw_cell_node;
+
+typedef struct sw_cell_tree {
+    sw_cell_node *node;
+    sw_span cells;
+} sw_cell_tree;
+
+/* `nodes` has two for each cell of the graph. */
+static inline sw_cell_tree sw_buffer_tree(const sw_cells *cells, sw_cell_node *nodes, uint32_t buffer) {
+    const uint32_t *first = &cells->firsts[buffer];
+    return (sw_cell_tree){nodes + 2 * (size_t)first[0], {0, first[1] - first[0]}};
+}
+
+static inline uint32_t sw_span_length(sw_span span) {
+    return span.end - span.first;
+}
+
+static inline sw_cell_tree sw_lower_half(sw_cell_tree tree) {
+    return (sw_cell_tree){tree.node + 1, {tree.cells.first, tree.cells.first + sw_span_length(tree.cells) / 2}};
+}
+
+static inline sw_cell_tree sw_upper_half(sw_cell_tree tree) {
+    uint32_t half = sw_span_length(tree.cells) / 2;
+    return (sw_cell_tree){tree.node + 2 * (size_t)half, {tree.cells.first + half, tree.cells.end}};
+}
+
+static inline bool sw_tree_meets(sw_cell_tree tree, sw_span cells) {
+    return cells.first < tree.cells.end && tree.cells.first < cells.end;
+}
+
+static inline bool sw_tree_within(sw_cell_tree tree, sw_span cells) {
+    return cells.first <= tree.cells.first && tree.cells.end <= cells.end;
+}
+
+void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer);
+
+/* The `latest` and `written` of the cells together. */
+sw_cell_node sw_summarise_cells(sw_cell_tree tree, sw_span cells);
+
+#endif

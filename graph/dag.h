@@ -1,0 +1,57 @@
+/* Labels that prove, in constant time, that one task happens before another. In real graphs they settle nearly every
+ * distant pair. Every edge leads to a higher index. */
+#ifndef SW_GRAPH_DAG_H
+#define SW_GRAPH_DAG_H
+
+#include "graph/lists.h"
+
+/* In the forest in which each task hangs from its deepest predecessor, a task and all below it are numbered
+ * [first, first + size). */
+typedef struct sw_subtree {
+    uint32_t first;
+    uint32_t size;
+} sw_subtree;
+
+/* The spine is one longest chain; its task N runs at tick 2N + 1. Any task runs within the ticks [earliest, latest], so
+ * `latest[a] < earliest[b]` proves that a happens before b. */
+typedef struct sw_dag {
+    uint32_t count;
+    uint32_t depth;
+    sw_lists predecessors;
+    sw_lists successors;
+    uint32_t *levels; /* the earliest of each task */
+    uint32_t *earliest;
+    uint32_t *latest;
+    sw_subtree *subtrees;
+} sw_dag;
+
+/* Borrows `predecessors`. False when memory runs out. */
+SW_MUST_USE bool sw_dag_make(sw_pool *pool, const sw_lists *predecessors, sw_dag *out_dag);
+
+/* The first of the tasks with the highest level, or SW_NONE if there are none. */
+uint32_t sw_dag_deepest(const sw_dag *dag, sw_list tasks);
+
+/* The ticks between which a task's neighbours must run. */
+static inline uint32_t sw_tick_after(uint32_t tick) {
+    return (tick + 1) & ~1U;
+}
+
+static inline uint32_t sw_tick_before(uint32_t tick) {
+    return tick & ~1U;
+}
+
+/* Whether `to` is `from`, or lies below it in the forest. A task's `first` is also its first leaf's, so the order tells
+ * those apart. */
+static inline bool sw_dag_descends(const sw_dag *dag, uint32_t from, uint32_t to) {
+    return dag->subtrees[to].first - dag->subtrees[from].first < dag->subtrees[from].size && from <= to;
+}
+
+/* True only if `from` is `to` or happens before it. False proves nothing. */
+static inline bool sw_dag_proves_order(const sw_dag *dag, uint32_t from, uint32_t to) {
+    return dag->latest[from] < dag->earliest[to] || sw_dag_descends(dag, from, to);
+}
+
+/* The same, but also where `from` lies on a short side branch of a chain other than the spine. */
+bool sw_dag_proves_order_past_branch(const sw_dag *dag, uint32_t from, uint32_t to);
+
+#endif
