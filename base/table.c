@@ -9,6 +9,13 @@ typedef struct sw_table_entry {
     uint32_t value;
 } sw_table_entry;
 
+/* Address randomisation picks the seed, so that a file cannot hold names chosen to collide. No result depends on it, as
+ * a table cannot be iterated. */
+static uint32_t hash_of(const void *key, size_t bytes) {
+    static const char somewhere;
+    return (uint32_t)XXH3_64bits_withSeed(key, bytes, (uintptr_t)&somewhere);
+}
+
 /* The entry that holds the key, or the free one where it belongs. */
 static sw_table_entry *probe(const sw_table *table, const void *key, size_t bytes, uint32_t hash) {
     for (size_t at = hash;; at++) {
@@ -40,7 +47,7 @@ uint32_t sw_table_find(const sw_table *table, const void *key, size_t bytes) {
     if (table->count == 0) {
         return SW_NONE;
     }
-    const sw_table_entry *entry = probe(table, key, bytes, (uint32_t)XXH3_64bits(key, bytes));
+    const sw_table_entry *entry = probe(table, key, bytes, hash_of(key, bytes));
     return entry->key != NULL ? entry->value : SW_NONE;
 }
 
@@ -48,7 +55,7 @@ uint32_t sw_table_add(sw_pool *pool, sw_table *table, const void *key, size_t by
     if (table->count >= table->capacity / 4 * 3 && !grow(pool, table)) {
         return SW_NONE;
     }
-    uint32_t hash = (uint32_t)XXH3_64bits(key, bytes);
+    uint32_t hash = hash_of(key, bytes);
     sw_table_entry *entry = probe(table, key, bytes, hash);
     if (entry->key == NULL) {
         *entry = (sw_table_entry){bytes > 0 ? key : "", bytes, hash, value};
