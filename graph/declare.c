@@ -5,7 +5,7 @@
 #include "base/options.h"
 #include "slotwise/limits.h"
 
-sw_status sw_check_name(const char *name, const char *what, sw_error *error) {
+static sw_status check_name(const char *name, const char *what, sw_error *error) {
     if (name == NULL || name[0] == '\0') {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a %s has no name", what);
     }
@@ -17,7 +17,7 @@ sw_status sw_check_name(const char *name, const char *what, sw_error *error) {
 }
 
 sw_status sw_copy_name(sw_graph *graph, const char **name, const char *what, sw_error *error) {
-    SW_TRY(sw_check_name(*name, what, error));
+    SW_TRY(check_name(*name, what, error));
     const char *copy = sw_pool_text(&graph->pool, *name, strlen(*name));
     if (copy == NULL) {
         return sw_fail_memory(error);
@@ -148,7 +148,7 @@ static sw_status append_buffer(sw_graph *graph, sw_declared_body *body, sw_buffe
 }
 
 static sw_status add_buffer(sw_graph *graph, uint32_t body, sw_buffer buffer, sw_error *error) {
-    SW_TRY(sw_check_name(buffer.name, "buffer", error));
+    SW_TRY(check_name(buffer.name, "buffer", error));
     sw_status status = check_buffer(&graph->bodies.items[body], body == 0, &buffer, error);
     if (status != SW_OK) {
         sw_error_prefix(error, "buffer \"%s\"", buffer.name);

@@ -4,10 +4,8 @@
 
 #include "graph/graph.h"
 
-/* Refuses a name that is missing or too long; `what` says whose it is. */
-SW_MUST_USE sw_status sw_check_name(const char *name, const char *what, sw_error *error);
-
-/* These check names, and point the argument at copies that the graph owns. */
+/* These refuse a name that is missing or too long, and point the argument at copies that the graph owns. `what` says
+ * whose it is. */
 SW_MUST_USE sw_status sw_copy_name(sw_graph *graph, const char **name, const char *what, sw_error *error);
 SW_MUST_USE sw_status sw_copy_names(sw_graph *graph, const char *const **names, uint32_t count, const char *what,
                                     sw_error *error);

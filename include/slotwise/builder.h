@@ -1,10 +1,14 @@
 /* Builds a graph.
  *
  *     sw_builder_create(NULL, &builder, &error);
- *     sw_builder_add_buffer(builder, SW_TOP_LEVEL, &(sw_buffer){sizeof(sw_buffer), SW_BUFFER_INPUT, "x", 4096}, &x,
- * &error); sw_arg args[] = {sw_arg_whole(SW_ARG_IN, x), sw_arg_whole(SW_ARG_OUT, y)}; sw_builder_add_task(builder,
- * SW_TOP_LEVEL, &(sw_task){sizeof(sw_task), 2, "t", "relu", NULL, args}, &error); sw_builder_finish(builder, &graph,
- * &error); sw_builder_destroy(builder);
+ *     sw_buffer input = {sizeof input, SW_BUFFER_INPUT, "x", 4096};
+ *     sw_builder_add_buffer(builder, SW_TOP_LEVEL, &input, &x, &error);
+ *     ...
+ *     sw_arg args[] = {sw_arg_whole(SW_ARG_IN, x), sw_arg_whole(SW_ARG_OUT, y)};
+ *     sw_task task = {sizeof task, 2, "t", "relu", NULL, args};
+ *     sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &error);
+ *     sw_builder_finish(builder, &graph, &error);
+ *     sw_builder_destroy(builder);
  *
  * One thread at a time. Everything passed in is copied. Calls fail with SW_INVALID_ARGUMENT, SW_LIMIT_EXCEEDED,
  * SW_CAPACITY_EXCEEDED or SW_OUT_OF_MEMORY; after a failure the builder answers SW_INVALID_STATE, so that a graph with

@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/file.h"
+#include "base/strangers.h"
 #include "sizing/plan.h"
 #include "sizing/swg/format.h"
 #include "slotwise/builder.h"
@@ -256,7 +257,9 @@ bool sw_plan_recognise(const void *data, size_t bytes) {
 static sw_status check_header(const char *data, size_t bytes, sw_error *error) {
     sw_swg_header header;
     if (!sw_plan_recognise(data, bytes)) {
-        return sw_fail(error, SW_CORRUPT, "not a .swg file: %s", bytes == 0 ? "it is empty" : "its magic is wrong");
+        const char *stranger = sw_describe_stranger((sw_text){data, bytes});
+        return sw_fail(error, SW_CORRUPT, "not a .swg file: %s%s", stranger != NULL ? "it is " : "",
+                       stranger != NULL ? stranger : "its magic is wrong");
     }
     if (bytes < sizeof header) {
         return sw_fail(error, SW_CORRUPT, "truncated .swg file: %zu bytes are less than its header", bytes);

@@ -80,6 +80,10 @@ TEST(a_truncated_altered_or_newer_file_is_refused_with_the_cause) {
     copy = file;
     copy.data[offsetof(sw_swg_header, version)]++;
     CHECK_REFUSED(loads(NULL, &copy), SW_INCOMPATIBLE, "format version 2, newer");
+    static const char pointer[] = "version https://git-lfs.github.com/spec/v1\n";
+    CHECK_REFUSED(sw_plan_load_memory(pointer, sizeof pointer - 1, NULL, &(sw_plan *){NULL}, &test_error), SW_CORRUPT,
+                  "not a .swg file: it is a Git LFS pointer");
+    CHECK_REFUSED(sw_plan_load_memory(NULL, 0, NULL, &(sw_plan *){NULL}, &test_error), SW_CORRUPT, "it is empty");
     CHECK_REFUSED(sw_plan_load("/no/such.swg", &(sw_plan *){NULL}, &test_error), SW_IO_ERROR, "/no/such.swg");
 }
 
