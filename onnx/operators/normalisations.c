@@ -56,6 +56,7 @@ static void infer_layer_normalization(onnx_infer *in) {
 }
 
 static void infer_rms_normalization(onnx_infer *in) {
+    REQUIRE(in, !wanted(in, 2), "it has at most 2 outputs");
     normalise_layer(in, type_of(in, 1));
 }
 

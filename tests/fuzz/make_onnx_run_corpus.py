@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from tests.fuzz.make_onnx_run_seeds import with_choices
-from tests.onnx.models import INT8, INT64, UINT8, model, node, tensor
+from tests.onnx.models import INT8, INT32, INT64, UINT8, model, node, tensor
 
 IMAGE, ROWS, VAST = [1, 2, 5, 4], [2, 3, 4], 2**56
 
@@ -27,6 +27,7 @@ SEEDS = {
     "attention": one("Attention", [[1, 2, 3, 4]] * 3 + [[3, 3]], is_causal=1),
     "bias-gelu": microsoft("BiasGelu", [ROWS, [4]]),
     "dynamic-product": microsoft("DynamicQuantizeMatMul", [ROWS, (INT8, [4, 5]), [5], (INT8, [5]), [5]]),
+    "fast-gelu": microsoft("FastGelu", [ROWS, [4]]),
     "folded-weights": model(
         [node("Softmax", "w", "s", axis=0), node("MatMul", "x s", "p"), node("Softmax", "p", "y", axis=1)],
         {"x": ROWS},
@@ -41,6 +42,8 @@ SEEDS = {
     "packed-product": microsoft(
         "MatMulNBits", [[2, 20], (UINT8, [3, 2, 8]), [3, 2], (UINT8, [3]), None, [3]], K=20, N=3, bits=4, block_size=16
     ),
+    "quick-gelu": microsoft("QuickGelu", [ROWS], alpha=1.5),
+    "recurrent": one("LSTM", [[3, 2, 5], [1, 16, 5], [1, 16, 4], None, (INT32, [2])], outputs="y h c", clip=2.0),
     "resize": one("Resize", [IMAGE, None], {"scales": [1.0, 1.0, 2.0, 0.5]}, mode="cubic", antialias=1),
     "skip-normalization": microsoft("SkipLayerNormalization", [ROWS, ROWS, [4], [4], [4]], outputs="y m d s"),
     "skip-simplified": microsoft("SkipSimplifiedLayerNormalization", [ROWS, ROWS, [4], [4]], outputs="y m d s"),
@@ -50,6 +53,7 @@ SEEDS = {
 
 FAULTS = {
     "task-without-a-kernel": one("NonZero", [[0, 3]]),
+    "unwritten-output": one("RMSNormalization", [ROWS, [4]], outputs="y d extra"),
     "vast-pool": one("AveragePool", [IMAGE], kernel_shape=[46340, 46340], auto_pad="SAME_UPPER"),
     "vast-empty-batch": one("BatchNormalization", [[VAST, 2, 0]] + [[2]] * 4, outputs="y m v", training_mode=1),
     "vast-empty-grid": one("ConvTranspose", [[1, 0, VAST], [0, 1, 1]], output_shape=[3]),
