@@ -45,7 +45,8 @@ typedef struct sw_onnx_prepared sw_onnx_prepared;
  * values gave a tensor its shape must have those values at each launch.
  *
  * The first model with a float matrix product loads OpenBLAS, and sets it to one thread for the whole process. If
- * it is not installed, that fails with SW_UNAVAILABLE. */
+ * it is not installed, that fails with SW_UNAVAILABLE; if a limit on memory leaves no room for its buffer, with
+ * SW_OUT_OF_MEMORY. */
 SW_API SW_MUST_USE sw_status sw_onnx_prepare(const sw_onnx_model *model, const sw_bindings *bindings,
                                              sw_onnx_prepared **out_prepared, sw_error *error);
 /* Accepts NULL. A plan of its graph is not affected. */

@@ -4,8 +4,8 @@
 
 #include "onnx/evaluate/support.h"
 
-/* Fails with SW_UNAVAILABLE if the library is missing, and SW_UNSUPPORTED if a tensor is too large for its 32-bit
- * sizes. */
+/* Fails with SW_UNAVAILABLE if the library is missing, SW_OUT_OF_MEMORY if its buffer does not fit, and SW_UNSUPPORTED
+ * if a tensor is too large for its 32-bit sizes. */
 SW_MUST_USE sw_status sw_onnx_require_blas(const onnx_call *call, sw_error *error);
 
 /* Row-major, with `stride` elements from one stored row to the next. A turned matrix is read as its transpose. */

@@ -1,4 +1,4 @@
-/* The one way into an operator's `evaluate`, for folding and for running. Any thread; nothing here allocates. */
+/* The one way into an operator's `evaluate`, for folding and for running. Any thread; only OpenBLAS allocates. */
 #ifndef SW_ONNX_EVALUATE_DISPATCH_H
 #define SW_ONNX_EVALUATE_DISPATCH_H
 

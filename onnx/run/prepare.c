@@ -102,10 +102,10 @@ static sw_status survey_steps(survey *found, sw_error *error) {
         }
         sw_error cause;
         sw_status status = needed && !inherits_bound(step) ? rehearse_step(&program->pool, step, &cause) : SW_OK;
-        if (status == SW_UNAVAILABLE) {
+        if (status == SW_UNAVAILABLE || status == SW_OUT_OF_MEMORY) {
             return sw_fail(error, status, "%s: %s", step->op->name, cause.message);
         }
-        if (status == SW_OUT_OF_MEMORY || (status != SW_OK && !note_refusal(found, step->node, cause.message))) {
+        if (status != SW_OK && !note_refusal(found, step->node, cause.message)) {
             return sw_fail_memory(error);
         }
     }

@@ -29,6 +29,7 @@ typedef struct trial {
     const uint8_t *choices;
     size_t choice_count;
     size_t drawn;
+    SW_VECTOR(void *) blocks; /* the current task's arguments; a pool's would have a header before them */
 } trial;
 
 static const sw_kernel *find_kernel(const char *name) {
@@ -108,19 +109,13 @@ static sw_kernel_arg *make_args(trial *run, const sw_task *task, uint8_t garbage
         const sw_arg *arg = &task->args[i];
         size_t skipped = arg->kind == SW_ARG_SCRATCH;
         char *block = malloc(skipped + arg->bytes);
-        FUZZ_REQUIRE(block != NULL);
+        FUZZ_REQUIRE(block != NULL && SW_PUSH(&run->pool, &run->blocks, block));
         args[i] = (sw_kernel_arg){arg->kind, 0, arg->bytes, memset(block + skipped, garbage, arg->bytes)};
         if (arg->kind != SW_ARG_OUT && arg->kind != SW_ARG_SCRATCH) {
             memcpy(block, arg->kind == SW_ARG_BLOB ? arg->value.blob : run->values[arg->index], arg->bytes);
         }
     }
     return args;
-}
-
-static void free_args(const sw_task *task, sw_kernel_arg *args) {
-    for (uint32_t i = 0; i < task->arg_count; i++) {
-        free((char *)args[i].address - (args[i].kind == SW_ARG_SCRATCH));
-    }
 }
 
 static bool call(const sw_task *task, const sw_kernel_arg *args) {
@@ -178,8 +173,9 @@ static bool run_task(trial *run, const sw_task *task) {
             memcpy(run->values[arg->index], apart[i].address, arg->bytes);
         }
     }
-    free_args(task, apart);
-    free_args(task, shared);
+    while (run->blocks.count > 0) {
+        free(run->blocks.items[--run->blocks.count]);
+    }
     return ran;
 }
 

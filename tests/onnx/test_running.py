@@ -3,6 +3,7 @@
 import itertools
 import json
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -159,3 +160,15 @@ def test_sizing_does_not_load_blas(cli):
 
     assert loads_blas("check", GOLDEN / "resnet")
     assert not loads_blas("size", GOLDEN / "resnet/model.onnx", "--inputs", GOLDEN / "resnet/test_data_set_0")
+
+
+def test_a_memory_limit_gives_a_refusal_where_blas_would_wait_for_ever(cli):
+    def check_within(mib):
+        limit = (mib << 20, mib << 20)
+        return cli(
+            "check", GOLDEN / "resnet", expect=None, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, limit)
+        )
+
+    results = [check_within(mib) for mib in range(64, 512, 16)] + [check_within(64 << 10)]
+    assert {done.returncode for done in results} == {0, 2}
+    assert any("OpenBLAS needs 129 MiB" in done.stderr for done in results)
