@@ -21,8 +21,8 @@ typedef struct onnx_stored {
     onnx_tensor tensor; /* without data */
     onnx_bytes message;
     const char *location; /* of external data; else NULL */
-    uint64_t offset;
-    uint64_t length; /* as the file states it; 0 if it does not */
+    uint64_t offset;      /* it and the length are UINT64_MAX if the file gives no count */
+    uint64_t length;      /* as the file states it; 0 if it does not */
     bool sparse;
     uint32_t slot;    /* of an initializer */
     uint32_t ordinal; /* among all the model's initializers */

@@ -114,8 +114,7 @@ float sw_onnx_float(onnx_attributes attributes, const char *name, float fallback
 const char *sw_onnx_text(onnx_attributes attributes, const char *name, const char *fallback);
 const int64_t *sw_onnx_ints(onnx_attributes attributes, const char *name, uint32_t *out_count);
 
-/* Hands out a call's scratch memory. In a rehearsal it only counts, so what is planned and what is used cannot drift.
- */
+/* Hands out a call's scratch memory. A rehearsal only counts it, so what is planned and what is used cannot drift. */
 typedef struct onnx_workspace {
     char *base;
     uint64_t used; /* UINT64_MAX once it has overflowed */

@@ -54,18 +54,19 @@ typedef struct sw_bindings {
 /* Whether the bytes start as an ONNX model does. */
 SW_API bool sw_onnx_recognise(const void *data, size_t bytes);
 
-/* `options` may be NULL. */
+/* The caller closes the model, which is immutable, so any threads may share it. `options` may be NULL. Fails with
+ * SW_IO_ERROR, with SW_CORRUPT if the bytes are no whole model, with SW_INVALID_ARGUMENT on a name that is undefined or
+ * defined twice and on a cycle, and with SW_LIMIT_EXCEEDED naming a limit of slotwise/limits.h. */
 SW_API SW_MUST_USE sw_status sw_onnx_open(const char *path, const sw_onnx_options *options, sw_onnx_model **out_model,
                                           sw_error *error);
-/* `data` must outlive the model. `path` names it and locates its external data; it may be NULL. */
+/* The same on bytes. `data` must outlive the model. `path` names it and locates its external data; it may be NULL. */
 SW_API SW_MUST_USE sw_status sw_onnx_open_memory(const void *data, size_t bytes, const char *path,
                                                  const sw_onnx_options *options, sw_onnx_model **out_model,
                                                  sw_error *error);
 /* Accepts NULL. Graphs made from the model are not affected. */
 SW_API void sw_onnx_close(sw_onnx_model *model);
 
-/* The names that a binding can give a value: the symbolic dimensions of the model's inputs. They live with the model.
- */
+/* The names that a binding can give a value: the symbolic dimensions of the inputs. They live with the model. */
 SW_API const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_count);
 /* The inputs that have no initializer, in the file's order. */
 SW_API const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32_t *out_count);

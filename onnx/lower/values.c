@@ -92,6 +92,10 @@ sw_status sw_lower_step(const onnx_expansion *at, uint32_t input_count, uint32_t
         return sw_fail(at->error, SW_LIMIT_EXCEEDED, "the model expands to more than %u nodes (SW_MAX_ONNX_NODES)",
                        SW_MAX_ONNX_NODES);
     }
+    if ((uint64_t)program->value_count + output_count > SW_MAX_ONNX_TENSORS) {
+        return sw_fail(at->error, SW_LIMIT_EXCEEDED, "the model expands to more than %u tensors (SW_MAX_ONNX_TENSORS)",
+                       SW_MAX_ONNX_TENSORS);
+    }
     onnx_step *step;
     size_t operands = (size_t)input_count + output_count;
     SW_TRY(sw_lower_allocate(program, 1, sizeof *step + operands * sizeof(onnx_value *), &step, at->error));

@@ -1,4 +1,5 @@
 /* What evaluating a step costs, from its shapes alone, so that folding can refuse it before it starts. */
+#include "onnx/evaluate/evaluate.h"
 #include "onnx/lower/lower.h"
 
 static uint64_t sum_of(uint64_t a, uint64_t b) {
@@ -59,7 +60,7 @@ static uint64_t blending_work(const onnx_step *step) {
     return work;
 }
 
-uint64_t sw_lower_work(const onnx_step *step) {
+static uint64_t visits(const onnx_step *step) {
     uint32_t traits = step->op->traits;
     onnx_rule rule = (onnx_rule)(traits & RULE_MASK);
     uint64_t written = 0;
@@ -82,4 +83,21 @@ uint64_t sw_lower_work(const onnx_step *step) {
         return SW_MAX(work, product_of(written, step->input_count));
     }
     return traits & BLENDS ? sum_of(work, blending_work(step)) : work;
+}
+
+/* How many plain visits one of this step's is worth. With these weights the slowest kernels that were measured reach
+ * the limit on folding in under a second. */
+static uint64_t visit_weight(const onnx_step *step) {
+    enum { COSTLY_WEIGHT = 16, HALF_WEIGHT = 3, AXES_PER_WEIGHT = 8 };
+    const onnx_value *first = step->input_count > 0 ? step->inputs[0] : NULL;
+    uint64_t weight = step->op->traits & COSTLY ? COSTLY_WEIGHT : 1;
+    if (first == NULL) {
+        return weight;
+    }
+    weight *= onnx_type_in(first->tensor.type, ONNX_HALVES) ? HALF_WEIGHT : 1;
+    return weight * (1 + first->tensor.rank / AXES_PER_WEIGHT);
+}
+
+uint64_t sw_lower_work(const onnx_step *step) {
+    return product_of(visits(step), visit_weight(step));
 }

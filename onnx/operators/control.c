@@ -19,8 +19,7 @@ static sw_status give(const onnx_expansion *at, onnx_value *value) {
     return SW_OK;
 }
 
-/* An item that has no name in the main graph takes this output's, at no cost; another is copied, so that each has one.
- */
+/* An item with no name in the main graph takes this output's; another is copied, so that each has its own. */
 static sw_status give_item(const onnx_expansion *at, onnx_value *item) {
     bool top = at->program->depth == 1 && item->form == ONNX_FORM_TENSOR;
     if (top && (item->pinned || item->producer == NULL)) {

@@ -151,6 +151,7 @@ void sw_infer_gemm(onnx_infer *in);
 void sw_infer_global_pool(onnx_infer *in);
 void sw_infer_grid_sample(onnx_infer *in);
 void sw_infer_pool(onnx_infer *in);
+void sw_infer_qlinear_conv(onnx_infer *in);
 
 /* Parts of them, for operators that have their inputs elsewhere. The first three only set the shape. */
 

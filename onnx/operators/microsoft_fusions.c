@@ -108,7 +108,7 @@ static void infer_quantised_global_pool(onnx_infer *in) {
 }
 
 static void infer_quantised_conv(onnx_infer *in) {
-    sw_infer_in_layout(in, sw_infer_int(in, "channels_last", 0) != 0, sw_onnx_find_operator("QLinearConv")->infer);
+    sw_infer_in_layout(in, sw_infer_int(in, "channels_last", 0) != 0, sw_infer_qlinear_conv);
 }
 
 static void infer_nhwc_max_pool(onnx_infer *in) {
@@ -125,7 +125,7 @@ static const onnx_operator rows[] = {
     {"com.microsoft.FusedMatMulActivation", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT},
     {"com.microsoft.GatherBlockQuantized", 3, infer_gather_quantised, 0, NO_INPUT},
     {"com.microsoft.GemmFastGelu", 2, infer_mat_mul_like_first, CONTRACTS, NO_INPUT},
-    {"com.microsoft.GridSample", 2, sw_infer_grid_sample, 0, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
+    {"com.microsoft.GridSample", 2, sw_infer_grid_sample, COSTLY, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
     {"com.microsoft.Inverse", 1, sw_infer_same, CONTRACTS, NO_INPUT},
     {"com.microsoft.MatMulBnb4", 3, infer_packed_mat_mul, CONTRACTS, NO_INPUT},
     {"com.microsoft.MatMulInteger16", 2, infer_mat_mul_16, CONTRACTS, NO_INPUT},

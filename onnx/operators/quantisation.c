@@ -53,7 +53,7 @@ static void infer_conv_integer(onnx_infer *in) {
     sw_infer_output(in, 0, ONNX_INT32);
 }
 
-static void infer_qlinear_conv(onnx_infer *in) {
+void sw_infer_qlinear_conv(onnx_infer *in) {
     sw_infer_convolution(in, 0, 3, 8);
     sw_infer_output(in, 0, type_of(in, 7));
 }
@@ -104,7 +104,7 @@ static const onnx_operator rows[] = {
     {"DynamicQuantizeLinear", 1, infer_dynamic_quantize, 0, NO_INPUT, sw_evaluate_dynamic_quantize, REHEARSES, ONNX_FLOATS},
     {"MatMulInteger", 2, infer_mat_mul_integer, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul_integer, REHEARSES, ONNX_BYTES},
     {"Pack", 1, infer_pack, 0, NO_INPUT},
-    {"QLinearConv", 8, infer_qlinear_conv, CONTRACTS, NO_INPUT, sw_evaluate_qlinear_conv, REHEARSES, ONNX_BYTES},
+    {"QLinearConv", 8, sw_infer_qlinear_conv, CONTRACTS, NO_INPUT, sw_evaluate_qlinear_conv, REHEARSES, ONNX_BYTES},
     {"QLinearMatMul", 8, infer_qlinear_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_qlinear_mat_mul, REHEARSES, ONNX_BYTES},
     {"QuantizeLinear", 2, infer_quantize, 0, FIRST_INPUT, sw_evaluate_quantize, REHEARSES, ONNX_FLOATS},
     {"Unpack", 2, infer_unpack, 0, NO_INPUT},

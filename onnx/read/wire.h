@@ -1,6 +1,4 @@
-/* Protobuf messages field by field, with nanopb's varints. A field's bytes are pointed at, so a weight is never
- * touched.
- */
+/* Protobuf messages field by field. A field's bytes are pointed at, so a weight is never touched. */
 #ifndef SW_ONNX_READ_WIRE_H
 #define SW_ONNX_READ_WIRE_H
 

@@ -231,6 +231,13 @@ def recurrence_over_an_empty_tensor(past):
     return shaped_by([*nodes, node("RNN", "a b c", "- big", hidden_size=1)], **sides)
 
 
+@refused_for(WORK)
+def long_sort(past):
+    count = 2_000_000 if past else 9
+    nodes = [node("ConstantOfShape", "count", "a"), node("TopK", "a count", "big order")]
+    return shaped_by(nodes, count=[count])
+
+
 def looping(body, trips, constants=None):
     """Carrying a sequence makes the loop be followed trip by trip."""
     nodes = [node("SequenceEmpty", "", "none"), node("Loop", "m yes none", "last", body=graph(body, "i go v", "go v"))]
@@ -253,6 +260,18 @@ def ever_longer_sequence(past):
     body = graph([node("SequenceInsert", "v x", "next")], "i go v", "go next")
     nodes = [node("SequenceEmpty", "", "none"), node("Loop", "m yes none", "y", body=body)]
     return model(nodes, {"x": [1]}, "y", {"m": 100_000 if past else 9, "yes": True})
+
+
+@refused_for("SW_MAX_ONNX_TENSORS")
+def many_results_in_a_loop(past):
+    split = node("Split", "w", " ".join(f"p{index}" for index in range(1000)))
+    return looping([split], 1 << 62 if past else 9, {"w": np.zeros(1000, np.float32)})
+
+
+@refused_for("SW_MAX_ONNX_STRUCTURE_BYTES")
+def many_long_sequences(past):
+    nodes = [node("SplitToSequence", "x", f"s{index}") for index in range(8)]
+    return model(nodes, {"x": [2_000_000 if past else 9]}, "s0")
 
 
 @refused_for("SW_MAX_ONNX_NODES")
