@@ -220,7 +220,8 @@ static sw_status lower_operator(onnx_expansion *at) {
     if (op->expand != NULL) {
         return op->expand(at);
     }
-    if (op->traits & VIEW && at->inputs[0]->form != ONNX_FORM_TENSOR && strcmp(op->name, "Identity") == 0) {
+    if (op->traits & VIEW && needed > 0 && at->inputs[0]->form != ONNX_FORM_TENSOR &&
+        strcmp(op->name, "Identity") == 0) {
         sw_lower_adopt(at, 0, at->inputs[0], SW_NONE);
         return SW_OK;
     }
