@@ -9,6 +9,7 @@ typedef struct sw_suggestion {
     const char *typed;
     const char *best; /* NULL while nothing is near enough */
     size_t distance;
+    size_t steps;
     char text[160];
 } sw_suggestion;
 

@@ -51,6 +51,25 @@ def long_name(past: bool) -> bytes:
     return graph(tasks=[task("n" * (10**7 if past else 4096))])
 
 
+def long_name_after_millions_of_tasks(past: bool) -> bytes:
+    made = json.loads(nested_definitions(23 if past else 3, 2))
+    made["definitions"].append({"name": "last", "params": [], "tasks": [task("n" * 4000)]})
+    made["tasks"].append({"name": "c" * (96 if past else 95), "call": "last", "args": []})
+    return graph(**made)
+
+
+def typo_among_many_names(past: bool) -> bytes:
+    names = [f"{i}.{'layer' * 20}.{i}" for i in range(100_000 if past else 9)]
+    typed = names[-1].replace("layer", "lyaer", int(past))
+    return graph(buffers=[{"name": name, "bytes": 1} for name in names], tasks=[task("t", {"out": typed})])
+
+
+def after_between_wide_calls(past: bool) -> bytes:
+    wide = {"name": "wide", "params": [], "tasks": [task(f"t{i}") for i in range(20_000 if past else 200)]}
+    calls = [{"name": name, "call": "wide", "args": [], "after": after} for name, after in (("a", []), ("b", ["a"]))]
+    return graph(definitions=[wide], tasks=calls)
+
+
 def gzip_bomb(past: bool) -> bytes:
     blanks = gzip.compress(b" " * (1 << 24))
     return blanks * (1000 if past else 1) + gzip.compress(graph())
@@ -217,7 +236,10 @@ CASES = [
     Case(deep_definitions, "nested calls"),
     Case(exponential_definitions, "limit"),
     Case(every_writer_before_every_reader, "edges"),
+    Case(after_between_wide_calls, "edges"),
     Case(long_name, "limit"),
+    Case(long_name_after_millions_of_tasks, "4096 bytes for one name"),
+    Case(typo_among_many_names, 'did you mean "99999.layer'),
     Case(gzip_bomb, "decompresses"),
     Case(gzip_of_many_members, "SW_MAX_DECOMPRESSED_BYTES"),
     Case(wide_json, "SW_MAX_JSON_LITERALS"),

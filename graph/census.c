@@ -22,6 +22,7 @@ static sw_status check_limits(const sw_census *census, sw_error *error) {
                 {census->buffers, SW_MAX_BUFFERS, "buffers"},
                 {census->arguments, SW_MAX_ARGUMENTS, "arguments"},
                 {census->name_bytes, SW_MAX_EXPANDED_NAME_BYTES, "bytes of names"},
+                {census->longest_name, SW_MAX_NAME_BYTES, "bytes for one name"},
                 {census->nesting, SW_MAX_CALL_DEPTH, "nested calls"}};
     for (size_t i = 0; i < SW_COUNT_OF(rows); i++) {
         if (rows[i].count > rows[i].limit) {
@@ -72,7 +73,9 @@ static sw_status count_body(counting *state, uint32_t body, uint32_t nesting) {
     total->buffers = declared->head.buffer_count - declared->head.parameter_count;
     total->names = total->buffers + declared->head.task_count;
     for (uint32_t b = declared->head.parameter_count; b < declared->head.buffer_count; b++) {
-        total->name_bytes += strlen(declared->buffers.items[b].name);
+        size_t name_bytes = strlen(declared->buffers.items[b].name);
+        total->name_bytes += name_bytes;
+        total->longest_name = SW_MAX(total->longest_name, name_bytes);
     }
     for (uint32_t t = 0; t < declared->head.task_count; t++) {
         const sw_task *task = &declared->tasks.items[t];
@@ -88,14 +91,19 @@ static sw_status count_body(counting *state, uint32_t body, uint32_t nesting) {
             SW_TRY(count_body(state, callee, nesting + 1));
             part = state->counts[callee];
             part.nesting++;
+            part.longest_name++;
         }
         total->tasks += part.tasks;
         total->buffers += part.buffers;
         total->arguments += part.arguments + task->arg_count + task->after_count;
         total->names += part.names;
         total->name_bytes += part.name_bytes + (part.names + 1) * (name_bytes + 1);
+        total->longest_name = SW_MAX(total->longest_name, name_bytes + part.longest_name);
         total->nesting = SW_MAX(total->nesting, part.nesting);
-        SW_TRY(check_limits(total, state->error));
+        if (check_limits(total, state->error) != SW_OK) {
+            sw_blame_task(state->graph, body, task->name, state->error);
+            return SW_LIMIT_EXCEEDED;
+        }
     }
     state->visits[body] = COUNTED;
     return SW_OK;

@@ -81,6 +81,7 @@ typedef struct sw_census {
     uint64_t arguments;
     uint64_t names;
     uint64_t name_bytes;
+    uint64_t longest_name;
     uint32_t nesting;
 } sw_census;
 

@@ -6,8 +6,26 @@
 
 enum { WIDE_END = 8 };
 
-static bool start_draft(const sw_planning *problem, const uint32_t *times, sw_draft *draft) {
-    if (!sw_lifetimes_init(problem, &draft->lifetimes) || !SW_NEW(problem->pool, draft->order, problem->dag.count) ||
+typedef enum timing { AS_DECLARED, BY_LEVELS, REORDERED } timing;
+
+static bool choose_times(const sw_planning *problem, timing how, sw_liveness *trial, uint32_t *times) {
+    if (how == BY_LEVELS) {
+        return sw_choose_levels(problem, trial, times) && sw_improve_levels(problem, trial, times);
+    }
+    if (how == REORDERED) {
+        return sw_choose_positions(problem, trial, times);
+    }
+    for (uint32_t task = 0; task < problem->dag.count; task++) {
+        times[task] = task;
+    }
+    return true;
+}
+
+static bool start_draft(const sw_planning *problem, timing how, sw_draft *draft) {
+    uint32_t *times;
+    if (!SW_NEW(problem->pool, times, problem->dag.count) || !sw_lifetimes_init(problem, &draft->lifetimes) ||
+        !choose_times(problem, how, &draft->lifetimes, times) ||
+        !SW_NEW(problem->pool, draft->order, problem->dag.count) ||
         !SW_NEW(problem->pool, draft->offsets, problem->value_count) ||
         !sw_order_by_time(problem->pool, times, problem->dag.count, draft->order)) {
         return false;
@@ -40,10 +58,7 @@ static sw_status plan_tight(const sw_planning *problem, sw_draft *draft) {
     SW_TRY(pack_draft(problem, false, draft));
     if ((problem->options->flags & SW_PLAN_REORDER) != 0) {
         sw_draft other = {0};
-        sw_liveness trial;
-        uint32_t *positions;
-        if (!SW_NEW(problem->pool, positions, problem->dag.count) || !sw_lifetimes_init(problem, &trial) ||
-            !sw_choose_positions(problem, &trial, positions) || !start_draft(problem, positions, &other)) {
+        if (!start_draft(problem, REORDERED, &other)) {
             return sw_fail_memory(problem->error);
         }
         if (other.lower_bound < draft->lower_bound) {
@@ -66,18 +81,8 @@ static sw_status plan_balanced(const sw_planning *problem, sw_draft *draft) {
 
 static sw_status plan_draft(sw_planning *problem, sw_draft *draft) {
     sw_mode mode = problem->options->mode;
-    sw_liveness trial;
-    uint32_t *times;
-    if (!sw_analyse_graph(problem) || !SW_NEW(problem->pool, times, problem->dag.count)) {
-        return sw_fail_memory(problem->error);
-    }
-    for (uint32_t task = 0; task < problem->dag.count; task++) {
-        times[task] = task;
-    }
-    if ((mode == SW_MODE_BALANCED &&
-         (!sw_lifetimes_init(problem, &trial) || !sw_choose_levels(problem, &trial, times) ||
-          !sw_improve_levels(problem, &trial, times))) ||
-        (mode == SW_MODE_PARALLEL && !sw_keep_ordered_overwrites(problem)) || !start_draft(problem, times, draft)) {
+    if (!sw_analyse_graph(problem) || (mode == SW_MODE_PARALLEL && !sw_keep_ordered_overwrites(problem)) ||
+        !start_draft(problem, mode == SW_MODE_BALANCED ? BY_LEVELS : AS_DECLARED, draft)) {
         return sw_fail_memory(problem->error);
     }
     if (mode == SW_MODE_PARALLEL) {
