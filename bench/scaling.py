@@ -1,4 +1,4 @@
-"""What ten times the input costs: `slotwise size` on generated JSON graphs and deps.json files, in each mode.
+"""What ten times the input costs: `slotwise size` on generated JSON, deps.json and ONNX files, in each mode.
 
 The limit is 15 times the time and 12 times the memory.
 """
@@ -13,6 +13,7 @@ from typing import Any
 
 from common import make_parser, print_header, print_row, run_measured
 from deps_shapes import DEPS_SHAPES, write_deps
+from onnx_shapes import ONNX_SHAPES, write_onnx
 
 Entry = dict[str, Any]
 # A shape yields buffers, which have "bytes", and tasks.
@@ -125,6 +126,7 @@ def write_graph(path: Path, shape: Shape, count: int) -> None:
 FILES: list[tuple[Callable[[int], Any], Callable[[Path, Any, int], None]]] = [
     *((shape, write_graph) for shape in SHAPES),
     *((shape, write_deps) for shape in DEPS_SHAPES),
+    *((shape, write_onnx) for shape in ONNX_SHAPES),
 ]
 
 
