@@ -1,160 +1,6 @@
 /* Forward, each access waits for the latest writers of its bytes. Backward, each read is waited for by the next
- * writers. So only writes are recorded, and many readers cost nothing extra.
- *
- * A wide read, of many slices, would need an edge for each, and a cache that is read at every step quadratically many.
- * So its edges come in rounds, each of which leaves out those that the graph so far is known to imply. */
-#include "base/checked.h"
-#include "base/error.h"
-#include "graph/cells.h"
-#include "graph/dag.h"
-#include "graph/edges.h"
-
-enum { MANY_CELLS = 32, NARROW_CELLS = 2, SAMPLES = 8, MOST_LASTS = 8 };
-/* A node remembers one reader for every CELLS_PER_READER cells, so asking them costs less than visiting the cells. */
-enum { CELLS_PER_READER = 32, MOST_READERS = 32 };
-
-/* The writers that a wide read links to. The samples are needed where ranges are scattered: there the nearest writers
- * alone form only short chains, which imply little. */
-typedef enum round_kind { NEAREST_WRITER, SAMPLED_WRITERS, ALL_WRITERS } round_kind;
-
-/* An entry in a node's list of tasks that already wait for all of its writers. */
-typedef struct reader {
-    uint32_t turn;
-    uint32_t next; /* one more than its index, or 0 */
-} reader;
-
-/* Tasks are turns, counted from 1 in the sweep's direction. */
-typedef struct sweep {
-    sw_derivation *state;
-    const sw_cells *cells;
-    round_kind round;
-    const sw_dag *known; /* the graph of the earlier rounds */
-    bool forward;
-    sw_pool pool;
-    sw_cell_node *nodes;
-    uint32_t (*lasts)[MOST_LASTS]; /* of each node: `last_count` of its writers, which the others precede */
-    SW_VECTOR(reader) readers;
-} sweep;
-
-/* One access that looks for its writers. */
-typedef struct query {
-    sw_span cells;
-    uint32_t turn;
-    uint32_t grain;   /* of a node no larger than this, only the nearest writer gets an edge */
-    uint32_t nearest; /* of the writers */
-    uint32_t linked;  /* the writer that got an edge last */
-} query;
-
-static uint32_t turn_of(const sweep *pass, uint32_t task) {
-    return pass->forward ? task + 1 : pass->state->graph->info.task_count - task;
-}
-
-static sw_edge edge_between(const sweep *pass, uint32_t earlier_turn, uint32_t later_turn) {
-    uint32_t count = pass->state->graph->info.task_count;
-    return pass->forward ? (sw_edge){earlier_turn - 1, later_turn - 1}
-                         : (sw_edge){count - later_turn, count - earlier_turn};
-}
-
-static inline bool known_ordered(const sweep *pass, uint32_t earlier_turn, uint32_t later_turn) {
-    sw_edge edge = edge_between(pass, earlier_turn, later_turn);
-    return sw_dag_proves_order(pass->known, edge.from, edge.to);
-}
-
-static inline sw_status link_to_writer(const sweep *pass, query *asking, uint32_t writer) {
-    if (writer == 0 || writer == asking->linked ||
-        (pass->round != NEAREST_WRITER &&
-         (known_ordered(pass, writer, asking->nearest) || known_ordered(pass, writer, asking->turn)))) {
-        return SW_OK;
-    }
-    asking->linked = writer;
-    sw_edge edge = edge_between(pass, writer, asking->turn);
-    return sw_add_edge(pass->state, edge.from, edge.to);
-}
-
-static bool follows_a_reader(const sweep *pass, sw_cell_tree tree, uint32_t turn) {
-    uint32_t left = SW_MIN(sw_span_length(tree.cells) / CELLS_PER_READER, MOST_READERS);
-    for (uint32_t at = tree.node->readers; at != 0 && left > 0; at = pass->readers.items[at - 1].next, left--) {
-        sw_edge edge = edge_between(pass, pass->readers.items[at - 1].turn, turn);
-        if (sw_dag_proves_order_past_branch(pass->known, edge.from, edge.to)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* Empty if they are too many, or not yet known. A node that nothing has written lists the writer 0. */
-static sw_list lasts_of(const sweep *pass, const sw_cell_node *node) {
-    return node->mixed ? (sw_list){pass->lasts[node - pass->nodes], node->last_count} : (sw_list){&node->latest, 1};
-}
-
-/* Merges the halves' lists, which run from the latest writer down. Answers the count, or 0 if there are too many. */
-static uint8_t merge_lasts(const sweep *pass, sw_list lower, sw_list upper, uint32_t *out_lasts) {
-    if (lower.count == 0 || upper.count == 0) {
-        return 0;
-    }
-    uint8_t count = 0;
-    while (lower.count > 0 || upper.count > 0) {
-        sw_list *later = upper.count == 0 || (lower.count > 0 && lower.items[0] > upper.items[0]) ? &lower : &upper;
-        uint32_t writer = *later->items++;
-        later->count--;
-        bool implied = writer == 0;
-        for (uint8_t at = 0; at < count && !implied; at++) {
-            implied = known_ordered(pass, writer, out_lasts[at]);
-        }
-        if (!implied && count == MOST_LASTS) {
-            return 0;
-        }
-        if (!implied) {
-            out_lasts[count++] = writer;
-        }
-    }
-    return count;
-}
-
-static sw_status link_to_writers(sweep *pass, query *asking, sw_cell_tree tree);
-
-/* For a mixed node that the read covers. Notes what spares later readers a visit to its cells: the few writers that
- * follow all others, and this reader. */
-static sw_status link_and_learn(sweep *pass, query *asking, sw_cell_tree tree) {
-    sw_cell_node *node = tree.node;
-    if (follows_a_reader(pass, tree, asking->turn)) {
-        return SW_OK;
-    }
-    if (node->last_count > 0) {
-        SW_EACH (writer, lasts_of(pass, node)) {
-            SW_TRY(link_to_writer(pass, asking, writer));
-        }
-    } else {
-        SW_TRY(link_to_writers(pass, asking, sw_lower_half(tree)));
-        SW_TRY(link_to_writers(pass, asking, sw_upper_half(tree)));
-        if (!node->visited) {
-            node->last_count = merge_lasts(pass, lasts_of(pass, sw_lower_half(tree).node),
-                                           lasts_of(pass, sw_upper_half(tree).node), pass->lasts[node - pass->nodes]);
-            node->visited = true;
-        }
-    }
-    if (node->last_count != 1 && sw_span_length(tree.cells) >= CELLS_PER_READER) {
-        if (!SW_PUSH(&pass->pool, &pass->readers, (reader){asking->turn, node->readers})) {
-            return sw_fail_memory(pass->state->error);
-        }
-        node->readers = (uint32_t)pass->readers.count;
-    }
-    return SW_OK;
-}
-
-static sw_status link_to_writers(sweep *pass, query *asking, sw_cell_tree tree) {
-    if (!sw_tree_meets(tree, asking->cells)) {
-        return SW_OK;
-    }
-    if (!tree.node->mixed || sw_span_length(tree.cells) <= asking->grain) {
-        return link_to_writer(pass, asking, sw_summarise_cells(tree, asking->cells).latest);
-    }
-    if (pass->round != NEAREST_WRITER && sw_tree_within(tree, asking->cells)) {
-        return link_and_learn(pass, asking, tree);
-    }
-    SW_TRY(link_to_writers(pass, asking, sw_lower_half(tree)));
-    return link_to_writers(pass, asking, sw_upper_half(tree));
-}
+ * writers. So only writes are recorded, and many readers cost nothing extra. */
+#include "graph/sweep.h"
 
 static sw_status refuse_unwritten(const sw_derivation *state, const sw_access *read) {
     const sw_arg *arg = read->arg;
@@ -165,50 +11,33 @@ static sw_status refuse_unwritten(const sw_derivation *state, const sw_access *r
                    state->graph->buffers[arg->index].name);
 }
 
-/* A write is never wide, as it replaces the writers that it visits. */
-static bool is_wide(const sw_cells *cells, const sw_access *access) {
-    const uint32_t *first = &cells->firsts[access->arg->index];
-    return access->arg->kind == SW_ARG_IN && sw_span_length(access->cells) > NARROW_CELLS &&
-           first[1] - first[0] >= MANY_CELLS;
-}
-
-static sw_status link_access(sweep *pass, const sw_access *access) {
+static sw_status link_access(sw_sweep *pass, const sw_access *access) {
     const sw_arg *arg = access->arg;
-    bool wide = is_wide(pass->cells, access);
-    if ((!pass->forward && arg->kind != SW_ARG_IN) || (pass->round != NEAREST_WRITER && !wide)) {
+    if ((!pass->forward && arg->kind != SW_ARG_IN) ||
+        (pass->round != SW_NEAREST_WRITER && !sw_is_wide(pass->cells, access))) {
         return SW_OK;
     }
-    sw_cell_tree tree = sw_buffer_tree(pass->cells, pass->nodes, arg->index);
-    sw_cell_node summary = sw_summarise_cells(tree, access->cells);
-    if (pass->forward && !summary.written && (arg->kind == SW_ARG_IN || arg->kind == SW_ARG_INOUT) &&
-        pass->state->graph->buffers[arg->index].kind == SW_BUFFER_TEMP) {
-        return refuse_unwritten(pass->state, access);
-    }
-    const uint32_t grains[] = {[NEAREST_WRITER] = wide ? UINT32_MAX : 0,
-                               [SAMPLED_WRITERS] = sw_span_length(access->cells) / SAMPLES,
-                               [ALL_WRITERS] = 0};
-    query asking = {access->cells, turn_of(pass, access->task), grains[pass->round], summary.latest};
-    return link_to_writers(pass, &asking, tree);
+    bool written;
+    SW_TRY(sw_sweep_link(pass, access, &written));
+    bool needs_writer = pass->forward && (arg->kind == SW_ARG_IN || arg->kind == SW_ARG_INOUT) &&
+                        pass->state->graph->buffers[arg->index].kind == SW_BUFFER_TEMP;
+    return needs_writer && !written ? refuse_unwritten(pass->state, access) : SW_OK;
 }
 
-static const sw_access *access_at(const sweep *pass, size_t index) {
+static const sw_access *access_at(const sw_sweep *pass, size_t index) {
     return &pass->cells->accesses.items[pass->forward ? index : pass->cells->accesses.count - 1 - index];
 }
 
-static sw_status run_sweep(sweep *pass) {
-    const sw_cells *cells = pass->cells;
-    size_t node_count = 2 * (size_t)cells->firsts[pass->state->graph->info.buffer_count];
-    if (!SW_NEW(&pass->pool, pass->nodes, node_count) ||
-        (pass->round != NEAREST_WRITER && !SW_NEW(&pass->pool, pass->lasts, node_count))) {
+static sw_status run_sweep(sw_sweep *pass) {
+    if (!sw_sweep_start(pass)) {
         return sw_fail_memory(pass->state->error);
     }
-    for (size_t done = 0, recorded = 0; done < cells->accesses.count; done++) {
+    for (size_t done = 0, recorded = 0; done < pass->cells->accesses.count; done++) {
         const sw_access *access = access_at(pass, done);
         /* A task's writes count only from the next task on. */
         for (const sw_access *earlier; (earlier = access_at(pass, recorded))->task != access->task; recorded++) {
             if (earlier->arg->kind != SW_ARG_IN) {
-                sw_record_write(sw_buffer_tree(cells, pass->nodes, earlier->arg->index), earlier->cells,
-                                turn_of(pass, earlier->task));
+                sw_sweep_record(pass, earlier);
             }
         }
         SW_TRY(link_access(pass, access));
@@ -233,13 +62,13 @@ static bool label_edges(sw_derivation *state, sw_pool *pool, sw_dag *out_dag) {
     return sw_lists_from_edges(pool, &known, count, count, &predecessors) && sw_dag_make(pool, &predecessors, out_dag);
 }
 
-static sw_status run_round(sw_derivation *state, const sw_cells *cells, round_kind which) {
+static sw_status run_round(sw_derivation *state, const sw_cells *cells, sw_round which) {
     sw_pool labels = sw_pool_make(&state->pool->allocator);
     sw_dag known;
     sw_status status =
-        which == NEAREST_WRITER || label_edges(state, &labels, &known) ? SW_OK : sw_fail_memory(state->error);
+        which == SW_NEAREST_WRITER || label_edges(state, &labels, &known) ? SW_OK : sw_fail_memory(state->error);
     for (int forward = 1; forward >= 0 && status == SW_OK; forward--) {
-        sweep pass = {state, cells, which, &known, forward, sw_pool_make(&state->pool->allocator)};
+        sw_sweep pass = {state, cells, which, &known, forward, sw_pool_make(&state->pool->allocator)};
         status = run_sweep(&pass);
         sw_pool_release(&pass.pool);
     }
@@ -252,11 +81,11 @@ sw_status sw_add_hazards(sw_derivation *state) {
     if (!sw_cut_into_cells(state->pool, state->graph, &cells)) {
         return sw_fail_memory(state->error);
     }
-    round_kind last = NEAREST_WRITER;
+    sw_round last = SW_NEAREST_WRITER;
     for (size_t a = 0; a < cells.accesses.count; a++) {
-        last = is_wide(&cells, &cells.accesses.items[a]) ? ALL_WRITERS : last;
+        last = sw_is_wide(&cells, &cells.accesses.items[a]) ? SW_ALL_WRITERS : last;
     }
-    for (round_kind which = NEAREST_WRITER; which <= last; which++) {
+    for (sw_round which = SW_NEAREST_WRITER; which <= last; which++) {
         SW_TRY(run_round(state, &cells, which));
     }
     sw_pool_free(state->pool, cells.accesses.items);

@@ -192,6 +192,27 @@ TEST(independent_readers_wait_for_the_end_of_each_chain_of_writers) {
     CHECK(check_script() <= 2 * N);
 }
 
+TEST(writers_on_a_side_chain_that_a_longer_one_feeds_are_known_to_be_ordered) {
+    start(N);
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_IN, 0, 0, 0);
+        add(SW_ARG_IN, 0, 0, 0);
+        add(SW_ARG_OUT, i, 1, 1)->after = 3 * i + 2;
+    }
+    read_all(0);
+    CHECK(check_script() <= 13 * N);
+}
+
+TEST(a_reader_stands_only_for_the_slices_that_it_read) {
+    start(N);
+    write_tiles(0);
+    for (uint32_t i = 1; i <= N / 2; i++) {
+        add(SW_ARG_IN, N / 2 - i, 2 * i, 0);
+    }
+    write_tiles(0);
+    CHECK(check_script() <= 50 * N);
+}
+
 static void scatter(uint32_t slices) {
     sw_random random = {1};
     start(slices);
@@ -204,7 +225,7 @@ static void scatter(uint32_t slices) {
 
 TEST(scattered_writes_and_long_reads_have_few_edges) {
     scatter(2 * N);
-    CHECK(check_script() <= 80 * N);
+    CHECK(check_script() <= 60 * N);
 }
 
 TEST(independent_readers_of_independent_tiles_need_every_edge) {
