@@ -31,8 +31,8 @@ typedef struct sw_placer {
     uint32_t promotions_left;
 } sw_placer;
 
-/* The list starts with two skylines, and then the textbook's greedy by size with best fit. */
-enum { SW_OPENING_SKYLINES = 2, SW_OPENING_RECIPES = 3 };
+/* The list's first recipes: two skylines, and the textbook's greedy by size with best fit. */
+enum { SW_OPENING_RECIPES = 3 };
 
 /* All answer false when memory runs out. */
 

@@ -7,8 +7,9 @@
 #include "sizing/pack/placer.h"
 
 enum {
-    MOST_FOR_BEST_FIT = 70000, /* blocks; on more it takes too long for what it gives */
-    BEST_FIT_STEPS = 30000,    /* a block, at most */
+    MOST_FOR_BEST_FIT = 70000,  /* blocks; on more it takes too long for what it gives */
+    BEST_FIT_STEPS = 30000,     /* a block, at most */
+    LEAST_PINS_FOR_HOLES = 100, /* past fewer, the fits are fast enough */
     STEPS_BETWEEN_NEWS = 40000000
 };
 
@@ -29,10 +30,6 @@ typedef struct portfolio {
     uint64_t next_news;
 } portfolio;
 
-static bool is_too_high(const sw_job *job) {
-    return job->height > sw_job_goal(job);
-}
-
 /* The first placements, which most problems need no more than. They run whatever the effort. */
 static bool place_first(portfolio *p, sw_pool *scratch) {
     const sw_problem *problem = p->whole.problem;
@@ -40,14 +37,12 @@ static bool place_first(portfolio *p, sw_pool *scratch) {
     sw_placer placer = {.job = &job};
     job.pool = scratch;
     bool ok = sw_heap_bound(p->options->allocator, problem, &job.bound);
-    while (ok && placer.tried < SW_OPENING_SKYLINES && is_too_high(&job)) {
-        ok = sw_placer_try_next(&placer);
-    }
-    if (ok && problem->pin_count > 0 && is_too_high(&job)) {
+    if (ok && problem->pin_count >= LEAST_PINS_FOR_HOLES) {
         ok = sw_fill_holes(&job);
     }
-    if (ok && problem->count <= MOST_FOR_BEST_FIT && is_too_high(&job)) {
-        job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
+    job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
+    uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
+    while (ok && placer.tried < recipes && job.height > sw_job_goal(&job)) {
         ok = sw_placer_try_next(&placer);
     }
     p->whole.height = job.height;

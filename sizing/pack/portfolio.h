@@ -2,7 +2,7 @@
  * first, and everything stops at a height that cannot be beaten.
  *
  *   1. problem.h  reduces the caller's items to blocks, and bound.h finds that height.
- *   2. placer.h   makes the first packings, with holes.h if there are pins. Most inference graphs end here.
+ *   2. placer.h   makes the first packings, with holes.h if pins are many. Most inference graphs end here.
  *   3. parts.h    splits what is still too high into independent parts, which share the effort's steps.
  *   4. improve.h  lets the methods take turns on a part: placer.h again, grow.h, repair.h, core.h and slices.h.
  *                 The last four run search.h, each on a board of its own choosing.
