@@ -13,7 +13,7 @@ typedef struct sw_cuda_capture {
     uint64_t id;
     cu_graph_exec exec;
     cu_event replayed;   /* after the latest replay, which the driver runs after all earlier ones */
-    bool end_is_unknown; /* recording that failed, so the capture never lets go */
+    bool end_is_unknown; /* recording that failed, so it lets go only if the context is ruined */
     uint32_t held_count;
     const sw_executable *held[MOST_LISTED];
 } capture;
@@ -228,13 +228,18 @@ sw_status sw_cuda_capture_replay(void *self, void *handle, void *stream, sw_erro
     SW_CUDA_RETURN_WITHIN(self, error, replay(self, handle, stream, error));
 }
 
+static bool may_still_run(const sw_cuda *cuda, const capture *own) {
+    cu_result result = cuda->driver.cuEventQuery(own->replayed);
+    return !sw_cuda_is_ruin(result) && (own->end_is_unknown || result != SW_CUDA_SUCCESS);
+}
+
 void sw_cuda_collect(void *self) {
     sw_cuda *cuda = self;
     sw_cuda_scope scope = sw_cuda_enter_relaxed(cuda);
     pthread_mutex_lock(&cuda->lock);
     for (capture **link = &cuda->dying_captures; *link != NULL;) {
         capture *own = *link;
-        if (own->end_is_unknown || cuda->driver.cuEventQuery(own->replayed) != SW_CUDA_SUCCESS) {
+        if (may_still_run(cuda, own)) {
             link = &own->next;
         } else {
             *link = own->next;

@@ -28,6 +28,12 @@ static sw_status status_of(cu_result result) {
     }
 }
 
+bool sw_cuda_is_ruin(cu_result result) {
+    return result == SW_CUDA_ERROR_ILLEGAL_ADDRESS || result == SW_CUDA_ERROR_LAUNCH_TIMEOUT ||
+           result == SW_CUDA_ERROR_ASSERT ||
+           (result >= SW_CUDA_ERROR_HARDWARE_STACK_ERROR && result <= SW_CUDA_ERROR_LAUNCH_FAILED);
+}
+
 static const char *describe(cu_result (*ask)(cu_result, const char **), cu_result result, const char *otherwise) {
     const char *text = NULL;
     return ask != NULL && ask(result, &text) == SW_CUDA_SUCCESS && text != NULL ? text : otherwise;

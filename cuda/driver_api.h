@@ -47,6 +47,11 @@ typedef struct cu_conditional_params {
     X(CUDA_ERROR_ILLEGAL_STATE, 401)                                                                                   \
     X(CUDA_ERROR_NOT_FOUND, 500)                                                                                       \
     X(CUDA_ERROR_NOT_READY, 600)                                                                                       \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                                 \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                                                                  \
+    X(CUDA_ERROR_ASSERT, 710)                                                                                          \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                                            \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                                                   \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                                                                      \
     X(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908)                                                                     \
     X(CU_GET_PROC_ADDRESS_LEGACY_STREAM, 1)                                                                            \

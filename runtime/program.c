@@ -33,6 +33,13 @@ static sw_status run(sw_slot *slot, sw_plan *plan, sw_launch_args args, sw_strea
     return sw_slot_check(slot, error);
 }
 
+/* Nobody else can retry this close. */
+static sw_status close_for_good(sw_slot *slot, sw_error *error) {
+    sw_status status = sw_slot_close(slot, NULL) == SW_OK ? SW_OK : sw_slot_close(slot, error);
+    SW_TRY(status != SW_OK ? sw_slot_abandon(slot, error) : SW_OK);
+    return status;
+}
+
 sw_status sw_program_run(sw_device *device, sw_plan *plan, const sw_launch_args *args, sw_error *error) {
     sw_launch_args read;
     sw_sizes sizes;
@@ -49,11 +56,7 @@ sw_status sw_program_run(sw_device *device, sw_plan *plan, const sw_launch_args 
     if (status == SW_OK) {
         status = run(slot, plan, read, caller, error);
     }
-    /* Nobody else can retry this close. */
-    if (sw_slot_close(slot, NULL) != SW_OK) {
-        sw_status closed = sw_slot_close(slot, status == SW_OK ? error : NULL);
-        status = status == SW_OK ? closed : status;
-    }
+    sw_status closed = close_for_good(slot, status == SW_OK ? error : NULL);
     sw_stream_destroy(caller);
-    return status;
+    return status == SW_OK ? closed : status;
 }

@@ -1,4 +1,4 @@
-/* A slot's resources: prepare, bind and close. */
+/* A slot's resources: prepare and bind. */
 #include "runtime/slot.h"
 
 #include "base/checked.h"
@@ -86,27 +86,6 @@ static sw_status acquire(sw_slot *slot, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status free_block(sw_slot *slot, void **address, sw_error *error) {
-    SW_TRY(slot->owns_memory ? sw_device_free(slot->memory.device, *address, error) : SW_OK);
-    *address = NULL;
-    return SW_OK;
-}
-
-/* Everything that cannot fail, but for what the device keeps. */
-static void destroy(sw_slot *slot) {
-    sw_device *device = slot->memory.device;
-    for (int i = 0; i < SW_CHAIN_EVENTS; i++) {
-        sw_event_destroy(slot->events[i]);
-    }
-    if (slot->owns_streams) {
-        sw_stream_destroy(slot->control);
-        sw_stream_destroy(slot->compute);
-    }
-    pthread_mutex_destroy(&slot->lock);
-    sw_pool_release(&slot->pool);
-    sw_device_release(device);
-}
-
 sw_status sw_slot_create(sw_device *device, const sw_layout *layout, const sw_streams *streams,
                          const sw_slot_blocks *blocks, sw_run_mode mode, sw_slot **out_slot, sw_error *error) {
     if (device == NULL || layout == NULL) {
@@ -139,10 +118,7 @@ sw_status sw_slot_create(sw_device *device, const sw_layout *layout, const sw_st
     }
     sw_status status = acquire(slot, error);
     if (status != SW_OK) {
-        /* A block that the device will not take back now goes when the device does. */
-        (void)free_block(slot, &slot->arena, NULL);
-        (void)free_block(slot, &slot->memory.heap, NULL);
-        destroy(slot);
+        sw_slot_discard(slot);
         return status;
     }
     *out_slot = slot;
@@ -226,83 +202,5 @@ sw_status sw_slot_copy_registry(sw_slot *slot, sw_copy_direction direction, size
     sw_status status =
         sw_device_copy(slot->memory.device, direction, out ? there : host, out ? host : there, bytes, error);
     sw_device_exchange_mode(slot->memory.device, former);
-    return status;
-}
-
-static sw_status drain_stream(sw_stream stream, sw_error *error) {
-    uint64_t capture = 0;
-    sw_status status = SW_DEVICE_CALL(stream.device, capture_id, error, stream.handle, &capture);
-    if (status == SW_INVALID_STATE || capture != 0) {
-        return sw_fail(error, SW_BUSY, "the slot's streams are in a capture; end it first");
-    }
-    return status == SW_OK ? sw_stream_synchronize(stream, error) : status;
-}
-
-sw_status sw_slot_drain(sw_slot *slot, sw_error *error) {
-    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
-    sw_status status = drain_stream(slot->control, error);
-    if (status == SW_OK) {
-        /* Control has waited for compute, unless a launch failed between them. */
-        status = drain_stream(slot->compute, error);
-    }
-    sw_device_exchange_mode(slot->memory.device, former);
-    return status;
-}
-
-static const sw_record *find_held(const sw_slot *slot) {
-    for (int id = 0; id < SW_REGISTRY_ENTRIES; id++) {
-        if (slot->records[id] != NULL && slot->records[id]->holders > 0) {
-            return slot->records[id];
-        }
-    }
-    const sw_record *record = slot->retired;
-    while (record != NULL && record->holders == 0) {
-        record = record->next_retired;
-    }
-    return record;
-}
-
-static sw_status close_on_device(sw_slot *slot, sw_error *error) {
-    sw_device *device = slot->memory.device;
-    sw_device_collect(device);
-    const sw_record *held = find_held(slot);
-    if (held != NULL) {
-        return sw_fail(error, SW_BUSY,
-                       "a capture of graph \"%s\" refers to the slot; destroy it, and let its replays finish",
-                       held->info->properties.name);
-    }
-    if (slot->opened) {
-        SW_TRY(sw_slot_drain(slot, error));
-        for (int id = 0; id < SW_REGISTRY_ENTRIES; id++) {
-            sw_record_destroy(slot->records[id]);
-            slot->records[id] = NULL;
-        }
-        while (slot->retired != NULL) {
-            sw_record *record = slot->retired;
-            slot->retired = record->next_retired;
-            sw_record_destroy(record);
-        }
-        if (device->ops.close_slot != NULL) {
-            device->ops.close_slot(device->self, &slot->memory);
-        }
-        slot->opened = false;
-    }
-    SW_TRY(free_block(slot, &slot->arena, error));
-    return free_block(slot, &slot->memory.heap, error);
-}
-
-sw_status sw_slot_close(sw_slot *slot, sw_error *error) {
-    if (slot == NULL) {
-        return SW_OK;
-    }
-    pthread_mutex_lock(&slot->lock);
-    sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
-    sw_status status = close_on_device(slot, error);
-    sw_device_exchange_mode(slot->memory.device, former);
-    slot->closing = slot->closing || status != SW_BUSY;
-    pthread_mutex_unlock(&slot->lock);
-    if (status == SW_OK) {
-        destroy(slot);
-    }
     return status;
 }

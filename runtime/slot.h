@@ -54,6 +54,9 @@ SW_MUST_USE sw_status sw_slot_create(sw_device *device, const sw_layout *layout,
                                      const sw_slot_blocks *blocks, sw_run_mode mode, sw_slot **out_slot,
                                      sw_error *error);
 
+/* Frees a slot that is not open on the device. A block that the device will not take back goes when the device does. */
+void sw_slot_discard(sw_slot *slot);
+
 /* Takes the lock, unless it fails because the slot is NULL, closing or poisoned. */
 SW_MUST_USE sw_status sw_slot_lock(sw_slot *slot, sw_error *error);
 

@@ -29,6 +29,7 @@ struct session {
     sw_pool pool;
     sw_slot *slot;
     sw_stream caller;
+    bool queued; /* the caller's stream may have work */
     sw_buffer_block block;
     void *state;
     uint64_t epoch;
@@ -140,6 +141,7 @@ static sw_status launch(session *run, const witnessed *graph, sw_witness_result 
     const size_t *around = graph->script.first_steps + graph->script.cells.info->task_count;
     sw_witness_state state = {.epoch = ++run->epoch};
     SW_TRY(sw_device_copy(run->device, SW_COPY_TO_DEVICE, run->state, &state, sizeof state, error));
+    run->queued = true;
     SW_TRY(apply(graph, run->caller, around[0], around[1], run->block.address, error));
     SW_TRY(run->options.replays > 0 ? sw_capture_replay(graph->capture, run->caller, error)
                                     : sw_slot_launch(run->slot, graph->callable, &graph->args, run->caller, error));
@@ -147,6 +149,7 @@ static sw_status launch(session *run, const witnessed *graph, sw_witness_result 
     SW_TRY(run->options.launcher == NULL ? sw_stream_synchronize(run->caller, error) : SW_OK);
     SW_TRY(apply(graph, run->caller, around[1], around[2], run->block.address, error));
     SW_TRY(sw_stream_synchronize(run->caller, error));
+    run->queued = false;
     SW_TRY(sw_slot_check(run->slot, error));
     SW_TRY(sw_device_copy(run->device, SW_COPY_TO_HOST, &state, run->state, sizeof state, error));
     bool changed = result->launches++ > 0 && result->checksum != state.checksum;
@@ -173,29 +176,48 @@ static sw_status take_turns(session *run, sw_witness_result *results, sw_error *
     return SW_OK;
 }
 
-static sw_status close_slot(session *run, sw_error *error) {
-    sw_status status = run->caller.handle != NULL ? sw_stream_synchronize(run->caller, error) : SW_OK;
+/* Waits out a busy slot, and allows for one other failure. */
+static sw_status close_slot(sw_slot *slot, sw_error *error) {
+    for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
+        sw_status status = sw_slot_close(slot, NULL);
+        if (status == SW_OK) {
+            return SW_OK;
+        }
+        if (status != SW_BUSY) {
+            break;
+        }
+        nanosleep(&(struct timespec){.tv_nsec = CLOSE_PAUSE_NANOSECONDS}, NULL);
+    }
+    return sw_slot_close(slot, error);
+}
+
+static sw_status free_block(const session *run, void *address, sw_error *error) {
+    return sw_device_free(run->device, address, NULL) == SW_OK ? SW_OK : sw_device_free(run->device, address, error);
+}
+
+static sw_status free_blocks(const session *run, sw_error *error) {
+    for (size_t i = 0; i < run->graph_count; i++) {
+        SW_TRY(free_block(run, run->graphs[i].steps, error));
+        SW_TRY(free_block(run, run->graphs[i].cuts, error));
+    }
+    SW_TRY(free_block(run, run->block.address, error));
+    return free_block(run, run->state, error);
+}
+
+/* What queued work may still use is not freed: the blocks then go when the device does. */
+static sw_status tear_down(session *run, sw_error *error) {
+    bool idle = !run->queued || sw_stream_synchronize(run->caller, NULL) == SW_OK;
     sw_stream_destroy(run->caller);
     for (size_t i = 0; i < run->graph_count; i++) {
         sw_capture_destroy(run->graphs[i].capture);
     }
-    for (int attempt = 0; attempt < CLOSE_ATTEMPTS; attempt++) {
-        if (sw_slot_close(run->slot, NULL) == SW_OK) {
-            return status;
-        }
-        nanosleep(&(struct timespec){.tv_nsec = CLOSE_PAUSE_NANOSECONDS}, NULL);
+    sw_status status = close_slot(run->slot, error);
+    if (status != SW_OK) {
+        /* If even this fails, a replay is still running, and its tasks read the pool. */
+        SW_TRY(sw_slot_abandon(run->slot, error));
+    } else if (idle) {
+        status = free_blocks(run, error);
     }
-    return sw_slot_close(run->slot, error);
-}
-
-static sw_status tear_down(session *run, sw_error *error) {
-    sw_status status = close_slot(run, error);
-    for (size_t i = 0; status == SW_OK && i < run->graph_count; i++) {
-        status = sw_device_free(run->device, run->graphs[i].steps, error);
-        status = status == SW_OK ? sw_device_free(run->device, run->graphs[i].cuts, error) : status;
-    }
-    status = status == SW_OK ? sw_device_free(run->device, run->block.address, error) : status;
-    status = status == SW_OK ? sw_device_free(run->device, run->state, error) : status;
     sw_pool_release(&run->pool);
     return status;
 }

@@ -106,7 +106,8 @@ typedef struct sw_device_ops {
     sw_capture_mode (*exchange_capture_mode)(void *self, sw_capture_mode mode);
 
     /* These four may be NULL. `load` does all that a captured launch could not: it loads kernels, and allocates host
-     * memory, but no device memory. The other of each pair is called once nothing queued or captured refers to it. */
+     * memory, but no device memory. The other of each pair is called once nothing queued or captured refers to it, or
+     * sw_slot_abandon has failed to wait for the slot's streams. */
     sw_status (*open_slot)(void *self, const sw_slot_memory *slot, void **out_state, sw_error *error);
     void (*close_slot)(void *self, const sw_slot_memory *slot);
     sw_status (*load)(void *self, const sw_executable *executable, void **out_state, sw_error *error);

@@ -127,8 +127,14 @@ SW_API SW_MUST_USE sw_status sw_slot_get_status(sw_slot *slot, sw_slot_status *o
 SW_API SW_MUST_USE sw_status sw_slot_check(sw_slot *slot, sw_error *error);
 
 /* Waits for the slot's queued launches and frees it. SW_BUSY, which changes nothing, while a capture refers to it.
- * After any other failure the slot takes only another close, which goes on from there. Accepts NULL. */
+ * After any other failure the slot takes only another close, which goes on from there, or sw_slot_abandon. Accepts
+ * NULL. */
 SW_API SW_MUST_USE sw_status sw_slot_close(sw_slot *slot, sw_error *error);
+
+/* Frees a slot whose close keeps failing, as on a GPU after a kernel's fault. It tries once more to wait for the
+ * launches; blocks that cannot be freed safely go when the device does. Fails only with SW_BUSY, as close does, and
+ * must not overlap another call either. Accepts NULL. */
+SW_API SW_MUST_USE sw_status sw_slot_abandon(sw_slot *slot, sw_error *error);
 
 /* Program mode: sizes, prepares, runs, waits and closes. `args` has all of the graph's externals, however many, and
  * their content must be ready. Fails as the calls above do, sw_slot_check included, but allows host tensor data. */

@@ -1,5 +1,6 @@
 #include "tests/conformance/devices.h"
 
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -36,4 +37,13 @@ const test_device *test_chosen_device(void) {
         }
     }
     test_failed(__FILE__, __LINE__, "SLOTWISE_TEST_DEVICE names no device: %s", name);
+}
+
+double_controls *test_chosen_double(void) {
+    if (strncmp(test_chosen_device()->name, "double", strlen("double")) != 0) {
+        return NULL;
+    }
+    double_controls *controls = dlsym(dlopen(TEST_CUDA_DOUBLE, RTLD_NOW), "cuda_double_controls");
+    CHECK(controls != NULL);
+    return controls;
 }

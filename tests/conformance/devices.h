@@ -3,6 +3,7 @@
 #define SW_TESTS_CONFORMANCE_DEVICES_H
 
 #include "slotwise/witness.h"
+#include "tests/cuda/double/controls.h"
 
 typedef struct test_device {
     const char *name;
@@ -13,5 +14,7 @@ typedef struct test_device {
 
 /* The one that SLOTWISE_TEST_DEVICE names, or the simulator. */
 const test_device *test_chosen_device(void);
+/* NULL unless that device runs on the CUDA driver's double. */
+double_controls *test_chosen_double(void);
 
 #endif

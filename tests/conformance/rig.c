@@ -69,7 +69,7 @@ void rig_close(test_rig *rig) {
         CHECK_OK(sw_device_free(rig->device, rig->blocks[--rig->block_count], &test_error));
     }
     sw_device_counters left = sw_device_get_counters(rig->device);
-    CHECK_EQ(left.live_allocations, 0);
+    CHECK(left.live_allocations == 0 || rig->may_keep_blocks);
     CHECK_EQ(left.live_streams, 0);
     CHECK_EQ(left.live_events, 0);
     sw_device_release(rig->device);

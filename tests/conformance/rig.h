@@ -27,6 +27,7 @@ typedef struct test_rig {
     sw_callable callable;
     void *blocks[RIG_MOST_BLOCKS];
     size_t block_count;
+    bool may_keep_blocks; /* the device has refused to free some, which go when it does */
 } test_rig;
 
 /* One rig at a time; it is static, so that it outlives a failed check. The first has no slot, the second has the relay

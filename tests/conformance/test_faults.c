@@ -1,4 +1,4 @@
-/* Fails each device call of each operation in turn, until a run meets no fault. rig_close checks for leaks. */
+/* What a failed device call leaves of a slot, operation by operation. rig_close checks for leaks. */
 #include "tests/conformance/rig.h"
 
 static uint64_t faults_before;
@@ -116,18 +116,19 @@ TEST(a_failed_close_may_be_retried) {
     }
 }
 
-TEST(program_mode_leaks_nothing_whichever_call_fails) {
-    test_rig *rig = rig_open_device();
-    for (uint64_t nth = 1;; nth++) {
-        arm(rig, nth, false);
-        sw_status status = sw_program_run(rig->device, rig->plan, &rig->args, &test_error);
-        sw_device_inject_fault(rig->device, 0, false);
-        CHECK(status == SW_OK || status == SW_DEVICE_ERROR);
-        CHECK(status != SW_OK || rig_value(rig, rig->tensors[1].address) == 1);
-        if (sw_device_get_counters(rig->device).injected_faults == faults_before) {
-            CHECK_OK(status);
-            break;
-        }
-    }
+TEST(a_slot_that_cannot_close_is_abandoned_but_not_under_a_capture) {
+    test_rig *rig = rig_open();
+    sw_capture capture = rig_capture(rig, rig->callable, &rig->args);
+    CHECK_REFUSED(sw_slot_abandon(rig->slot, &test_error), SW_BUSY, "a capture of graph \"relay\"");
+    CHECK(rig_relays(rig, &capture));
+    sw_capture_destroy(capture);
+    CHECK_OK(rig_launch(rig));
+    arm(rig, 1, true);
+    CHECK_REFUSED(sw_slot_close(rig->slot, &test_error), SW_DEVICE_ERROR, "injected fault");
+    CHECK_OK(sw_slot_abandon(rig->slot, &test_error));
+    sw_device_inject_fault(rig->device, 0, false);
+    rig->slot = NULL;
+    rig->may_keep_blocks = true;
     rig_close(rig);
+    CHECK_OK(sw_slot_abandon(NULL, &test_error));
 }

@@ -10,10 +10,14 @@ typedef struct double_controls {
     /* Counts down to a call that fails before it does anything. Calls that give something up, or only touch the
      * thread's state, are not counted. */
     atomic_long calls_until_fault;
+    /* That call then finds the context ruined, as by a kernel's fault, and so does each later one until the count is 0.
+     */
+    atomic_bool keep_failing;
     atomic_bool hold_destructors;
 
     atomic_long live_objects; /* blocks, streams, events, modules, graphs, executables, user objects and contexts */
     atomic_long allocations;
+    atomic_long faults;
     atomic_long default_stream_uses;
     atomic_long pauses; /* of a kernel that waits for another */
 } double_controls;

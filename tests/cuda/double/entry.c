@@ -92,6 +92,12 @@ cu_result begin_call(int kind) {
     REQUIRE(initialised, NOT_INITIALIZED);
     REQUIRE(!(kind & IN_CONTEXT) || (depth > 0 && stack[depth - 1]->references > 0), INVALID_CONTEXT);
     bool counts = (kind & MAY_FAIL) && cuda_double_controls.calls_until_fault > 0;
+    bool strikes = counts && cuda_double_controls.calls_until_fault == 1;
+    cuda_double_controls.faults += strikes;
+    if (strikes && cuda_double_controls.keep_failing) {
+        wait_for_all();
+        return SW_CUDA_ERROR_LAUNCH_FAILED;
+    }
     REQUIRE(!counts || --cuda_double_controls.calls_until_fault > 0, UNKNOWN);
     return SW_CUDA_SUCCESS;
 }
