@@ -1,10 +1,21 @@
 #include "witness/cells.h"
 
 #include "base/checked.h"
-#include "base/sort.h"
+#include "base/paint.h"
 
-/* A launch visits about this many heap cells at most: half a second's worth, or in proportion to a larger graph. */
-enum { MOST_VISITS = 1 << 23, VISITS_PER_ARGUMENT = 8 };
+/* A launch visits about this many cells at most, or in proportion to a larger graph. The heap's take half a second. */
+enum { MOST_HEAP_VISITS = 1 << 23, MOST_EXTERNAL_VISITS = 1 << 20, VISITS_PER_ARGUMENT = 8 };
+
+typedef struct tally {
+    uint64_t visits; /* cells, summed over the arguments */
+    uint64_t arguments;
+} tally;
+
+typedef struct tallies {
+    tally heap;
+    tally external_reads;
+    tally external_stores;
+} tallies;
 
 typedef SW_VECTOR(sw_keyed) cut_list; /* position, then space */
 
@@ -101,22 +112,37 @@ static bool sort_cuts(sw_pool *pool, sw_cells *cells, cut_list *list) {
     return true;
 }
 
-/* Very many buffers at different offsets cut each other into very many cells. Dropping cuts keeps the cost linear, and
- * stays sound, as a range takes only the cells that lie wholly within it. */
-static void thin_heap(sw_cells *cells) {
-    uint64_t visits = 0;
-    uint64_t arguments = 0;
+static void add_visits(tally *to, sw_span span, bool counts) {
+    to->visits += counts ? span.end - span.first : 0;
+    to->arguments += counts;
+}
+
+static tallies count_visits(const sw_cells *cells) {
+    tallies counted = {0};
     for (uint32_t index = 0; index < cells->info->task_count; index++) {
         const sw_task *task = sw_graph_task(cells->graph, index);
         for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
-            if (sw_arg_is_buffer(arg->kind) && cells->spaces[arg->index] == SW_HEAP_SPACE) {
+            if (sw_arg_is_buffer(arg->kind)) {
                 sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
-                visits += span.end - span.first;
-                arguments++;
+                bool in_heap = span.space == SW_HEAP_SPACE;
+                add_visits(&counted.heap, span, in_heap);
+                add_visits(&counted.external_reads, span,
+                           !in_heap && (arg->kind == SW_ARG_IN || arg->kind == SW_ARG_INOUT));
+                add_visits(&counted.external_stores, span, !in_heap && arg->kind != SW_ARG_IN);
             }
         }
     }
-    uint64_t stride = visits / SW_MAX(MOST_VISITS, arguments * VISITS_PER_ARGUMENT) + 1;
+    return counted;
+}
+
+static uint64_t allowed_visits(tally counted, uint64_t least) {
+    return SW_MAX(least, counted.arguments * VISITS_PER_ARGUMENT);
+}
+
+/* Very many buffers at different offsets cut each other into very many cells. Dropping cuts keeps the cost linear, and
+ * stays sound, as a range takes only the cells that lie wholly within it. */
+static void thin_heap(sw_cells *cells, tally counted) {
+    uint64_t stride = counted.visits / allowed_visits(counted, MOST_HEAP_VISITS) + 1;
     uint32_t heap_cuts = cells->first_cuts[SW_HEAP_SPACE + 1];
     size_t kept = 0;
     for (size_t cut = 0; cut < cells->cuts.count; cut++) {
@@ -128,6 +154,45 @@ static void thin_heap(sw_cells *cells) {
         cells->first_cuts[space + 1] -= (uint32_t)(cells->cuts.count - kept);
     }
     cells->cuts.count = kept;
+}
+
+static bool list_last_writes(sw_pool *pool, sw_cells *cells) {
+    sw_paint paint;
+    if (!sw_paint_init(pool, &paint, (uint32_t)cells->cuts.count)) {
+        return false;
+    }
+    uint32_t ordinal = 0;
+    for (uint32_t index = 0; index < cells->info->task_count; index++) {
+        const sw_task *task = sw_graph_task(cells->graph, index);
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            if (!sw_cells_writes(cells, task, arg) || cells->spaces[arg->index] == SW_HEAP_SPACE) {
+                continue;
+            }
+            sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
+            if (span.first < span.end) {
+                sw_paint_fill(&paint, span.first, span.end, ordinal);
+            }
+            ordinal++;
+        }
+    }
+    for (uint32_t first = 0, end = 0; first < paint.cell_count; first = end) {
+        uint32_t last = sw_paint_step(&paint, &end);
+        if (!SW_PUSH(pool, &cells->last_writes, (sw_keyed){last, (uint64_t)first << 32 | end})) {
+            return false;
+        }
+    }
+    return sw_sort(pool, cells->last_writes.items, cells->last_writes.count);
+}
+
+/* The checksum reads the caller's buffers at their cuts, so those all stay, and the visits are thinned instead. */
+static bool bound_visits(sw_pool *pool, sw_cells *cells) {
+    tallies counted = count_visits(cells);
+    thin_heap(cells, counted.heap);
+    uint64_t reads = allowed_visits(counted.external_reads, MOST_EXTERNAL_VISITS);
+    cells->most_checked =
+        counted.external_reads.visits > reads ? (uint32_t)(reads / counted.external_reads.arguments) : UINT32_MAX;
+    return counted.external_stores.visits <= allowed_visits(counted.external_stores, MOST_EXTERNAL_VISITS) ||
+           list_last_writes(pool, cells);
 }
 
 sw_status sw_cells_make(sw_pool *pool, const sw_plan *plan, sw_cells *out_cells, sw_error *error) {
@@ -143,7 +208,9 @@ sw_status sw_cells_make(sw_pool *pool, const sw_plan *plan, sw_cells *out_cells,
         return sw_fail_memory(error);
     }
     sw_pool_free(pool, list.items);
-    thin_heap(&cells);
+    if (!bound_visits(pool, &cells)) {
+        return sw_fail_memory(error);
+    }
     *out_cells = cells;
     return SW_OK;
 }

@@ -3,7 +3,7 @@
 #define SW_WITNESS_CELLS_H
 
 #include "base/error.h"
-#include "base/pool.h"
+#include "base/sort.h"
 #include "slotwise/plan.h"
 
 enum { SW_HEAP_SPACE = 0 };
@@ -15,6 +15,13 @@ typedef struct sw_cells {
     uint32_t *spaces;     /* by buffer; SW_NONE for one of the caller's that no launch needs */
     uint32_t *first_cuts; /* by space, and one more */
     SW_VECTOR(uint64_t) cuts;
+
+    /* What keeps the cost linear where many tasks each take many cells of the caller's buffers. */
+    uint32_t most_checked; /* cells of one read, half from each end */
+    /* Usually empty. Otherwise nothing of those buffers is checked, and a cell is written only by its last writer. Each
+     * is a run of cells, as first << 32 | end, under that writer's number among the arguments that write such buffers.
+     */
+    SW_VECTOR(sw_keyed) last_writes;
 } sw_cells;
 
 /* The cells that lie wholly within a range of a buffer. */

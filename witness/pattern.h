@@ -39,8 +39,8 @@ typedef struct sw_witness_state {
     uint64_t epoch;
     uint64_t checksum;
     uint64_t mismatches;
-    uint64_t
-        failed_step; /* these two are of the first mismatch: the step's address, and the byte's, counted as cuts are */
+    /* Of the first mismatch: the step's address, and the byte's, counted as cuts are. */
+    uint64_t failed_step;
     uint64_t failed_position;
 } sw_witness_state;
 

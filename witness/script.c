@@ -25,8 +25,10 @@ typedef struct writer {
     const sw_cells *cells;
     bool explicit_edges;
     buffer_state *buffers;
-    uint64_t *keys;        /* by task */
-    uint32_t *ancestor_of; /* by task: the latest task + 1 that it is known to precede */
+    uint64_t *keys;           /* by task */
+    uint32_t *ancestor_of;    /* by task: the latest task + 1 that it is known to precede */
+    uint32_t external_writes; /* these two go through sw_cells.last_writes */
+    size_t next_last_write;
     uint32_t index;
     const sw_task *task;
 } writer;
@@ -114,11 +116,7 @@ static uint64_t expected_key(const writer *write, uint64_t content, uint64_t own
     return write->ancestor_of[content - 1] == write->index + 1 ? owner : 0;
 }
 
-static bool add_checks(writer *write, const sw_arg *arg) {
-    if (write->explicit_edges && write->cells->spaces[arg->index] != SW_HEAP_SPACE) {
-        return true;
-    }
-    sw_span span = sw_cells_span(write->cells, arg->index, arg->offset, arg->bytes);
+static bool check_span(writer *write, const sw_arg *arg, sw_span span) {
     const uint64_t *contents = contents_of(write, arg->index, span);
     uint64_t owner = write->explicit_edges ? owner_key(write->cells, arg->index) : 0;
     bool fits = contents != NULL;
@@ -133,8 +131,44 @@ static bool add_checks(writer *write, const sw_arg *arg) {
     return fits;
 }
 
+static bool add_checks(writer *write, const sw_arg *arg) {
+    const sw_cells *cells = write->cells;
+    sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
+    if (span.space != SW_HEAP_SPACE && (write->explicit_edges || cells->last_writes.count > 0)) {
+        return true;
+    }
+    if (span.space == SW_HEAP_SPACE || span.end - span.first <= cells->most_checked) {
+        return check_span(write, arg, span);
+    }
+    sw_span head = span;
+    head.end = span.first + cells->most_checked / 2;
+    span.first = span.end - cells->most_checked / 2;
+    return check_span(write, arg, head) && check_span(write, arg, span);
+}
+
+static uint64_t written_key(const writer *write, const sw_arg *arg) {
+    return write->explicit_edges ? owner_key(write->cells, arg->index)
+                                 : sw_witness_mix(write->keys[write->index], (uint64_t)(arg - write->task->args)) | 1;
+}
+
+static bool add_last_writes(writer *write, const sw_arg *arg, sw_span span) {
+    const sw_keyed *runs = write->cells->last_writes.items;
+    size_t *next = &write->next_last_write;
+    bool fits = true;
+    for (; fits && *next < write->cells->last_writes.count && runs[*next].key == write->external_writes; ++*next) {
+        span.first = (uint32_t)(runs[*next].value >> 32);
+        span.end = (uint32_t)runs[*next].value;
+        fits = add_step(write, arg, SW_WITNESS_WRITE, written_key(write, arg), span);
+    }
+    write->external_writes++;
+    return fits;
+}
+
 static bool add_write(writer *write, const sw_arg *arg) {
     sw_span span = sw_cells_span(write->cells, arg->index, arg->offset, arg->bytes);
+    if (span.space != SW_HEAP_SPACE && write->cells->last_writes.count > 0) {
+        return !sw_cells_writes(write->cells, write->task, arg) || add_last_writes(write, arg, span);
+    }
     uint64_t *contents = contents_of(write, arg->index, span);
     if (contents == NULL) {
         return false;
@@ -145,9 +179,7 @@ static bool add_write(writer *write, const sw_arg *arg) {
         const uint64_t *viewed = contents_of(write, source->index, span);
         return viewed != NULL && memmove(contents, viewed, (span.end - span.first) * sizeof *contents) != NULL;
     }
-    uint64_t key = write->explicit_edges
-                       ? owner_key(write->cells, arg->index)
-                       : sw_witness_mix(write->keys[write->index], (uint64_t)(arg - write->task->args)) | 1;
+    uint64_t key = written_key(write, arg);
     for (uint32_t cell = 0; cell < span.end - span.first; cell++) {
         contents[cell] = write->explicit_edges ? write->index + 1 : key;
     }

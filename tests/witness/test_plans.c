@@ -11,6 +11,7 @@
 #include "tests/support/check.h"
 #include "tests/support/plans.h"
 #include "tests/support/random_graph.h"
+#include "witness/pattern.h"
 
 static uint64_t checksum;
 
@@ -164,6 +165,49 @@ TEST(empty_and_huge_buffers_run) {
     CHECK_OK(witness(
         test_plan("none 0; z:output 0; s:state 9000000000; t out none out s[4294967299+]; u in none in s out z"), 1,
         2));
+}
+
+/* Each step writes one more slice of a cache, and then takes all of it by `access`. */
+static sw_plan *growing_cache(uint32_t steps, const char *access) {
+    size_t room = 100 * ((size_t)steps + 1);
+    char *text = malloc(room);
+    CHECK(text != NULL);
+    size_t length = (size_t)snprintf(text, room, "cache:state %u", 64 * steps);
+    for (uint32_t i = 0; i < steps; i++) {
+        length += (size_t)snprintf(text + length, room - length, "; w%u out cache[%u+64]; r%u %s cache[0+%u]", i,
+                                   64 * i, i, access, 64 * (i % 2 == 0 || i + 1 == steps ? i + 1 : i));
+    }
+    sw_plan *plan = test_plan(text);
+    free(text);
+    return plan;
+}
+
+static sw_status count_visits(void *context, sw_stream stream, const void *parameter, size_t bytes, sw_error *error) {
+    (void)stream, (void)bytes, (void)error;
+    const sw_witness_work *work = parameter;
+    for (uint64_t i = 0; i < work->step_count; i++) {
+        *(atomic_uint_fast64_t *)context += work->steps[i].cell_count;
+    }
+    return SW_OK;
+}
+
+TEST(many_tasks_over_many_ranges_of_the_callers_cost_no_square_and_keep_their_checksum) {
+    enum { STEPS = 3000 }; /* STEPS * STEPS / 2 visits, if each task took every cell */
+    /* From a witness that does take every cell. */
+    static const struct {
+        const char *access;
+        uint64_t checksum;
+    } cases[] = {{"in", 0x642d926878ef5f7dULL}, {"inout", 0xaff0f0a14ede280fULL}};
+    for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
+        sw_plan *plan = growing_cache(STEPS, cases[i].access);
+        sw_device *device = open_sim(1);
+        atomic_uint_fast64_t visits = 0;
+        CHECK_OK(witness_on(device, plan, (sw_witness_options){.launcher = count_visits, .launcher_context = &visits}));
+        CHECK(visits > STEPS && visits < 1100000);
+        sw_device_release(device);
+        CHECK_OK(witness(plan, 1, 0));
+        CHECK_EQ(checksum, cases[i].checksum);
+    }
 }
 
 typedef struct subject {
