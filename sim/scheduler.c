@@ -31,9 +31,9 @@ struct sw_scheduler {
     _Atomic(worker *) failed;
     _Atomic uint32_t allowance; /* how many a worker may hold; written under the lock */
 
-    pthread_mutex_t lock; /* guards what follows, and each worker's `asleep` */
-    const sw_job *job;    /* NULL between runs */
-    uint32_t *ready;      /* a stack */
+    pthread_mutex_t lock;  /* guards what follows, and each worker's `asleep` */
+    const sw_sim_job *job; /* NULL between runs */
+    uint32_t *ready;       /* a stack */
     uint32_t ready_count;
     uint32_t busy_count;
     uint32_t asleep_count;
@@ -139,10 +139,10 @@ static void record_failure(worker *self, uint32_t task, sw_status status) {
 }
 
 /* Runs a task, and then each successor that it is left with. */
-static void run_from(worker *self, const sw_job *job, uint32_t position) {
+static void run_from(worker *self, const sw_sim_job *job, uint32_t position) {
     sw_scheduler *scheduler = self->scheduler;
     const sw_executable *executable = job->executable;
-    size_t own = (size_t)(self - scheduler->workers) * sw_job_stride(executable);
+    size_t own = (size_t)(self - scheduler->workers) * sw_sim_job_stride(executable);
     sw_kernel_call call = {.args = job->args + own,
                            .stream = {executable->slot->device, &scheduler->sim->at_once, SW_STREAM_COMPUTE}};
     while (position != SW_NONE && !has_failed(scheduler)) {
@@ -184,7 +184,7 @@ static void take(worker *self) {
 static void work(worker *self) {
     sw_scheduler *scheduler = self->scheduler;
     while (scheduler->job != NULL && scheduler->ready_count > 0 && !has_failed(scheduler)) {
-        const sw_job *job = scheduler->job;
+        const sw_sim_job *job = scheduler->job;
         take(self);
         if (scheduler->ready_count > 0) {
             wake_one(scheduler);
@@ -231,7 +231,7 @@ void sw_scheduler_reset(sw_scheduler *scheduler, const sw_regions *regions, void
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-const sw_error *sw_scheduler_run(sw_scheduler *scheduler, const sw_job *job, uint32_t *out_failed_task) {
+const sw_error *sw_scheduler_run(sw_scheduler *scheduler, const sw_sim_job *job, uint32_t *out_failed_task) {
     pthread_mutex_lock(&scheduler->lock);
     scheduler->job = job;
     work(&scheduler->workers[0]);

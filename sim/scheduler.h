@@ -6,16 +6,16 @@
 
 typedef struct sw_scheduler sw_scheduler;
 
-typedef struct sw_job {
+typedef struct sw_sim_job {
     const sw_executable *executable;
     sw_regions regions; /* in the slot */
     const void *packet;
-    sw_kernel_arg *args; /* these two have sw_job_stride entries for each worker */
+    sw_kernel_arg *args; /* these two have sw_sim_job_stride entries for each worker */
     void **values;
-} sw_job;
+} sw_sim_job;
 
 /* The spare entries keep two workers' arguments off one cache line. */
-static inline size_t sw_job_stride(const sw_executable *executable) {
+static inline size_t sw_sim_job_stride(const sw_executable *executable) {
     return (size_t)executable->most_args + 16;
 }
 
@@ -29,6 +29,6 @@ void sw_scheduler_stop(sw_scheduler *scheduler);
 void sw_scheduler_reset(sw_scheduler *scheduler, const sw_regions *regions, void *region);
 /* Works alongside the workers until all tasks have run, and answers NULL. If a kernel fails, it waits for those that
  * are running and answers that failure, which lives until the next run. */
-const sw_error *sw_scheduler_run(sw_scheduler *scheduler, const sw_job *job, uint32_t *out_failed_task);
+const sw_error *sw_scheduler_run(sw_scheduler *scheduler, const sw_sim_job *job, uint32_t *out_failed_task);
 
 #endif

@@ -67,7 +67,7 @@ sw_status sw_sim_load(void *self, const sw_executable *executable, void **out_st
                            executable->kernel_names[i]);
         }
     }
-    size_t count = sw_job_stride(executable) * sim->options.workers;
+    size_t count = sw_sim_job_stride(executable) * sim->options.workers;
     sw_pool pool = sw_pool_make(&sim->allocator);
     executable_state *state;
     if (!SW_NEW(&pool, state, 1) || !SW_NEW(&pool, state->args, count) || !SW_NEW(&pool, state->values, count)) {
@@ -160,7 +160,7 @@ static void run_execute(void *data) {
     uint32_t failed_task = 0;
     if (slot->admitted != NULL) {
         const executable_state *state = slot->admitted->state;
-        sw_job job = {slot->admitted, regions_in_slot(slot->admitted), &slot->packet, state->args, state->values};
+        sw_sim_job job = {slot->admitted, regions_in_slot(slot->admitted), &slot->packet, state->args, state->values};
         failure = sw_scheduler_run(slot->scheduler, &job, &failed_task);
     }
     finish(memory, failure, failed_task);
