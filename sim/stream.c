@@ -94,11 +94,12 @@ static sw_status start_stream(sw_sim *sim, void **out_stream, sw_error *error) {
             return SW_OK;
         }
     }
-    sw_sim_stream *stream =
-        sw_pool_array(&sim->pool, 1, sizeof *stream + (QUEUE_WORDS + LONGEST_OP_WORDS) * sizeof(uint64_t));
-    if (stream == NULL) {
+    /* A vector's room is not zeroed, so the ring's pages stay untouched whatever the allocator. */
+    SW_VECTOR(uint64_t) room = {0};
+    if (!SW_RESERVE(&sim->pool, &room, sizeof(sw_sim_stream) / sizeof(uint64_t) + QUEUE_WORDS + LONGEST_OP_WORDS)) {
         return sw_fail_memory(error);
     }
+    sw_sim_stream *stream = (sw_sim_stream *)room.items;
     *stream = (sw_sim_stream){.sim = sim,
                               .next = sim->streams,
                               .has_work = PTHREAD_COND_INITIALIZER,
