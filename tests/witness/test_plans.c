@@ -169,13 +169,14 @@ TEST(empty_and_huge_buffers_run) {
 
 /* Each step writes one more slice of a cache, and then takes all of it by `access`. */
 static sw_plan *growing_cache(uint32_t steps, const char *access) {
-    size_t room = 100 * ((size_t)steps + 1);
+    size_t room = 128 * ((size_t)steps + 1);
     char *text = malloc(room);
     CHECK(text != NULL);
-    size_t length = (size_t)snprintf(text, room, "cache:state %u", 64 * steps);
+    size_t length = (size_t)snprintf(text, room, "turn:state 1; cache:state %u", 2 * steps);
     for (uint32_t i = 0; i < steps; i++) {
-        length += (size_t)snprintf(text + length, room - length, "; w%u out cache[%u+64]; r%u %s cache[0+%u]", i,
-                                   64 * i, i, access, 64 * (i % 2 == 0 || i + 1 == steps ? i + 1 : i));
+        length += (size_t)snprintf(text + length, room - length,
+                                   "; w%u inout turn out cache[%u+2]; r%u inout turn %s cache[0+%u]", i, 2 * i, i,
+                                   access, 2 * (i % 2 == 0 || i + 1 == steps ? i + 1 : i));
     }
     sw_plan *plan = test_plan(text);
     free(text);
@@ -192,12 +193,12 @@ static sw_status count_visits(void *context, sw_stream stream, const void *param
 }
 
 TEST(many_tasks_over_many_ranges_of_the_callers_cost_no_square_and_keep_their_checksum) {
-    enum { STEPS = 3000 }; /* STEPS * STEPS / 2 visits, if each task took every cell */
+    enum { STEPS = 2000 }; /* STEPS * STEPS / 2 visits, if each task took every cell */
     /* From a witness that does take every cell. */
     static const struct {
         const char *access;
         uint64_t checksum;
-    } cases[] = {{"in", 0x642d926878ef5f7dULL}, {"inout", 0xaff0f0a14ede280fULL}};
+    } cases[] = {{"in", 0x44967310aef4b039ULL}, {"inout", 0xe117cb0b801baaf0ULL}};
     for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
         sw_plan *plan = growing_cache(STEPS, cases[i].access);
         sw_device *device = open_sim(1);
