@@ -167,16 +167,16 @@ TEST(empty_and_huge_buffers_run) {
         2));
 }
 
-/* Each step writes one more slice of a cache, and then takes all of it by `access`. */
-static sw_plan *growing_cache(uint32_t steps, const char *access) {
-    size_t room = 128 * ((size_t)steps + 1);
+/* Each step writes one more slice of a cache, and then takes all of it by `access`. `others` is a sketch to add. */
+static sw_plan *growing_cache(uint32_t steps, const char *access, const char *others) {
+    size_t room = 128 * ((size_t)steps + 1) + strlen(others);
     char *text = malloc(room);
     CHECK(text != NULL);
-    size_t length = (size_t)snprintf(text, room, "turn:state 1; cache:state %u", 2 * steps);
+    size_t length = (size_t)snprintf(text, room, "%sturn:state 1; cache:state %u", others, 2 * steps);
     for (uint32_t i = 0; i < steps; i++) {
         length += (size_t)snprintf(text + length, room - length,
                                    "; w%u inout turn out cache[%u+2]; r%u inout turn %s cache[0+%u]", i, 2 * i, i,
-                                   access, 2 * (i % 2 == 0 || i + 1 == steps ? i + 1 : i));
+                                   access, 2 * (i + 1));
     }
     sw_plan *plan = test_plan(text);
     free(text);
@@ -192,22 +192,25 @@ static sw_status count_visits(void *context, sw_stream stream, const void *param
     return SW_OK;
 }
 
+/* Independent graphs add their checksums, so a small one shows whether a large one beside it changes what it writes. */
 TEST(many_tasks_over_many_ranges_of_the_callers_cost_no_square_and_keep_their_checksum) {
     enum { STEPS = 2000 }; /* STEPS * STEPS / 2 visits, if each task took every cell */
-    /* From a witness that does take every cell. */
-    static const struct {
-        const char *access;
-        uint64_t checksum;
-    } cases[] = {{"in", 0x44967310aef4b039ULL}, {"inout", 0xe117cb0b801baaf0ULL}};
-    for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
-        sw_plan *plan = growing_cache(STEPS, cases[i].access);
+    const char small[] = "s:state 900; y:output 64; t 64; a out s[100+700]; b inout s[300+90] out s[700+150] out t;"
+                         "c in s in t out y; d out s[340+200]; e inout y[8+8];";
+    CHECK_OK(witness(test_plan(small), 1, 0));
+    uint64_t alone = checksum;
+    for (int stores = 0; stores < 2; stores++) {
+        const char *access = stores ? "inout" : "in";
+        sw_plan *plan = growing_cache(STEPS, access, "");
         sw_device *device = open_sim(1);
         atomic_uint_fast64_t visits = 0;
         CHECK_OK(witness_on(device, plan, (sw_witness_options){.launcher = count_visits, .launcher_context = &visits}));
         CHECK(visits > STEPS && visits < 1100000);
         sw_device_release(device);
         CHECK_OK(witness(plan, 1, 0));
-        CHECK_EQ(checksum, cases[i].checksum);
+        uint64_t both = alone + checksum;
+        CHECK_OK(witness(growing_cache(STEPS, access, small), 2, 0));
+        CHECK_EQ(checksum, both);
     }
 }
 
