@@ -53,33 +53,42 @@ bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells
     return true;
 }
 
-static sw_cell_node join(sw_cell_node a, sw_cell_node b) {
-    return (sw_cell_node){.latest = SW_MAX(a.latest, b.latest),
-                          .mixed = a.mixed || b.mixed || a.latest != b.latest,
-                          .written = a.written && b.written};
-}
-
 void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer) {
+    sw_cell_node *node = tree.node;
     if (sw_tree_within(tree, cells)) {
-        *tree.node = (sw_cell_node){.latest = writer, .written = true};
-    } else if (sw_tree_meets(tree, cells)) {
-        sw_cell_tree lower = sw_lower_half(tree);
-        sw_cell_tree upper = sw_upper_half(tree);
-        if (!tree.node->mixed) {
-            *lower.node = *upper.node = *tree.node;
-        }
-        sw_record_write(lower, cells, writer);
-        sw_record_write(upper, cells, writer);
-        *tree.node = join(*lower.node, *upper.node);
+        *node = (sw_cell_node){.latest = writer, .written = true};
+        return;
     }
+    sw_cell_tree lower = sw_lower_half(tree);
+    sw_cell_tree upper = sw_upper_half(tree);
+    if (!node->mixed) {
+        *lower.node = *upper.node = *node;
+    }
+    if (cells.first < lower.cells.end) {
+        sw_record_write(lower, cells, writer);
+    }
+    if (cells.end > lower.cells.end) {
+        sw_record_write(upper, cells, writer);
+    }
+    bool mixed = lower.node->mixed | upper.node->mixed | (lower.node->latest != upper.node->latest);
+    *node = (sw_cell_node){.latest = writer, .mixed = mixed, .written = lower.node->written & upper.node->written};
 }
 
-sw_cell_node sw_summarise_cells(sw_cell_tree tree, sw_span cells) {
-    if (!sw_tree_meets(tree, cells)) {
-        return (sw_cell_node){.written = true};
+static void add_to_summary(sw_cell_tree tree, sw_span cells, sw_cell_summary *summary) {
+    while (tree.node->mixed && !sw_tree_within(tree, cells)) {
+        sw_cell_tree lower = sw_lower_half(tree);
+        bool reaches_upper = cells.end > lower.cells.end;
+        if (reaches_upper && cells.first < lower.cells.end) {
+            add_to_summary(lower, cells, summary);
+        }
+        tree = reaches_upper ? sw_upper_half(tree) : lower;
     }
-    if (!tree.node->mixed || sw_tree_within(tree, cells)) {
-        return *tree.node;
-    }
-    return join(sw_summarise_cells(sw_lower_half(tree), cells), sw_summarise_cells(sw_upper_half(tree), cells));
+    summary->latest = SW_MAX(summary->latest, tree.node->latest);
+    summary->written &= tree.node->written;
+}
+
+sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells) {
+    sw_cell_summary summary = {.written = true};
+    add_to_summary(tree, cells, &summary);
+    return summary;
 }

@@ -64,9 +64,13 @@ static inline bool sw_tree_within(sw_cell_tree tree, sw_span cells) {
     return cells.first <= tree.cells.first && tree.cells.end <= cells.end;
 }
 
-void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer);
+typedef struct sw_cell_summary {
+    uint32_t latest;
+    bool written;
+} sw_cell_summary;
 
-/* The `latest` and `written` of the cells together. */
-sw_cell_node sw_summarise_cells(sw_cell_tree tree, sw_span cells);
+/* In both, `cells` must meet the tree. No writer may be below one recorded before it. */
+void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer);
+sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells);
 
 #endif

@@ -2,6 +2,8 @@
  * writers. So only writes are recorded, and many readers cost nothing extra. */
 #include "graph/sweep.h"
 
+enum { FEW_EDGES_PER_ACCESS = 8 };
+
 static sw_status refuse_unwritten(const sw_derivation *state, const sw_access *read) {
     const sw_arg *arg = read->arg;
     return sw_fail(state->error, SW_INVALID_ARGUMENT,
@@ -81,12 +83,17 @@ sw_status sw_add_hazards(sw_derivation *state) {
     if (!sw_cut_into_cells(state->pool, state->graph, &cells)) {
         return sw_fail_memory(state->error);
     }
-    sw_round last = SW_NEAREST_WRITER;
+    uint64_t wide_cells = 0; /* the most edges that the wide reads can need in one direction */
     for (size_t a = 0; a < cells.accesses.count; a++) {
-        last = sw_is_wide(&cells, &cells.accesses.items[a]) ? SW_ALL_WRITERS : last;
+        const sw_access *access = &cells.accesses.items[a];
+        wide_cells += sw_is_wide(&cells, access) ? sw_span_length(access->cells) : 0;
     }
-    for (sw_round which = SW_NEAREST_WRITER; which <= last; which++) {
-        SW_TRY(run_round(state, &cells, which));
+    SW_TRY(run_round(state, &cells, SW_NEAREST_WRITER));
+    if (wide_cells > FEW_EDGES_PER_ACCESS * cells.accesses.count) {
+        SW_TRY(run_round(state, &cells, SW_SAMPLED_WRITERS));
+    }
+    if (wide_cells > 0) {
+        SW_TRY(run_round(state, &cells, SW_ALL_WRITERS));
     }
     sw_pool_free(state->pool, cells.accesses.items);
     return SW_OK;

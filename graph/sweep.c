@@ -192,7 +192,7 @@ static sw_status link_to_writers(sw_sweep *pass, query *asking, sw_cell_tree tre
 
 sw_status sw_sweep_link(sw_sweep *pass, const sw_access *access, bool *out_written) {
     sw_cell_tree tree = sw_buffer_tree(pass->cells, pass->nodes, access->arg->index);
-    sw_cell_node summary = sw_summarise_cells(tree, access->cells);
+    sw_cell_summary summary = sw_summarise_cells(tree, access->cells);
     const uint32_t grains[] = {[SW_NEAREST_WRITER] = sw_is_wide(pass->cells, access) ? UINT32_MAX : 0,
                                [SW_SAMPLED_WRITERS] = sw_span_length(access->cells) / SAMPLES,
                                [SW_ALL_WRITERS] = 0};
