@@ -77,11 +77,12 @@ static void set_board(sw_slicer *slicer, uint32_t start, uint32_t end, uint64_t 
 static sw_outcome pack_slice(sw_slicer *slicer, uint32_t start, uint32_t end, uint64_t target) {
     sw_job *job = slicer->job;
     sw_search *s = &slicer->search;
+    uint64_t ceiling = sw_round_up(target, job->problem->grain);
     set_board(slicer, start, end, target);
     sw_outcome outcome = SW_GAVE_UP;
     uint64_t failures = FAILURES_PER_RUN * sw_luby(slicer->tries);
     for (int run = 0; run < RUNS_PER_SLICE && outcome == SW_GAVE_UP; run++) {
-        sw_search_clear(s, sw_round_up(target, job->problem->grain));
+        sw_search_clear(s, ceiling);
         outcome =
             sw_search_attempt(s, &job->random, run % 2 == 0 ? SW_PLAIN : SW_SEALING, failures, sw_job_steps_left(job));
         job->steps += s->steps + 200;
