@@ -3,7 +3,10 @@
 #include <link.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/stat.h>
 
+#include "base/file.h"
+#include "base/strangers.h"
 #include "sim/sim.h"
 
 /* Where a struct of up to this size is passed depends on the types of its members. */
@@ -73,6 +76,20 @@ static sw_status add_for_task(loader *load, const sw_task *task, sw_error *error
     return sw_sim_add_kernel(load->device, task->kernel, function, signature, error);
 }
 
+/* The system's loader calls a pointer to the library, or a failed download, an invalid ELF header. */
+static sw_status refuse_library(const sw_sim *sim, const char *path, const char *reason, sw_error *error) {
+    struct stat facts;
+    sw_file file;
+    const char *stranger = NULL;
+    if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
+        sw_file_open(path, &sim->allocator, &file, NULL) == SW_OK) {
+        stranger = sw_describe_stranger((sw_text){(const char *)file.data, file.bytes});
+        sw_file_close(&file);
+    }
+    return stranger != NULL ? sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s: the file is %s", path, stranger)
+                            : sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s", reason);
+}
+
 static sw_status add_all(loader *load, sw_sim *sim, const char *path, sw_error *error) {
     /* Without a slash, dlopen would search the system's folders. */
     const char *explicit_path = sw_pool_format(&load->pool, "%s%s", strchr(path, '/') != NULL ? "" : "./", path);
@@ -81,7 +98,7 @@ static sw_status add_all(loader *load, sw_sim *sim, const char *path, sw_error *
     }
     load->library = dlopen(explicit_path, RTLD_NOW | RTLD_LOCAL);
     if (load->library == NULL) {
-        return sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s", dlerror());
+        return refuse_library(sim, path, dlerror(), error);
     }
     pthread_mutex_lock(&sim->lock);
     bool kept = SW_PUSH(&sim->pool, &sim->libraries, load->library);

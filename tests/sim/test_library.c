@@ -1,4 +1,6 @@
 /* Kernels from a shared library: that of the examples. */
+#include <stdio.h>
+
 #include "slotwise/sim.h"
 #include "slotwise/slot.h"
 #include "tests/support/check.h"
@@ -14,6 +16,10 @@ TEST(the_graphs_kernels_are_added_with_declared_or_inferred_signatures) {
     CHECK_OK(sw_sim_create(NULL, &device, &test_error));
     CHECK_REFUSED(sw_sim_add_library(device, KERNELS ".absent", sw_plan_graph(plan), NULL, &test_error), SW_IO_ERROR,
                   "kernels.so.absent");
+    const char *pointer = test_scratch_path("kernels.so");
+    FILE *file = fopen(pointer, "w");
+    CHECK(file != NULL && fputs("version https://git-lfs.github.com/spec/v1\n", file) >= 0 && fclose(file) == 0);
+    CHECK_REFUSED(sw_sim_add_library(device, pointer, sw_plan_graph(plan), NULL, &test_error), SW_IO_ERROR, "Git LFS");
     CHECK_OK(sw_sim_add_library(device, KERNELS, sw_plan_graph(plan), NULL, &test_error));
     CHECK(sw_device_find_kernel(device, "project") == NULL);
     float x[] = {-4, 10};
