@@ -1,6 +1,5 @@
 #include "graph/cells.h"
 
-#include "base/checked.h"
 #include "base/sort.h"
 
 /* A cut's value is twice its access, plus 1 if it is where that ends. */
@@ -40,12 +39,13 @@ bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells
         latest_cuts[buffer] = cuts.items[c].key;
         *(cuts.items[c].value % 2 == 0 ? &access->cells.first : &access->cells.end) = cut_counts[buffer];
     }
-    for (size_t a = 0; a < cells.accesses.count; a++) {
-        sw_access *access = &cells.accesses.items[a];
-        access->cells.end = access->cells.end != 0 ? access->cells.end : cut_counts[access->arg->index] + 1;
-    }
     for (uint32_t buffer = 0; buffer < graph->info.buffer_count; buffer++) {
         cells.firsts[buffer + 1] += cells.firsts[buffer] + 1;
+    }
+    for (size_t a = 0; a < cells.accesses.count; a++) {
+        sw_span *span = &cells.accesses.items[a].cells;
+        const uint32_t *first = &cells.firsts[cells.accesses.items[a].arg->index];
+        *span = (sw_span){first[0] + span->first, span->end != 0 ? first[0] + span->end : first[1]};
     }
     sw_pool_free(pool, cuts.items);
     sw_pool_free(pool, latest_cuts);
@@ -53,42 +53,26 @@ bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells
     return true;
 }
 
-void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer) {
-    sw_cell_node *node = tree.node;
-    if (sw_tree_within(tree, cells)) {
-        *node = (sw_cell_node){.latest = writer, .written = true};
-        return;
-    }
-    sw_cell_tree lower = sw_lower_half(tree);
-    sw_cell_tree upper = sw_upper_half(tree);
-    if (!node->mixed) {
-        *lower.node = *upper.node = *node;
-    }
-    if (cells.first < lower.cells.end) {
-        sw_record_write(lower, cells, writer);
-    }
-    if (cells.end > lower.cells.end) {
-        sw_record_write(upper, cells, writer);
-    }
-    bool mixed = lower.node->mixed | upper.node->mixed | (lower.node->latest != upper.node->latest);
-    *node = (sw_cell_node){.latest = writer, .mixed = mixed, .written = lower.node->written & upper.node->written};
+static sw_access *access_at(const sw_sweep *sweep, size_t index) {
+    return &sweep->cells->accesses.items[sweep->forward ? index : sweep->cells->accesses.count - 1 - index];
 }
 
-static void add_to_summary(sw_cell_tree tree, sw_span cells, sw_cell_summary *summary) {
-    while (tree.node->mixed && !sw_tree_within(tree, cells)) {
-        sw_cell_tree lower = sw_lower_half(tree);
-        bool reaches_upper = cells.end > lower.cells.end;
-        if (reaches_upper && cells.first < lower.cells.end) {
-            add_to_summary(lower, cells, summary);
-        }
-        tree = reaches_upper ? sw_upper_half(tree) : lower;
+sw_access *sw_sweep_next(sw_sweep *sweep, bool *out_record) {
+    if (sweep->linked == sweep->cells->accesses.count) {
+        return NULL;
     }
-    summary->latest = SW_MAX(summary->latest, tree.node->latest);
-    summary->written &= tree.node->written;
+    *out_record = access_at(sweep, sweep->recorded)->task != access_at(sweep, sweep->linked)->task;
+    return access_at(sweep, *out_record ? sweep->recorded++ : sweep->linked++);
 }
 
-sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells) {
-    sw_cell_summary summary = {.written = true};
-    add_to_summary(tree, cells, &summary);
-    return summary;
+void sw_sweep_update_breaks(sw_sweep *sweep, const sw_access *write) {
+    sw_span cells = write->cells;
+    for (uint32_t cell; (cell = sw_index_set_next(&sweep->breaks, cells.first + 1)) < cells.end;) {
+        sw_index_set_remove(&sweep->breaks, cell);
+    }
+    sw_index_set_add(&sweep->breaks, cells.first);
+    sw_index_set_add(&sweep->breaks, cells.end);
+    if (write->continues_run[sweep->forward]) {
+        sw_index_set_remove(&sweep->breaks, sweep->forward ? cells.first : cells.end);
+    }
 }

@@ -1,76 +1,42 @@
-/* Each buffer is cut into cells wherever a range starts or ends inside it, and a tree over its cells knows their latest
- * writers. Most buffers are one cell, and so one node. */
+/* The buffers lie end to end in one row of cells, cut wherever a range starts or ends. Most buffers are one cell. */
 #ifndef SW_GRAPH_CELLS_H
 #define SW_GRAPH_CELLS_H
 
+#include "base/index_set.h"
 #include "graph/graph.h"
 
-/* An argument that touches bytes. */
+/* An argument that touches bytes. The sweeps of hazards.c fill in the last two fields, backward and forward. */
 typedef struct sw_access {
     const sw_arg *arg;
     uint32_t task;
-    sw_span cells; /* of its buffer */
+    sw_span cells;
+    bool continues_run[2]; /* a write that follows the writer of the cell before it */
+    bool deferred[2];      /* a read whose edges are left to wide_reads.c */
 } sw_access;
 
 typedef struct sw_cells {
     SW_VECTOR(sw_access) accesses; /* in task order */
-    uint32_t *firsts;              /* for each buffer, the cells of those before it; then the count of all */
+    uint32_t *firsts;              /* each buffer's first cell, and then the count of all */
 } sw_cells;
 
 /* False when memory runs out. */
 SW_MUST_USE bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells);
 
-/* Writers are numbered from 1 in the order in which they are recorded. All zeros is a range that nothing has written.
- */
-typedef struct sw_cell_node {
-    uint32_t latest;
-    bool mixed;   /* its cells differ; otherwise the nodes below it mean nothing */
-    bool written; /* every cell is */
-    /* What the tree's user has learnt about these writers. A write to any of the cells clears it. */
-    bool visited;
-    uint8_t last_count;
-    uint32_t readers;
-} sw_cell_node;
+/* One pass over the accesses. Between two breaks lies a run, in which each cell's writer happens before the next
+ * cell's, so one edge serves them all. Without that, a cache that is filled slice by slice and read at every step would
+ * have quadratically many. */
+typedef struct sw_sweep {
+    const sw_cells *cells;
+    bool forward;
+    sw_index_set breaks;
+    size_t linked;
+    size_t recorded;
+} sw_sweep;
 
-typedef struct sw_cell_tree {
-    sw_cell_node *node;
-    sw_span cells;
-} sw_cell_tree;
+/* Gives each access twice, and then NULL: to be linked, and later to be recorded, as a task's writes count only from
+ * the next task on. */
+sw_access *sw_sweep_next(sw_sweep *sweep, bool *out_record);
 
-/* `nodes` has two for each cell of the graph. */
-static inline sw_cell_tree sw_buffer_tree(const sw_cells *cells, sw_cell_node *nodes, uint32_t buffer) {
-    const uint32_t *first = &cells->firsts[buffer];
-    return (sw_cell_tree){nodes + 2 * (size_t)first[0], {0, first[1] - first[0]}};
-}
-
-static inline uint32_t sw_span_length(sw_span span) {
-    return span.end - span.first;
-}
-
-static inline sw_cell_tree sw_lower_half(sw_cell_tree tree) {
-    return (sw_cell_tree){tree.node + 1, {tree.cells.first, tree.cells.first + sw_span_length(tree.cells) / 2}};
-}
-
-static inline sw_cell_tree sw_upper_half(sw_cell_tree tree) {
-    uint32_t half = sw_span_length(tree.cells) / 2;
-    return (sw_cell_tree){tree.node + 2 * (size_t)half, {tree.cells.first + half, tree.cells.end}};
-}
-
-static inline bool sw_tree_meets(sw_cell_tree tree, sw_span cells) {
-    return cells.first < tree.cells.end && tree.cells.first < cells.end;
-}
-
-static inline bool sw_tree_within(sw_cell_tree tree, sw_span cells) {
-    return cells.first <= tree.cells.first && tree.cells.end <= cells.end;
-}
-
-typedef struct sw_cell_summary {
-    uint32_t latest;
-    bool written;
-} sw_cell_summary;
-
-/* In both, `cells` must meet the tree. No writer may be below one recorded before it. */
-void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer);
-sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells);
+void sw_sweep_update_breaks(sw_sweep *sweep, const sw_access *write);
 
 #endif

@@ -11,6 +11,26 @@ sw_status sw_make_room_for_edge(sw_derivation *state, uint32_t later) {
     return SW_RESERVE(state->pool, &state->waits, state->waits.count + 1) ? SW_OK : sw_fail_memory(state->error);
 }
 
+void sw_clear_edges(sw_derivation *state) {
+    uint32_t count = state->graph->info.task_count;
+    memset(state->next_waiter, 0xff, count * sizeof *state->next_waiter);
+    memset(state->latest_waited, 0, count * sizeof *state->latest_waited);
+    state->waits.count = 0;
+}
+
+sw_status sw_check_unwritten(const sw_derivation *state, const sw_access *access) {
+    const sw_arg *arg = access->arg;
+    if ((arg->kind != SW_ARG_IN && arg->kind != SW_ARG_INOUT) ||
+        state->graph->buffers[arg->index].kind != SW_BUFFER_TEMP) {
+        return SW_OK;
+    }
+    return sw_fail(state->error, SW_INVALID_ARGUMENT,
+                   "task \"%s\" reads bytes [%" PRIu64 ", %" PRIu64
+                   ") of temp \"%s\", but nothing wrote all of them before; write it first, or make it an input",
+                   state->graph->tasks[access->task].name, arg->offset, arg->offset + arg->bytes,
+                   state->graph->buffers[arg->index].name);
+}
+
 /* The tasks at which a call starts, or ends. An edge for each pair of those orders the whole calls. */
 typedef struct call_ends {
     SW_VECTOR(uint32_t) tasks;
@@ -64,7 +84,7 @@ sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool 
     if (!SW_NEW(scratch, state.next_waiter, count) || !SW_NEW(scratch, state.latest_waited, count)) {
         return sw_fail_memory(error);
     }
-    memset(state.next_waiter, 0xff, count * sizeof *state.next_waiter);
+    sw_clear_edges(&state);
     if (!graph->info.properties.explicit_edges) {
         SW_TRY(sw_add_hazards(&state));
     }

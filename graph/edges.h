@@ -4,7 +4,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "graph/graph.h"
+#include "graph/cells.h"
 #include "slotwise/limits.h"
 
 typedef struct sw_derivation {
@@ -36,5 +36,14 @@ static inline SW_MUST_USE sw_status sw_add_edge(sw_derivation *state, uint32_t e
 /* Orders every two tasks whose ranges overlap, unless both only read. Refuses a read of temp bytes that nothing wrote.
  */
 SW_MUST_USE sw_status sw_add_hazards(sw_derivation *state);
+
+/* Does that for the deferred reads, and leaves out the edges that the others are known to imply. */
+SW_MUST_USE sw_status sw_link_wide_reads(sw_derivation *state, const sw_cells *cells);
+
+/* For an access that has found some of its cells unwritten: refuses it if it reads them from a temp. */
+SW_MUST_USE sw_status sw_check_unwritten(const sw_derivation *state, const sw_access *access);
+
+/* Forgets every edge. */
+void sw_clear_edges(sw_derivation *state);
 
 #endif

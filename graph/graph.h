@@ -59,6 +59,10 @@ typedef struct sw_span {
     uint32_t end;
 } sw_span;
 
+static inline uint32_t sw_span_length(sw_span span) {
+    return span.end - span.first;
+}
+
 /* One `after`: indices into the spans. */
 typedef struct sw_ordering {
     SW_VECTOR(sw_span) spans;

@@ -1,81 +1,155 @@
 /* Forward, each access waits for the latest writers of its bytes. Backward, each read is waited for by the next
- * writers. So only writes are recorded, and many readers cost nothing extra. */
-#include "graph/sweep.h"
+ * writers. So only writes are recorded, and many readers cost nothing extra.
+ *
+ * That takes an edge for each run (cells.h) that an access meets. If those grow far more numerous than the accesses,
+ * the sweeps start again, and defer each read of many runs. */
+#include "base/paint.h"
+#include "graph/edges.h"
 
-enum { FEW_EDGES_PER_ACCESS = 8 };
+enum { MANY_CELLS = 32, LONGEST_SEARCH = 4096, MANY_RUNS = 16, EDGES_ALWAYS_ALLOWED = 1 << 18 };
 
-static sw_status refuse_unwritten(const sw_derivation *state, const sw_access *read) {
-    const sw_arg *arg = read->arg;
-    return sw_fail(state->error, SW_INVALID_ARGUMENT,
-                   "task \"%s\" reads bytes [%" PRIu64 ", %" PRIu64
-                   ") of temp \"%s\", but nothing wrote all of them before; write it first, or make it an input",
-                   state->graph->tasks[read->task].name, arg->offset, arg->offset + arg->bytes,
-                   state->graph->buffers[arg->index].name);
+typedef struct hazard_sweep {
+    sw_sweep sweep;
+    sw_derivation *state;
+    bool defers;
+    uint32_t *first_waits; /* where each task's waits from the forward sweep start, if it has any */
+    sw_paint writers;
+    const sw_access **nearest_reads; /* of each buffer */
+    uint32_t *searches;              /* the latest that visited each task */
+    uint32_t search;
+    uint32_t *stack;
+} hazard_sweep;
+
+static bool within_budget(const sw_derivation *state, const sw_cells *cells) {
+    return state->waits.count <= SW_MIN(EDGES_ALWAYS_ALLOWED + MANY_RUNS * cells->accesses.count, SW_MAX_EDGES / 2);
 }
 
-static sw_status link_access(sw_sweep *pass, const sw_access *access) {
-    const sw_arg *arg = access->arg;
-    if ((!pass->forward && arg->kind != SW_ARG_IN) ||
-        (pass->round != SW_NEAREST_WRITER && !sw_is_wide(pass->cells, access))) {
+/* The writer that stands for the run at `*cell`, which then moves past it. */
+static uint32_t step_over_run(const hazard_sweep *pass, const sw_access *access, uint32_t *cell) {
+    uint32_t next_break = sw_index_set_next(&pass->sweep.breaks, *cell + 1);
+    uint32_t end = SW_MIN(next_break, access->cells.end);
+    *cell = pass->sweep.forward ? end - 1 : *cell;
+    uint32_t writer = sw_paint_step(&pass->writers, cell);
+    *cell = SW_MAX(*cell, end);
+    return writer;
+}
+
+static bool meets_many_runs(const hazard_sweep *pass, const sw_access *access) {
+    uint32_t cell = access->cells.first;
+    for (uint32_t runs = 0; runs < MANY_RUNS && cell < access->cells.end; runs++) {
+        step_over_run(pass, access, &cell);
+    }
+    return cell < access->cells.end;
+}
+
+static sw_status link_to_writers(const hazard_sweep *pass, sw_access *access) {
+    bool forward = pass->sweep.forward;
+    bool reads_only = access->arg->kind == SW_ARG_IN;
+    /* A write is never deferred, as it replaces the runs that it meets. */
+    access->deferred[forward] = pass->defers && reads_only && meets_many_runs(pass, access);
+    if (access->deferred[forward] || (!forward && !reads_only)) {
         return SW_OK;
     }
-    bool written;
-    SW_TRY(sw_sweep_link(pass, access, &written));
-    bool needs_writer = pass->forward && (arg->kind == SW_ARG_IN || arg->kind == SW_ARG_INOUT) &&
-                        pass->state->graph->buffers[arg->index].kind == SW_BUFFER_TEMP;
-    return needs_writer && !written ? refuse_unwritten(pass->state, access) : SW_OK;
-}
-
-static const sw_access *access_at(const sw_sweep *pass, size_t index) {
-    return &pass->cells->accesses.items[pass->forward ? index : pass->cells->accesses.count - 1 - index];
-}
-
-static sw_status run_sweep(sw_sweep *pass) {
-    if (!sw_sweep_start(pass)) {
-        return sw_fail_memory(pass->state->error);
-    }
-    for (size_t done = 0, recorded = 0; done < pass->cells->accesses.count; done++) {
-        const sw_access *access = access_at(pass, done);
-        /* A task's writes count only from the next task on. */
-        for (const sw_access *earlier; (earlier = access_at(pass, recorded))->task != access->task; recorded++) {
-            if (earlier->arg->kind != SW_ARG_IN) {
-                sw_sweep_record(pass, earlier);
-            }
+    for (uint32_t cell = access->cells.first; cell < access->cells.end;) {
+        uint32_t writer = step_over_run(pass, access, &cell);
+        if (writer != SW_NONE) {
+            SW_TRY(sw_add_edge(pass->state, SW_MIN(writer, access->task), SW_MAX(writer, access->task)));
+        } else if (forward) {
+            SW_TRY(sw_check_unwritten(pass->state, access));
         }
-        SW_TRY(link_access(pass, access));
     }
     return SW_OK;
 }
 
-/* The edges so far, and one of those that each `after` will bring. */
-static bool label_edges(sw_derivation *state, sw_pool *pool, sw_dag *out_dag) {
-    const sw_ordering *ordering = state->ordering;
-    uint32_t count = state->graph->info.task_count;
-    if (!SW_RESERVE(state->pool, &state->waits, state->waits.count + ordering->waits.count)) {
-        return false;
+/* Looks for a path among the forward sweep's edges, and gives up after `steps` of them. */
+static bool finds_path(hazard_sweep *pass, sw_edge tasks, uint32_t steps) {
+    uint32_t height = 1;
+    pass->stack[0] = tasks.to;
+    pass->searches[tasks.to] = ++pass->search;
+    while (height > 0 && pass->searches[tasks.from] != pass->search) {
+        uint32_t task = pass->stack[--height];
+        for (uint32_t at = pass->first_waits[task]; at < pass->first_waits[task + 1] && steps > 0; at++, steps--) {
+            uint32_t earlier = pass->state->waits.items[at].to;
+            if (earlier >= tasks.from && pass->searches[earlier] != pass->search) {
+                pass->searches[earlier] = pass->search;
+                pass->stack[height++] = earlier;
+            }
+        }
     }
-    sw_edges known = state->waits;
-    for (size_t w = 0; w < ordering->waits.count; w++) {
-        sw_edge spans = ordering->waits.items[w];
-        known.items[known.count++] =
-            (sw_edge){ordering->spans.items[spans.to].first, ordering->spans.items[spans.from].end - 1};
-    }
-    sw_lists predecessors;
-    return sw_lists_from_edges(pool, &known, count, count, &predecessors) && sw_dag_make(pool, &predecessors, out_dag);
+    return pass->searches[tasks.from] == pass->search;
 }
 
-static sw_status run_round(sw_derivation *state, const sw_cells *cells, sw_round which) {
-    sw_pool labels = sw_pool_make(&state->pool->allocator);
-    sw_dag known;
-    sw_status status =
-        which == SW_NEAREST_WRITER || label_edges(state, &labels, &known) ? SW_OK : sw_fail_memory(state->error);
-    for (int forward = 1; forward >= 0 && status == SW_OK; forward--) {
-        sw_sweep pass = {state, cells, which, &known, forward, sw_pool_make(&state->pool->allocator)};
-        status = run_sweep(&pass);
-        sw_pool_release(&pass.pool);
+/* Whether the write is known to follow the writer of the cell before it, in the sweep's direction. */
+static bool continues_run(hazard_sweep *pass, const sw_access *write) {
+    bool forward = pass->sweep.forward;
+    uint32_t border = forward ? write->cells.first : write->cells.end;
+    const uint32_t *buffer_cells = &pass->sweep.cells->firsts[write->arg->index];
+    uint32_t cell_count = buffer_cells[1] - buffer_cells[0];
+    if (cell_count < MANY_CELLS || border == buffer_cells[0] || border == buffer_cells[1]) {
+        return false;
     }
-    sw_pool_release(&labels);
-    return status;
+    uint32_t neighbour = sw_paint_step(&pass->writers, &(uint32_t){forward ? border - 1 : border});
+    if (neighbour == SW_NONE) {
+        return false;
+    }
+    sw_edge tasks = {SW_MIN(neighbour, write->task), SW_MAX(neighbour, write->task)};
+    const sw_access *read = pass->nearest_reads[write->arg->index];
+    bool read_between = read != NULL && tasks.from <= read->task && read->task <= tasks.to &&
+                        read->cells.first < border && border < read->cells.end;
+    return read_between || finds_path(pass, tasks, SW_MIN(cell_count, LONGEST_SEARCH));
+}
+
+static void record_access(hazard_sweep *pass, sw_access *access) {
+    if (access->arg->kind == SW_ARG_IN) {
+        pass->nearest_reads[access->arg->index] = access;
+        return;
+    }
+    access->continues_run[pass->sweep.forward] = continues_run(pass, access);
+    sw_sweep_update_breaks(&pass->sweep, access);
+    sw_paint_fill(&pass->writers, access->cells.first, access->cells.end, access->task);
+}
+
+/* Unless it defers, it stops when the budget is passed. */
+static sw_status run_sweep(hazard_sweep *pass, sw_pool *pool) {
+    sw_derivation *state = pass->state;
+    const sw_graph_info *info = &state->graph->info;
+    sw_sweep *sweep = &pass->sweep;
+    uint32_t cell_count = sweep->cells->firsts[info->buffer_count];
+    if (!sw_paint_init(pool, &pass->writers, cell_count) || !sw_index_set_init(pool, &sweep->breaks, cell_count) ||
+        !SW_NEW(pool, pass->nearest_reads, info->buffer_count) || !SW_NEW(pool, pass->searches, info->task_count) ||
+        !SW_NEW(pool, pass->stack, LONGEST_SEARCH + 1)) {
+        return sw_fail_memory(state->error);
+    }
+    bool record;
+    for (sw_access *access;
+         (pass->defers || within_budget(state, sweep->cells)) && (access = sw_sweep_next(sweep, &record)) != NULL;) {
+        if (record) {
+            record_access(pass, access);
+            continue;
+        }
+        if (sweep->forward && sweep->recorded + 1 == sweep->linked) {
+            pass->first_waits[access->task] = (uint32_t)state->waits.count;
+        }
+        SW_TRY(link_to_writers(pass, access));
+        if (sweep->forward) {
+            pass->first_waits[access->task + 1] = (uint32_t)state->waits.count;
+        }
+    }
+    return SW_OK;
+}
+
+static sw_status sweep_both_ways(sw_derivation *state, const sw_cells *cells, bool defers) {
+    uint32_t *first_waits;
+    if (!SW_NEW(state->pool, first_waits, state->graph->info.task_count + 1)) {
+        return sw_fail_memory(state->error);
+    }
+    for (int forward = 1; forward >= 0; forward--) {
+        sw_pool pool = sw_pool_make(&state->pool->allocator);
+        sw_status status = run_sweep(&(hazard_sweep){{cells, forward}, state, defers, first_waits}, &pool);
+        sw_pool_release(&pool);
+        SW_TRY(status);
+    }
+    return SW_OK;
 }
 
 sw_status sw_add_hazards(sw_derivation *state) {
@@ -83,17 +157,11 @@ sw_status sw_add_hazards(sw_derivation *state) {
     if (!sw_cut_into_cells(state->pool, state->graph, &cells)) {
         return sw_fail_memory(state->error);
     }
-    uint64_t wide_cells = 0; /* the most edges that the wide reads can need in one direction */
-    for (size_t a = 0; a < cells.accesses.count; a++) {
-        const sw_access *access = &cells.accesses.items[a];
-        wide_cells += sw_is_wide(&cells, access) ? sw_span_length(access->cells) : 0;
-    }
-    SW_TRY(run_round(state, &cells, SW_NEAREST_WRITER));
-    if (wide_cells > FEW_EDGES_PER_ACCESS * cells.accesses.count) {
-        SW_TRY(run_round(state, &cells, SW_SAMPLED_WRITERS));
-    }
-    if (wide_cells > 0) {
-        SW_TRY(run_round(state, &cells, SW_ALL_WRITERS));
+    SW_TRY(sweep_both_ways(state, &cells, false));
+    if (!within_budget(state, &cells)) {
+        sw_clear_edges(state);
+        SW_TRY(sweep_both_ways(state, &cells, true));
+        SW_TRY(sw_link_wide_reads(state, &cells));
     }
     sw_pool_free(state->pool, cells.accesses.items);
     return SW_OK;

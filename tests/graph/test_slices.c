@@ -8,7 +8,8 @@
 #include "tests/support/allocator.h"
 #include "tests/support/check.h"
 
-enum { CACHE, TOKENS, LANES = 8, MOST_TASKS = 4096, NO_LANE = LANES };
+enum { CACHE, TOKENS, BALLAST };
+enum { BALLAST_SLICES = 128, BALLAST_READS = 3000, LANES = 8, MOST_TASKS = 4096, NO_LANE = LANES };
 
 /* A task on the cache. Those of one lane form a chain, as each updates the lane's token. */
 typedef struct step {
@@ -19,12 +20,15 @@ typedef struct step {
 
 static struct {
     uint32_t slices;
+    sw_buffer_kind kind;
+    bool has_ballast;
     uint32_t count;
     step steps[MOST_TASKS];
 } script;
 
 static void start(uint32_t slices) {
     script.slices = slices;
+    script.kind = SW_BUFFER_STATE;
     script.count = 0;
 }
 
@@ -34,9 +38,25 @@ static step *add(sw_arg_kind kind, uint32_t first, uint32_t slices, uint32_t lan
     return &script.steps[script.count++];
 }
 
+/* Tasks that meet so many runs that the wide reads of the whole graph are deferred, however small the script. */
+static sw_status add_ballast(sw_builder *builder) {
+    static sw_arg args[BALLAST_READS];
+    for (uint32_t t = 0; t < BALLAST_SLICES + 3; t++) {
+        char name[16];
+        (void)snprintf(name, sizeof name, "b%u", t);
+        sw_task task = {sizeof task, t < BALLAST_SLICES ? 1 : BALLAST_READS, name, "k", NULL, args};
+        for (uint32_t i = 0; i < task.arg_count; i++) {
+            args[i] = t < BALLAST_SLICES ? sw_arg_range(SW_ARG_OUT, BALLAST, t, 1) : sw_arg_whole(SW_ARG_IN, BALLAST);
+        }
+        SW_TRY(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &test_error));
+    }
+    return SW_OK;
+}
+
 static sw_status declare(sw_builder *builder, sw_graph **out_graph) {
-    const sw_buffer buffers[] = {{sizeof(sw_buffer), SW_BUFFER_STATE, "cache", script.slices},
-                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "tokens", LANES}};
+    const sw_buffer buffers[] = {{sizeof(sw_buffer), script.kind, "cache", script.slices},
+                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "tokens", LANES},
+                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "ballast", BALLAST_SLICES}};
     for (size_t i = 0; i < SW_COUNT_OF(buffers); i++) {
         SW_TRY(sw_builder_add_buffer(builder, SW_TOP_LEVEL, &buffers[i], NULL, &test_error));
     }
@@ -51,6 +71,7 @@ static sw_status declare(sw_builder *builder, sw_graph **out_graph) {
         sw_task task = {sizeof task, 3, name, "k", NULL, args, NULL, (const char *[]){after}, next->after > 0};
         SW_TRY(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &test_error));
     }
+    SW_TRY(script.has_ballast ? add_ballast(builder) : SW_OK);
     return sw_builder_finish(builder, out_graph, &test_error);
 }
 
@@ -79,14 +100,17 @@ static bool must_precede(const sw_graph *graph, uint32_t earlier, uint32_t later
 }
 
 /* Checks that every edge is called for, and that every pair that calls for one is ordered. Answers the edge count. */
-static uint32_t check_script(void) {
+static uint32_t check_edges(bool has_ballast) {
     static uint64_t before[MOST_TASKS][MOST_TASKS / 64];
     sw_graph *graph;
+    script.has_ballast = has_ballast;
     CHECK_OK(build(NULL, &graph));
+    uint32_t edge_count = 0;
     uint32_t faults = 0;
     for (uint32_t task = 0; task < script.count; task++) {
         uint32_t count;
         const uint32_t *earlier = sw_graph_predecessors(graph, task, &count);
+        edge_count += count;
         memset(before[task], 0, sizeof before[task]);
         for (uint32_t i = 0; i < count; i++) {
             faults += !must_precede(graph, earlier[i], task);
@@ -100,9 +124,13 @@ static uint32_t check_script(void) {
         }
     }
     CHECK_EQ(faults, 0);
-    uint32_t edge_count = sw_graph_get_info(graph)->edge_count;
     sw_graph_release(graph);
     return edge_count;
+}
+
+static uint32_t check_script(void) {
+    check_edges(false);
+    return check_edges(true);
 }
 
 /* An edge for every conflict would be hundreds for each task. */
@@ -130,7 +158,8 @@ TEST(a_cache_that_is_filled_and_read_at_every_step_is_a_chain) {
             add(SW_ARG_OUT, kind == PAGED ? i * 617 % N : i, 1, lane);
             add(SW_ARG_IN, 0, kind == GROWING ? i + 1 : N, lane);
         }
-        CHECK(check_script() <= 2 * N);
+        CHECK(check_script() <= 3 * N);
+        CHECK(kind == PAGED || check_edges(false) == 2 * N - 1);
     }
 }
 
@@ -213,6 +242,37 @@ TEST(a_reader_stands_only_for_the_slices_that_it_read) {
     CHECK(check_script() <= 50 * N);
 }
 
+TEST(many_such_chains_cost_a_reader_a_few_edges_each) {
+    enum { CHAINS = 18, LENGTH = 56 };
+    start(CHAINS * (LENGTH + 1));
+    for (uint32_t i = 0; i < CHAINS * LENGTH; i++) {
+        add(SW_ARG_IN, 0, 0, 0);
+        add(SW_ARG_IN, 0, 0, 0);
+        step *write = add(SW_ARG_OUT, i + i / LENGTH, 1, NO_LANE);
+        write->after = 3 * i + 2;
+        write->ranges[1] = sw_arg_range(SW_ARG_INOUT, CACHE, (i / LENGTH + 1) * (LENGTH + 1) - 1, 1);
+    }
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_IN, 0, script.slices, NO_LANE);
+    }
+    CHECK(check_script() <= 10 * CHAINS * N);
+}
+
+TEST(a_deferred_read_of_a_temp_is_refused_if_one_slice_is_unwritten) {
+    sw_graph *graph;
+    start(N + 1);
+    script.kind = SW_BUFFER_TEMP;
+    write_tiles(0);
+    step *read = add(SW_ARG_IN, 0, N, NO_LANE);
+    check_script();
+    /* After enough others for it to be deferred. */
+    read->ranges[0].bytes++;
+    read_all(0);
+    script.steps[script.count++] = *read;
+    read->ranges[0].bytes--;
+    CHECK_REFUSED(build(NULL, &graph), SW_INVALID_ARGUMENT, "task \"t2002\" reads bytes [0, 1001)");
+}
+
 static void scatter(uint32_t slices) {
     sw_random random = {1};
     start(slices);
@@ -248,9 +308,9 @@ static sw_arg random_range(sw_random *random, uint32_t *next) {
 }
 
 TEST(every_edge_is_a_conflict_and_every_conflict_is_ordered) {
-    for (uint32_t seed = 0; seed < 400; seed++) {
+    for (uint32_t seed = 0; seed < 200; seed++) {
         sw_random random = {seed};
-        start(16 + seed % 200);
+        start(16 + seed);
         /* Runs of reads alone leave the writers as they are, so that what a node remembers gets used. */
         for (uint32_t next = 0, reads_only = 0; script.count < 500; reads_only ^= sw_random_below(&random, 60) == 0) {
             step *made =
@@ -275,6 +335,7 @@ static sw_status build_and_release(const sw_allocator *allocator, void *context)
 }
 
 TEST(every_allocation_may_fail_in_every_round) {
-    scatter(100);
+    scatter(50);
+    script.has_ballast = true;
     test_every_allocation_failure(build_and_release, NULL);
 }
