@@ -48,24 +48,37 @@ static int fraction_bits(onnx_type type) {
     return type == ONNX_FLOAT16 ? 10 : 7;
 }
 
+enum { DOUBLE_FRACTION = 52, DOUBLE_BIAS = 1023 };
+
+typedef union double_bits {
+    double value;
+    uint64_t bits;
+} double_bits;
+
 static double widen(uint16_t code, int fraction) {
     int top = (1 << (15 - fraction)) - 1;
     int exponent = code >> fraction & top;
     int digits = code & ((1 << fraction) - 1);
     double magnitude = digits != 0 ? NAN : INFINITY;
     if (exponent != top) {
-        magnitude = ldexp(digits + (exponent != 0 ? 1 << fraction : 0), SW_MAX(exponent, 1) - top / 2 - fraction);
+        int last_place = SW_MAX(exponent, 1) - top / 2 - fraction;
+        double_bits unit = {.bits = (uint64_t)(last_place + DOUBLE_BIAS) << DOUBLE_FRACTION};
+        magnitude = unit.value * (digits + (exponent != 0 ? 1 << fraction : 0));
     }
-    return code >> 15 ? -magnitude : magnitude;
+    return copysign(magnitude, -(code >> 15));
 }
 
+/* Rounds to the nearest, and ties to even. A carry out of the digits raises the exponent, up to infinity's. */
 static uint16_t narrow(double value, int fraction) {
     int top = (1 << (15 - fraction)) - 1;
     int code = top << fraction | (isnan(value) ? 1 << (fraction - 1) : 0);
     if (isfinite(value)) {
-        int exponent = value == 0 ? 1 : SW_MAX(ilogb(value) + top / 2, 1);
-        int digits = (int)nearbyint(ldexp(fabs(value), fraction + top / 2 - exponent));
-        code = SW_MIN(((exponent - 1) << fraction) + digits, code);
+        uint64_t bits = (double_bits){fabs(value)}.bits;
+        int exponent = (int)(bits >> DOUBLE_FRACTION) - DOUBLE_BIAS + top / 2;
+        int dropped = SW_MIN(DOUBLE_FRACTION - fraction + SW_MAX(1 - exponent, 0), 63);
+        uint64_t digits = (bits & ((1ULL << DOUBLE_FRACTION) - 1)) | 1ULL << DOUBLE_FRACTION;
+        digits = (digits + (1ULL << (dropped - 1)) - 1 + (digits >> dropped & 1)) >> dropped;
+        code = SW_MIN((SW_MAX(exponent - 1, 0) << fraction) + (int)digits, code);
     }
     return (uint16_t)(code | (signbit(value) ? 1 << 15 : 0));
 }

@@ -149,6 +149,21 @@ static bool multiply(const onnx_call *call, const equation *sum, const onnx_rows
     return true;
 }
 
+uint64_t sw_onnx_einsum_terms(const onnx_call *call) {
+    if (call->input_count > ROW_TENSORS) {
+        return 0;
+    }
+    equation sum = {0};
+    read_equation(call, &sum);
+    uint64_t terms = 1;
+    for (uint32_t label = 0; label < LABELS; label++) {
+        if (!sw_checked_mul(terms, (uint64_t)SW_MAX(sum.lengths[label], 1), &terms)) {
+            return UINT64_MAX;
+        }
+    }
+    return terms;
+}
+
 sw_status sw_evaluate_einsum(const onnx_call *call, sw_error *error) {
     if (call->input_count > ROW_TENSORS) {
         return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed on more than %d operands", ROW_TENSORS);

@@ -118,4 +118,7 @@ onnx_evaluate sw_evaluate_abs, sw_evaluate_acos, sw_evaluate_acosh, sw_evaluate_
     sw_evaluate_softplus, sw_evaluate_softsign, sw_evaluate_sqrt, sw_evaluate_swish, sw_evaluate_tan, sw_evaluate_tanh,
     sw_evaluate_tanh_gelu, sw_evaluate_thresholded_relu;
 
+/* The products that an Einsum adds up, over all of its result; UINT64_MAX if that overflows. */
+uint64_t sw_onnx_einsum_terms(const onnx_call *call);
+
 #endif

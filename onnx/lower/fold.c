@@ -84,7 +84,7 @@ sw_status sw_lower_spend(onnx_program *program, const onnx_value *value, uint64_
 static sw_status run_step(onnx_program *program, const onnx_value *value, onnx_call *call, sw_error *error) {
     const onnx_step *step = value->producer;
     onnx_tensor *outputs = (onnx_tensor *)call->outputs;
-    SW_TRY(sw_lower_spend(program, value, sw_lower_work(step), error));
+    SW_TRY(sw_lower_spend(program, value, sw_lower_work(step, call), error));
     for (uint32_t i = 0; i < step->output_count; i++) {
         if (step->outputs[i] != NULL) {
             SW_TRY(take_bytes(program, step->outputs[i]->name, outputs[i].bytes, &outputs[i].data, error));

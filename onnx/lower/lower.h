@@ -120,7 +120,7 @@ SW_MUST_USE sw_status sw_lower_check_declared(onnx_program *program, const onnx_
 SW_MUST_USE sw_status sw_lower_unknown(const onnx_expansion *at);
 
 /* work.c: about how many elements `evaluate` visits, and never far fewer; UINT64_MAX if that overflows. */
-uint64_t sw_lower_work(const onnx_step *step);
+uint64_t sw_lower_work(const onnx_step *step, const onnx_call *call);
 
 /* fold.c and estimate.c */
 

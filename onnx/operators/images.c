@@ -146,12 +146,12 @@ static void infer_image_decoder(onnx_infer *in) {
 /* clang-format off */
 static const onnx_operator rows[] = {
     {"AffineGrid", 2, infer_affine_grid, 0, NO_INPUT, sw_evaluate_affine_grid, REHEARSES, ONNX_FLOATS},
-    {"GridSample", 2, sw_infer_grid_sample, COSTLY, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
+    {"GridSample", 2, sw_infer_grid_sample, 0, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
     {"ImageDecoder", 1, infer_image_decoder, 0, NO_INPUT},
     {"MaxRoiPool", 2, infer_max_roi_pool, CONTRACTS, NO_INPUT},
-    {"Resize", 1, infer_resize, BLENDS, NO_INPUT, sw_evaluate_resize, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
+    {"Resize", 1, infer_resize, 0, NO_INPUT, sw_evaluate_resize, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
     {"RoiAlign", 3, infer_roi_align, CONTRACTS, NO_INPUT},
-    {"Upsample", 1, infer_upsample, BLENDS, NO_INPUT, sw_evaluate_resize, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
+    {"Upsample", 1, infer_upsample, 0, NO_INPUT, sw_evaluate_resize, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
 };
 /* clang-format on */
 

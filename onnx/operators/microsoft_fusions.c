@@ -125,7 +125,7 @@ static const onnx_operator rows[] = {
     {"com.microsoft.FusedMatMulActivation", 2, infer_fused_mat_mul, CONTRACTS, NO_INPUT},
     {"com.microsoft.GatherBlockQuantized", 3, infer_gather_quantised, 0, NO_INPUT},
     {"com.microsoft.GemmFastGelu", 2, infer_mat_mul_like_first, CONTRACTS, NO_INPUT},
-    {"com.microsoft.GridSample", 2, sw_infer_grid_sample, COSTLY, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
+    {"com.microsoft.GridSample", 2, sw_infer_grid_sample, 0, NO_INPUT, sw_evaluate_grid_sample, REHEARSES, ONNX_FLOATS},
     {"com.microsoft.Inverse", 1, sw_infer_same, CONTRACTS, NO_INPUT},
     {"com.microsoft.MatMulBnb4", 3, infer_packed_mat_mul, CONTRACTS, NO_INPUT},
     {"com.microsoft.MatMulInteger16", 2, infer_mat_mul_16, CONTRACTS, NO_INPUT},

@@ -85,7 +85,7 @@ static const onnx_operator rows[] = {
     {"GroupNormalization", 3, infer_group_normalization, 0, FIRST_INPUT, sw_evaluate_group_normalization, DIRECT, ONNX_FLOATS},
     {"Hardmax", 1, infer_softmax, 0, FIRST_INPUT, sw_evaluate_hardmax, REHEARSES, ONNX_FLOATS},
     {"InstanceNormalization", 3, infer_instance_normalization, 0, FIRST_INPUT, sw_evaluate_instance_normalization, DIRECT, ONNX_FLOATS},
-    {"LRN", 1, infer_lrn, CONTRACTS, NO_INPUT, sw_evaluate_lrn, DIRECT, ONNX_FLOATS},
+    {"LRN", 1, infer_lrn, 0, NO_INPUT, sw_evaluate_lrn, DIRECT, ONNX_FLOATS},
     {"LayerNormalization", 2, infer_layer_normalization, 0, FIRST_INPUT, sw_evaluate_layer_normalization, DIRECT, ONNX_FLOATS},
     {"LogSoftmax", 1, infer_softmax, 0, FIRST_INPUT, sw_evaluate_log_softmax, REHEARSES, ONNX_FLOATS},
     {"LpNormalization", 1, infer_lp_normalization, 0, FIRST_INPUT, sw_evaluate_lp_normalization, REHEARSES, ONNX_FLOATS},

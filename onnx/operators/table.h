@@ -35,9 +35,7 @@ enum {
     SHAPE_ONLY = 1 << 10,  /* reads no elements, so it folds whatever its input is */
     LIKE_SECOND = 1 << 11, /* takes only the type of input 1 */
     RANDOM = 1 << 12,      /* never folds */
-    CONTRACTS = 1 << 13,   /* each element of the result takes work in proportion to an input */
-    BLENDS = 1 << 14,      /* each one is interpolated along every axis, as its "mode" says */
-    COSTLY = 1 << 15       /* each one takes many times as long as a copy */
+    CONTRACTS = 1 << 13    /* each element of the result takes work in proportion to an input */
 };
 
 /* For a row's `run_traits`. */

@@ -282,6 +282,10 @@ sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error)
             read_function(&reader, field.bytes, &model->functions[model->function_count++]);
         }
     }
+    if (reader.status == SW_OK && reader.short_tensor != NULL) {
+        sw_warn(&model->warnings, "tensor \"%s\" holds less data than its shape needs; such tensors are sized by shape",
+                reader.short_tensor);
+    }
     return sw_wire_finish(&reader, bytes);
 }
 

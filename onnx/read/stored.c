@@ -43,7 +43,8 @@ static void refuse_size(onnx_reader *reader, const onnx_stored *stored, uint64_t
               held, stored->tensor.bytes);
 }
 
-/* Goes by the lengths of the fields, so it touches no weight. Tools strip a model by leaving no data at all. */
+/* Goes by the lengths of the fields, so it touches no weight. Tools strip a model by leaving no data, or a placeholder.
+ * But protobuf never held a tensor of 2 GiB, so there it is the shape that lies. */
 static void check_not_short(onnx_reader *reader, const onnx_stored *stored) {
     listing list = listing_of(stored->tensor.type);
     uint64_t most = 0;
@@ -54,8 +55,13 @@ static void check_not_short(onnx_reader *reader, const onnx_stored *stored) {
             most += field.bytes.size;
         }
     }
-    if (most > 0 && most < stored->tensor.bytes) {
+    if (most == 0 || most >= stored->tensor.bytes) {
+        return;
+    }
+    if (stored->tensor.bytes > INT32_MAX) {
         refuse_size(reader, stored, read_embedded(reader, stored, &(char){0}, 0));
+    } else if (reader->short_tensor == NULL) {
+        reader->short_tensor = stored->name;
     }
 }
 

@@ -13,8 +13,9 @@ enum { ONNX_WINDOW_BYTES = 2 << 20, ONNX_RESIDENT_WINDOWS = 6 };
 /* The first failure sticks, and ends every loop over fields. */
 typedef struct onnx_reader {
     sw_pool *pool;
-    const uint8_t *start; /* of the file, for messages */
-    uint64_t taken;       /* bytes allocated so far */
+    const uint8_t *start;     /* of the file, for messages */
+    uint64_t taken;           /* bytes allocated so far */
+    const char *short_tensor; /* the name of the first that holds some data, but less than its shape needs */
     sw_status status;
     sw_error *error;
     size_t mapped_bytes; /* from `start` on, if they are to be given back as reading goes on; else 0 */

@@ -44,7 +44,7 @@ def test_a_tensor_must_hold_what_its_shape_says(sizer):
         ({"dims": [2], "float_data": [1, 2]}, None),
         ({"dims": [1 << 40]}, None),
         ({"dims": [1 << 40], "raw_data": bytes(8)}, "holds 8 bytes, and its shape needs 4398046511104"),
-        ({"dims": [3], "float_data": [1, 2]}, "holds 8 bytes, and its shape needs 12"),
+        ({"dims": [1 << 29], "float_data": [1, 2]}, "holds 8 bytes, and its shape needs 2147483648"),
         ({"dims": [-2]}, "negative dimension"),
         ({"dims": [1 << 32, 1 << 32]}, "overflows 64 bits"),
         ({"dims": [1 << 32, 0, 1 << 32]}, "overflows 64 bits"),
@@ -60,6 +60,17 @@ def test_a_weight_that_no_shape_needs_may_lack_its_data_but_not_lie(sizer, conte
         assert sizer.sizes(made)["weight_bytes"] == 4 * contents["dims"][0]
     else:
         assert cause in sizer.refusal(made)
+
+
+@pytest.mark.parametrize("placeholder", [{"raw_data": b"0"}, {"float_data": [0]}])
+def test_weights_that_are_stripped_to_a_placeholder_are_sized_with_one_warning(sizer, placeholder):
+    def stripped(**contents):
+        weights = {name: onnx.TensorProto(name=name, data_type=FLOAT, dims=[4096, 4096], **contents) for name in "vw"}
+        return model([node("Sum", "x v w", "y")], {"x": [1]}, "y", weights)
+
+    assert sizer.sizes(stripped(**placeholder)) == sizer.sizes(stripped())
+    assert sizer.warnings(stripped(**placeholder)).count("holds less data than its shape needs") == 1
+    assert sizer.warnings(stripped()) == ""
 
 
 def test_a_sparse_tensor_counts_at_its_dense_size_and_is_never_read(sizer):

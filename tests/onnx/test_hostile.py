@@ -224,6 +224,11 @@ def resize_that_blends_many_axes(past):
 
 
 @refused_for(WORK)
+def samples_of_many_taps(past):
+    return zeros_through("GridSample", "a b", [1, 64, 4, 4, 4], [1, 4, 4, 8192 if past else 4, 3], mode="bicubic")
+
+
+@refused_for(WORK)
 def recurrence_over_an_empty_tensor(past):
     shapes = {"a": [1 << 40 if past else 9, 1, 0], "b": [1, 1, 0], "c": [1, 1, 1]}
     nodes = [node("ConstantOfShape", f"{name}_shape", name) for name in shapes]
@@ -302,6 +307,34 @@ def test_a_hostile_model_is_refused_for_its_cause(cli, write, name):
     make, cause = CASES[name]
     cli("size", write(make(False)), preexec_fn=cap)
     assert cause in cli("size", write(make(True)), expect=2, preexec_fn=cap).stderr
+
+
+def half_mask_summed():
+    one = onnx.helper.make_tensor("one", onnx.TensorProto.FLOAT16, [1], [1])
+    mask = [node("ConstantOfShape", "sides", "ones", value=one), node("Trilu", "ones", "mask")]
+    return shaped_by([*mask, node("ReduceSum", "mask axes", "big")], sides=[2048, 2048], axes=[1])
+
+
+def few_best_of_many():
+    return shaped_by([node("ConstantOfShape", "sides", "a"), node("TopK", "a k", "big i")], sides=[2048, 2048], k=[8])
+
+
+LARGE_FOLDS = {
+    "float16": half_mask_summed,
+    "TopK": few_best_of_many,
+    "Min": lambda: zeros_through("Min", "a b", [3600, 1], [1, 3600]),
+    "Resize": lambda: zeros_through(
+        "Resize", "a - by", [1, 768, 14, 14], constants={"by": [1, 1, 4, 4.0]}, mode="cubic"
+    ),
+    "GridSample": lambda: zeros_through("GridSample", "a b", [1, 8, 64, 64], [1, 512, 512, 2]),
+    "LRN": lambda: zeros_through("LRN", "a", [1, 64, 56, 56], size=5),
+    "Einsum": lambda: zeros_through("Einsum", "a a a", [32, 32], equation="ij,jk,kl->il"),
+}
+
+
+@pytest.mark.parametrize("name", LARGE_FOLDS)
+def test_a_large_fold_that_is_quick_is_not_refused(sizer, name):
+    assert sizer.tensors(LARGE_FOLDS[name]())["y"]["shape"] == [2048 if name == "float16" else 0]
 
 
 def calls_deep_within_calls():
