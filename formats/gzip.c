@@ -19,10 +19,11 @@ enum {
     PROBED_BYTES = 4096
 };
 
-/* What the members' trailers say that they decompress to. A file may give more, but a sound one never gives less. */
+/* What the members' trailers say that they decompress to. */
 typedef struct stated_sizes {
     uint64_t last;
-    uint64_t others;
+    uint64_t others; /* a sound file never gives less than these two */
+    uint64_t most;   /* nor more than this, unless it passes the limit; a trailer counts only up to 4 GiB */
 } stated_sizes;
 
 static void *allocate(void *pool, unsigned count, unsigned item_bytes) {
@@ -47,8 +48,24 @@ static uint32_t trailer_size(const char *end) {
     return bytes;
 }
 
+/* Zeros at the end may be padding or part of the size. Answers the largest reading that is within the limit. */
+static uint32_t largest_last_size(sw_text content) {
+    size_t used = content.bytes;
+    while (used > SIZE_BYTES && content.data[used - 1] == 0) {
+        used--;
+    }
+    uint32_t largest = 0;
+    for (size_t end = used; end < used + SIZE_BYTES && end <= content.bytes; end++) {
+        uint32_t bytes = trailer_size(content.data + end);
+        largest = bytes <= SW_MAX_DECOMPRESSED_BYTES ? SW_MAX(largest, bytes) : largest;
+    }
+    return largest;
+}
+
+typedef enum finding { NO_MEMBER, PERHAPS_MEMBER, MEMBER } finding;
+
 /* Compressed data may look like a header by chance, but what follows it then does not decompress. */
-static bool starts_member(z_stream *stream, sw_text rest) {
+static finding probe(z_stream *stream, sw_text rest) {
     uint8_t output[PROBED_BYTES];
     stream->next_in = (const uint8_t *)rest.data;
     stream->avail_in = (unsigned)SW_MIN(rest.bytes, OUTPUT_STEP);
@@ -57,30 +74,30 @@ static bool starts_member(z_stream *stream, sw_text rest) {
     int result = inflate(stream, Z_NO_FLUSH);
     bool sound = result == Z_STREAM_END || (result == Z_OK && stream->avail_out == 0);
     (void)inflateReset(stream);
-    return sound;
+    return sound ? MEMBER : result == Z_DATA_ERROR ? NO_MEMBER : PERHAPS_MEMBER;
 }
 
 /* A trailer ends where the next header starts. Searching for those is far quicker than decompressing up to them. */
 static stated_sizes read_trailers(z_stream *stream, sw_text content) {
     static const char header[] = SW_GZIP_MAGIC "\x08";
-    stated_sizes stated = {0};
     if (content.bytes < SIZE_BYTES) {
-        return stated;
+        return (stated_sizes){0};
     }
     const char *end = content.data + content.bytes;
-    stated.last = trailer_size(end);
+    stated_sizes stated = {.last = trailer_size(end), .most = largest_last_size(content)};
     int probes = 0;
     for (const char *at = content.data + SIZE_BYTES; probes < MOST_PROBES; at++) {
         at = memmem(at, (size_t)(end - at), header, sizeof header - 1);
         if (at == NULL) {
-            break;
+            return stated;
         }
         uint32_t bytes = trailer_size(at);
         probes += bytes >= LARGE_MEMBER;
-        if (bytes < LARGE_MEMBER || starts_member(stream, (sw_text){at, (size_t)(end - at)})) {
-            stated.others += bytes;
-        }
+        finding found = bytes < LARGE_MEMBER ? MEMBER : probe(stream, (sw_text){at, (size_t)(end - at)});
+        stated.others += found == MEMBER ? bytes : 0;
+        stated.most += found != NO_MEMBER ? bytes : 0;
     }
+    stated.most = UINT64_MAX;
     return stated;
 }
 
@@ -96,11 +113,12 @@ static sw_status check_limits(stated_sizes stated, size_t consumed, sw_text outp
     bool passed = produced > SW_MAX_DECOMPRESSED_BYTES;
     bool will_pass = produced > SMALL_OUTPUT && stated.last + stated.others > SW_MAX_DECOMPRESSED_BYTES &&
                      expected_bytes(stated, output) > SW_MAX_DECOMPRESSED_BYTES;
-    if (passed || will_pass) {
+    bool understated = produced > SMALL_OUTPUT && produced > stated.most;
+    if (passed || will_pass || understated) {
         bool certain = passed || stated.others > SW_MAX_DECOMPRESSED_BYTES;
         return sw_fail(error, SW_LIMIT_EXCEEDED,
                        "it %sdecompresses to more than %u bytes (SW_MAX_DECOMPRESSED_BYTES); unpack it first",
-                       certain ? "" : "is truncated, or ", SW_MAX_DECOMPRESSED_BYTES);
+                       certain ? "" : "is truncated or damaged, or ", SW_MAX_DECOMPRESSED_BYTES);
     }
     if (produced > SW_MAX_ANY_RATIO_BYTES && produced / SW_MAX_COMPRESSION_RATIO > consumed) {
         return sw_fail(error, SW_LIMIT_EXCEEDED,

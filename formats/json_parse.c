@@ -6,6 +6,9 @@
 #include "formats/json.h"
 #include "slotwise/limits.h"
 
+/* An escaped string is copied, which takes the memory of a few values. */
+enum { SHORT_VALUE_BYTES = 16, VALUES_PER_COPY = 3 };
+
 typedef struct json_parser {
     sw_json *json;
     yajl_handle handle;
@@ -15,7 +18,7 @@ typedef struct json_parser {
     size_t consumed;
     uint32_t depth;
     sw_json_node open[SW_MAX_JSON_DEPTH];
-    uint32_t literals[SW_MAX_JSON_DEPTH + 1]; /* by depth: in the open array or object */
+    uint32_t short_values[SW_MAX_JSON_DEPTH + 1]; /* by depth: in the open array or object */
 } json_parser;
 
 /* yajl does not check its allocations, so a failed one must not return to it. The pool frees what it leaves. */
@@ -71,18 +74,19 @@ static int add_token(json_parser *parser, size_t extent) {
     return true;
 }
 
-/* In the index these take up to four times their text, and no format has long lists of them. */
-static void count_literal(json_parser *parser) {
-    if (++parser->literals[parser->depth] > SW_MAX_JSON_LITERALS) {
-        abandon(parser, sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
-                                "an array or object may have at most %u numbers, booleans, nulls and empty values "
-                                "(SW_MAX_JSON_LITERALS)",
-                                SW_MAX_JSON_LITERALS));
+/* The index of a short value is larger than its text, and no format has a longer list of them than of tasks. */
+static void count_if_short(json_parser *parser, size_t bytes, size_t values) {
+    if (bytes < SHORT_VALUE_BYTES &&
+        (parser->short_values[parser->depth] += (uint32_t)values) > SW_MAX_JSON_SHORT_VALUES) {
+        abandon(parser,
+                sw_fail(parser->json->error, SW_LIMIT_EXCEEDED,
+                        "an array or object may have at most %u values of under %d bytes (SW_MAX_JSON_SHORT_VALUES)",
+                        SW_MAX_JSON_SHORT_VALUES, SHORT_VALUE_BYTES));
     }
 }
 
 static int add_literal(json_parser *parser, size_t extent) {
-    count_literal(parser);
+    count_if_short(parser, extent, 1);
     return add_token(parser, extent);
 }
 
@@ -104,12 +108,10 @@ static int on_string(void *context, const unsigned char *text, size_t bytes) {
     json_parser *parser = context;
     sw_json *json = parser->json;
     check_token_bytes(parser, bytes);
-    if (bytes == 0) {
-        return add_literal(parser, 0);
+    if (bytes == 0 || (uintptr_t)text - (uintptr_t)json->text.data < json->text.bytes) {
+        return add_literal(parser, bytes);
     }
-    if ((uintptr_t)text - (uintptr_t)json->text.data < json->text.bytes) {
-        return add_token(parser, bytes);
-    }
+    count_if_short(parser, bytes, 1 + VALUES_PER_COPY);
     sw_text copy = {sw_pool_text(&json->pool, (const char *)text, bytes), bytes};
     if (copy.data == NULL || !SW_PUSH(&json->pool, &json->escaped, copy)) {
         abandon(parser, sw_fail_memory(parser->json->error));
@@ -124,7 +126,7 @@ static int on_open(void *context) {
                                 "JSON may nest at most %u deep (SW_MAX_JSON_DEPTH)", SW_MAX_JSON_DEPTH));
     }
     parser->open[parser->depth++] = (sw_json_node)parser->json->tokens.count;
-    parser->literals[parser->depth] = 0;
+    parser->short_values[parser->depth] = 0;
     return add_token(parser, 0);
 }
 
@@ -133,10 +135,9 @@ static int on_close(void *context) {
     sw_json *json = parser->json;
     sw_json_node node = parser->open[--parser->depth];
     json->tokens.items[node].extent = (uint32_t)json->tokens.count;
-    if (node + 1 == json->tokens.count) {
-        count_literal(parser);
-    }
-    parser->consumed = yajl_get_bytes_consumed(parser->handle);
+    size_t end = yajl_get_bytes_consumed(parser->handle);
+    count_if_short(parser, end - json->tokens.items[node].position, json->tokens.count - node);
+    parser->consumed = end;
     return true;
 }
 

@@ -32,8 +32,8 @@
 #define SW_MAX_COMPRESSION_RATIO 500U /* once gzip has given SW_MAX_ANY_RATIO_BYTES */
 #define SW_MAX_ANY_RATIO_BYTES (1U << 27)
 #define SW_MAX_JSON_DEPTH 64U
-#define SW_MAX_JSON_TOKEN_BYTES (1U << 26) /* twice what the largest blob takes */
-#define SW_MAX_JSON_LITERALS (1U << 22)    /* in one array or object */
+#define SW_MAX_JSON_TOKEN_BYTES (1U << 26)  /* twice what the largest blob takes */
+#define SW_MAX_JSON_SHORT_VALUES (1U << 24) /* of under 16 bytes, in one array or object */
 #define SW_MAX_CSV_COLUMNS 256U
 #define SW_MAX_CSV_ID_BYTES (1U << 20)
 #define SW_MAX_CSV_TITLE_LINES 100U

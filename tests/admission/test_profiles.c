@@ -48,6 +48,8 @@ TEST(what_a_file_leaves_out_is_unknown_and_its_name_is_the_files) {
 TEST(a_driver_version_is_cudas_and_not_the_drivers_own) {
     uint32_t version = 0;
     CHECK_REFUSED(sw_profile_read_driver_version("550.54", &version, &test_error), SW_INVALID_ARGUMENT, "12.4");
+    CHECK_REFUSED(sw_profile_read_driver_version(NULL, &version, &test_error), SW_INVALID_ARGUMENT, "needs a text");
+    CHECK_REFUSED(sw_profile_read_driver_version("12.4", NULL, &test_error), SW_INVALID_ARGUMENT, "needs a text");
     CHECK_EQ(version, 0);
     CHECK_OK(sw_profile_read_driver_version("12.4", &version, &test_error));
     CHECK_EQ(version, 12040);

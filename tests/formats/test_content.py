@@ -1,3 +1,4 @@
+import functools
 import gzip
 import zlib
 from pathlib import Path
@@ -69,11 +70,25 @@ def test_decompression_has_limits(cli, write):
     assert "SW_MAX_DECOMPRESSED_BYTES" in cli.refusal("size", write(stating_too_much))
 
 
-def test_trailers_that_state_too_little_do_not_lift_the_limit(cli, write):
+@pytest.mark.parametrize(("stated", "doubt"), [(0, "is truncated or damaged, or "), (2**29, "")])
+def test_trailers_that_state_too_little_do_not_lift_the_limit(cli, write, stated, doubt):
     packer = zlib.compressobj(1, wbits=-15)
     blocks = packer.compress(b" " * 2**24) + packer.flush(zlib.Z_FULL_FLUSH)
-    header = gzip.compress(b"")[:10]
-    assert "it decompresses to more than" in cli.refusal("size", write(header + blocks * 33 + bytes(8)))
+    content = gzip.compress(b"")[:10] + blocks * 33 + bytes(8) + stated.to_bytes(4, "little")
+    assert f"it {doubt}decompresses to more than" in cli.refusal("size", write(content))
+
+
+@functools.cache
+def packed_quickly(content):
+    return gzip.compress(content, 1, mtime=0)
+
+
+@pytest.mark.parametrize("padding", [0, 1, 512])
+@pytest.mark.parametrize("last_bytes", [0, 2**25 + 1])
+def test_padding_does_not_hide_what_the_trailers_state(cli, write, last_bytes, padding):
+    members = [SAMPLES["graph"].encode(), b" " * (2**25 + 1 - last_bytes), b" " * last_bytes]
+    content = b"".join(map(packed_quickly, members)) + bytes(padding)
+    assert cli("dump", write(content)).stdout == SAMPLES["graph"]
 
 
 def test_data_that_looks_like_a_member_is_not_counted_as_one(cli, write):

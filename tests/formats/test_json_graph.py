@@ -48,13 +48,13 @@ def test_whole_numbers_in_other_spellings(cli, write, spelling):
     assert cli.json("tensors", write(text))["tensors"][0]["bytes"] == 1024
 
 
-@pytest.mark.parametrize("item", ["0", "null", "{}", "[]", '""'])
-def test_a_list_of_literals_has_a_limit(cli, write, item):
+@pytest.mark.parametrize(("item", "values"), [("0", 1), ('{"a":[0,null]}', 5), (r'"\n"', 4)])
+def test_a_list_of_short_values_has_a_limit(cli, write, item, values):
     def dump_with(count):
         return write('{"tasks": [], "tensors": [], "edges": [], "notes": [' + ",".join([item] * count) + "]}")
 
-    cli("size", dump_with(2**22))
-    assert "SW_MAX_JSON_LITERALS" in cli.refusal("size", dump_with(2**22 + 1))
+    cli("size", dump_with(2**24 // values))
+    assert "SW_MAX_JSON_SHORT_VALUES" in cli.refusal("size", dump_with(2**24 // values + 1))
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@
 #include "tests/support/check.h"
 #include "tests/support/plans.h"
 #include "tests/support/random_graph.h"
+#include "tests/support/sketch.h"
 
 static bool append(void *stream, const char *text, size_t bytes) {
     return fwrite(text, 1, bytes, stream) == bytes;
@@ -39,4 +40,25 @@ TEST(a_dumped_random_graph_builds_to_the_same_bytes) {
         sw_file_close(&first);
         sw_file_close(&second);
     }
+}
+
+static bool discard(void *context, const char *text, size_t bytes) {
+    (void)context, (void)text, (void)bytes;
+    return true;
+}
+
+static sw_status dump(const char *sketch) {
+    sw_graph *graph;
+    CHECK_OK(test_sketch(sketch, &graph));
+    sw_status status = sw_graph_write_json(graph, &(sw_text_sink){discard}, &test_error);
+    sw_graph_release(graph);
+    return status;
+}
+
+/* A Definition's parameters are searched only once for each scalar, and no pair of the two may be skipped. */
+TEST(a_scalar_that_a_parameter_hides_cannot_be_dumped) {
+#define AFTER_OTHER_USES(last)                                                                                         \
+    "scalar m i32; scalar n i32; def first a; t scalar n scalar m scalar n; def second n; t scalar m scalar " last
+    CHECK_OK(dump(AFTER_OTHER_USES("m")));
+    CHECK_REFUSED(dump(AFTER_OTHER_USES("n")), SW_UNSUPPORTED, "belongs to a scalar, and to a parameter");
 }
