@@ -158,6 +158,18 @@ static bool is_own_descriptor(const char *link) {
            realpath("/proc/self/fd", folder) != NULL && strcmp(resolved, folder) == 0;
 }
 
+/* Writing through the descriptor fails if it is only for reading, and leaves old bytes after the new if it stands
+ * within a file. A file that has lost its name can be reached in no other way. */
+static bool takes_output(int descriptor) {
+    int flags = fcntl(descriptor, F_GETFL);
+    struct stat facts;
+    if (flags < 0 || fstat(descriptor, &facts) != 0 || (S_ISREG(facts.st_mode) && facts.st_nlink == 0)) {
+        return true;
+    }
+    bool at_end = !S_ISREG(facts.st_mode) || flags & O_APPEND || lseek(descriptor, 0, SEEK_CUR) >= facts.st_size;
+    return at_end && (flags & O_ACCMODE) != O_RDONLY;
+}
+
 /* Finds the target, which need not exist, or else the descriptor that the path stands for. False with errno set. */
 static bool follow_links(replacement *job, int *out_descriptor) {
     char content[PATH_MAX];
@@ -170,8 +182,9 @@ static bool follow_links(replacement *job, int *out_descriptor) {
         if (length < 0) {
             return errno == EINVAL || errno == ENOENT;
         }
-        if (is_own_descriptor(job->target)) {
-            *out_descriptor = (int)strtol(last_part(job->target), NULL, 10);
+        int descriptor = is_own_descriptor(job->target) ? (int)strtol(last_part(job->target), NULL, 10) : -1;
+        if (descriptor >= 0 && takes_output(descriptor)) {
+            *out_descriptor = descriptor;
             return true;
         }
         content[length] = '\0';

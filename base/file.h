@@ -25,7 +25,7 @@ typedef sw_status sw_file_writer(void *context, FILE *stream, sw_error *error);
 /* Has `write` fill a new file, which takes the place of `path` once it is whole and on disk, so `write` need not check
  * the stream. It may be called a second time, for a fresh file. The earlier file's mode is kept, and its owner where
  * that is allowed. A kill leaves nothing behind, unless the file system lacks O_TMPFILE. Links are followed. A device,
- * a pipe, or a descriptor of this process such as /dev/stdout, is written directly. */
+ * a pipe, or a descriptor of this process that stands at its file's end, such as /dev/stdout, is written directly. */
 SW_MUST_USE sw_status sw_file_replace(const char *path, sw_file_writer *write, void *context, sw_error *error);
 
 #endif

@@ -122,6 +122,14 @@ def test_a_descriptor_is_written_where_it_stands(writer):
     assert link.is_symlink() and list(writer.folder.iterdir()) == [link]
 
 
+@pytest.mark.parametrize("mode", ["rb", "r+b"])
+def test_a_descriptor_that_stands_within_a_file_has_the_file_replaced(writer, mode):
+    writer.output.write_bytes(b"longer than the output" + writer.content)
+    with writer.output.open(mode) as earlier:
+        writer(f"/proc/self/fd/{earlier.fileno()}", pass_fds=[earlier.fileno()])
+    assert writer.output.read_bytes() == writer.content
+
+
 def test_a_device(writer):
     writer("/dev/null")
     assert b"/dev/full: cannot write: No space left" in writer("/dev/full", expect=2).stderr
