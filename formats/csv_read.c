@@ -1,4 +1,5 @@
 /* Reads the rows of a lifetime CSV. */
+#include <ctype.h>
 #include <strings.h>
 
 #include "base/table.h"
@@ -16,6 +17,7 @@ typedef struct row_reader {
     /* Ids that only ever ascend, as most files' do, are all different; the table is filled once one does not. */
     sw_table seen;
     sw_pool seen_pool;
+    bool pads_with_zeros; /* so that 024 is no sign of a split number */
 } row_reader;
 
 static sw_csv_cell cell_of(const row_reader *reader, sw_csv_column column) {
@@ -179,6 +181,46 @@ static bool may_be_shifted(const row_reader *reader) {
     return false;
 }
 
+static bool holds_numbers(const row_reader *reader, size_t index) {
+    bool found = false;
+    for (sw_csv_column column = SW_CSV_LOWER; column <= SW_CSV_OFFSET; column++) {
+        found |= reader->header.cells[column] == index;
+    }
+    return found;
+}
+
+static bool is_group_with_leading_zero(sw_csv_cell cell) {
+    const char *text = cell.text.data;
+    return !cell.quoted && cell.text.bytes == 3 && text[0] == '0' && isdigit((unsigned char)text[1]) &&
+           isdigit((unsigned char)text[2]);
+}
+
+/* A row that leaves out a spare column has room for both halves of 1,024, and only the zero gives them away. A column
+ * that is passed over may hold labels such as 024, so there it is a warning. */
+static sw_status check_split_numbers(row_reader *reader) {
+    const sw_csv *csv = &reader->csv;
+    bool has_room = csv->delimiter == ',' && reader->header.named_count > SW_CSV_ALIGNMENT;
+    for (size_t at = 0; has_room && !reader->pads_with_zeros && at < csv->count; at++) {
+        if (!is_group_with_leading_zero(csv->cells[at]) || at == reader->header.cells[SW_CSV_ID]) {
+            continue;
+        }
+        sw_text first = at > 0 && holds_numbers(reader, at - 1) ? csv->cells[at - 1].text : (sw_text){"", 0};
+        bool joins = first.bytes > 0 && first.bytes <= 3 && first.data[0] != '0' &&
+                     first.data + first.bytes + 1 == csv->cells[at].text.data;
+        if (joins && holds_numbers(reader, at)) {
+            return sw_fail(reader->reading->error, SW_INVALID_ARGUMENT,
+                           "\"%.*s\" is ambiguous: write one number without its comma, or two without leading zeros",
+                           (int)first.bytes + 4, first.data);
+        }
+        if (joins) {
+            sw_warn(reader->reading->warnings, "line %zu: \"%.*s\" is ambiguous, and is read as two cells", csv->line,
+                    (int)first.bytes + 4, first.data);
+        }
+        reader->pads_with_zeros = joins || holds_numbers(reader, at);
+    }
+    return SW_OK;
+}
+
 static sw_status refuse_rows(sw_error *error) {
     return sw_fail(error, SW_LIMIT_EXCEEDED, "more than %u rows (SW_MAX_BUFFERS)", SW_MAX_BUFFERS);
 }
@@ -223,6 +265,7 @@ static sw_status read_row(row_reader *reader) {
     if (reader->items.count == SW_MAX_BUFFERS) {
         return refuse_rows(reading->error);
     }
+    SW_TRY(check_split_numbers(reader));
     sw_item item = {0};
     const char *id = NULL;
     SW_TRY(read_id(reader, &id));

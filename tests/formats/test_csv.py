@@ -45,6 +45,8 @@ def test_other_ways_to_save_the_same_rows(cli, write, text):
         (CLEAN.replace("1024", "1,024"), "ambiguous"),
         (CLEAN.replace("1024", "1,024").replace("\n", ",,\n"), "ambiguous"),
         (f"{HEADER},offset\na,0,2,1,024,\n", "ambiguous"),
+        (f"{HEADER},offset\na,0,2,1,024\n", '"1,024" is ambiguous'),
+        (f"{HEADER},note\na,0,12,000,8\n", '"12,000" is ambiguous'),
         (CLEAN.replace(",", ";").replace("1024", "1.024"), '"1.024" is ambiguous'),
         (CLEAN.replace(",", ";").replace("1024", "1,024"), '"1,024" is ambiguous'),
         (CLEAN.replace("1024", "1.000"), "ambiguous"),
@@ -74,6 +76,24 @@ def test_a_column_of_notes_is_named_and_passed_over(cli, write):
     done = cli("plan", write(f"{HEADER},note\na,0,1,8,first\n"))
     assert done.stdout == f"{HEADER},offset\na,0,1,8,0\n"
     assert 'column "note"' in done.stderr
+
+
+def test_a_note_that_may_be_the_end_of_a_number_is_warned_of_once(cli, write):
+    done = cli("plan", write(f"{HEADER},note\na,0,2,1,024\nb,0,2,1,025\n"))
+    assert done.stderr.count("ambiguous") == 1 and 'line 2: "1,024" is ambiguous' in done.stderr
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{HEADER},offset\na,000,002,001,024\nb,100,102,001,024\n",
+        f"{HEADER},offset\na,0,2,1, 024\n",
+        "lower,upper,size,id,offset\n0,2,1,024,24\n",
+    ],
+)
+def test_leading_zeros_that_split_no_number(cli, write, text):
+    done = cli("plan", write(text))
+    assert {(row["size"], row["offset"]) for row in rows(done.stdout)} == {("1", "24")} and "ambig" not in done.stderr
 
 
 @pytest.mark.parametrize("length", [63, 64, 65, 4159, 4160, 4161, 9000])
