@@ -2,7 +2,10 @@
 #include "graph/edges.h"
 
 sw_status sw_make_room_for_edge(sw_derivation *state, uint32_t later) {
-    if (state->waits.count >= SW_MAX_EDGES) {
+    if (state->waits.count >= state->edge_limit) {
+        if (state->on_trial) {
+            return SW_LIMIT_EXCEEDED;
+        }
         return sw_fail(state->error, SW_LIMIT_EXCEEDED,
                        "task \"%s\": the graph passes the limit of %u edges; where many tasks each wait for many "
                        "others, put one task between them",
@@ -80,7 +83,8 @@ static sw_status add_afters(sw_derivation *state) {
 
 sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool *scratch, sw_error *error) {
     uint32_t count = graph->info.task_count;
-    sw_derivation state = {.graph = graph, .ordering = ordering, .pool = scratch, .error = error};
+    sw_derivation state = {
+        .graph = graph, .ordering = ordering, .pool = scratch, .edge_limit = SW_MAX_EDGES, .error = error};
     if (!SW_NEW(scratch, state.next_waiter, count) || !SW_NEW(scratch, state.latest_waited, count)) {
         return sw_fail_memory(error);
     }

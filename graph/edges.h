@@ -14,6 +14,8 @@ typedef struct sw_derivation {
     sw_edges waits;          /* from a task to one that it waits for */
     uint32_t *next_waiter;   /* the earliest task that waits for each */
     uint32_t *latest_waited; /* one more than the latest task that each waits for */
+    size_t edge_limit;       /* at most SW_MAX_EDGES */
+    bool on_trial;           /* passing the limit ends a trial, and leaves no message */
     sw_error *error;
 } sw_derivation;
 
@@ -24,7 +26,7 @@ static inline SW_MUST_USE sw_status sw_add_edge(sw_derivation *state, uint32_t e
     if (state->next_waiter[earlier] == later || state->latest_waited[later] == earlier + 1) {
         return SW_OK;
     }
-    if (state->waits.count >= SW_MIN(state->waits.capacity, SW_MAX_EDGES)) {
+    if (state->waits.count >= SW_MIN(state->waits.capacity, state->edge_limit)) {
         SW_TRY(sw_make_room_for_edge(state, later));
     }
     state->next_waiter[earlier] = SW_MIN(state->next_waiter[earlier], later);
@@ -37,7 +39,8 @@ static inline SW_MUST_USE sw_status sw_add_edge(sw_derivation *state, uint32_t e
  */
 SW_MUST_USE sw_status sw_add_hazards(sw_derivation *state);
 
-/* Does that for the deferred reads, and leaves out the edges that the others are known to imply. */
+/* Links the deferred reads, and leaves out the edges that the others are known to imply. Checks every access for
+ * unwritten bytes, so that the first such is the one refused. */
 SW_MUST_USE sw_status sw_link_wide_reads(sw_derivation *state, const sw_cells *cells);
 
 /* For an access that has found some of its cells unwritten: refuses it if it reads them from a temp. */

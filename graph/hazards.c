@@ -2,11 +2,13 @@
  * writers. So only writes are recorded, and many readers cost nothing extra.
  *
  * That takes an edge for each run (cells.h) that an access meets. If those grow far more numerous than the accesses,
- * the sweeps start again, and defer each read of many runs. */
+ * the sweeps start again, and defer each read of many runs. Deferring can hide runs, so where it leaves many edges too,
+ * the plain sweeps stand after all. */
 #include "base/paint.h"
 #include "graph/edges.h"
 
-enum { MANY_CELLS = 32, LONGEST_SEARCH = 4096, MANY_RUNS = 16, EDGES_ALWAYS_ALLOWED = 1 << 18 };
+enum { MANY_CELLS = 32, LONGEST_SEARCH = 4096, MANY_RUNS = 16 };
+enum { EDGES_ALWAYS_ALLOWED = 1 << 18, BUDGETS_WHEN_DEFERRING = 8 };
 
 typedef struct hazard_sweep {
     sw_sweep sweep;
@@ -15,14 +17,11 @@ typedef struct hazard_sweep {
     uint32_t *first_waits; /* where each task's waits from the forward sweep start, if it has any */
     sw_paint writers;
     const sw_access **nearest_reads; /* of each buffer */
-    uint32_t *searches;              /* the latest that visited each task */
+    const sw_access **nearest_writes;
+    uint32_t *searches; /* the latest that visited each task */
     uint32_t search;
     uint32_t *stack;
 } hazard_sweep;
-
-static bool within_budget(const sw_derivation *state, const sw_cells *cells) {
-    return state->waits.count <= SW_MIN(EDGES_ALWAYS_ALLOWED + MANY_RUNS * cells->accesses.count, SW_MAX_EDGES / 2);
-}
 
 /* The writer that stands for the run at `*cell`, which then moves past it. */
 static uint32_t step_over_run(const hazard_sweep *pass, const sw_access *access, uint32_t *cell) {
@@ -42,19 +41,29 @@ static bool meets_many_runs(const hazard_sweep *pass, const sw_access *access) {
     return cell < access->cells.end;
 }
 
+/* The one edge of a deferred read that finds_path is likely to need. */
+static sw_status link_to_nearest_write(const hazard_sweep *pass, const sw_access *read) {
+    const sw_access *write = pass->nearest_writes[read->arg->index];
+    bool overlaps = write != NULL && write->cells.first < read->cells.end && read->cells.first < write->cells.end;
+    return overlaps && pass->sweep.forward ? sw_add_edge(pass->state, write->task, read->task) : SW_OK;
+}
+
 static sw_status link_to_writers(const hazard_sweep *pass, sw_access *access) {
     bool forward = pass->sweep.forward;
     bool reads_only = access->arg->kind == SW_ARG_IN;
     /* A write is never deferred, as it replaces the runs that it meets. */
     access->deferred[forward] = pass->defers && reads_only && meets_many_runs(pass, access);
-    if (access->deferred[forward] || (!forward && !reads_only)) {
+    if (access->deferred[forward]) {
+        return link_to_nearest_write(pass, access);
+    }
+    if (!forward && !reads_only) {
         return SW_OK;
     }
     for (uint32_t cell = access->cells.first; cell < access->cells.end;) {
         uint32_t writer = step_over_run(pass, access, &cell);
         if (writer != SW_NONE) {
             SW_TRY(sw_add_edge(pass->state, SW_MIN(writer, access->task), SW_MAX(writer, access->task)));
-        } else if (forward) {
+        } else if (forward && !pass->defers) {
             SW_TRY(sw_check_unwritten(pass->state, access));
         }
     }
@@ -104,25 +113,25 @@ static void record_access(hazard_sweep *pass, sw_access *access) {
         pass->nearest_reads[access->arg->index] = access;
         return;
     }
+    pass->nearest_writes[access->arg->index] = access;
     access->continues_run[pass->sweep.forward] = continues_run(pass, access);
     sw_sweep_update_breaks(&pass->sweep, access);
     sw_paint_fill(&pass->writers, access->cells.first, access->cells.end, access->task);
 }
 
-/* Unless it defers, it stops when the budget is passed. */
 static sw_status run_sweep(hazard_sweep *pass, sw_pool *pool) {
     sw_derivation *state = pass->state;
     const sw_graph_info *info = &state->graph->info;
     sw_sweep *sweep = &pass->sweep;
     uint32_t cell_count = sweep->cells->firsts[info->buffer_count];
     if (!sw_paint_init(pool, &pass->writers, cell_count) || !sw_index_set_init(pool, &sweep->breaks, cell_count) ||
-        !SW_NEW(pool, pass->nearest_reads, info->buffer_count) || !SW_NEW(pool, pass->searches, info->task_count) ||
+        !SW_NEW(pool, pass->nearest_reads, info->buffer_count) ||
+        !SW_NEW(pool, pass->nearest_writes, info->buffer_count) || !SW_NEW(pool, pass->searches, info->task_count) ||
         !SW_NEW(pool, pass->stack, LONGEST_SEARCH + 1)) {
         return sw_fail_memory(state->error);
     }
     bool record;
-    for (sw_access *access;
-         (pass->defers || within_budget(state, sweep->cells)) && (access = sw_sweep_next(sweep, &record)) != NULL;) {
+    for (sw_access *access; (access = sw_sweep_next(sweep, &record)) != NULL;) {
         if (record) {
             record_access(pass, access);
             continue;
@@ -138,8 +147,9 @@ static sw_status run_sweep(hazard_sweep *pass, sw_pool *pool) {
     return SW_OK;
 }
 
-static sw_status sweep_both_ways(sw_derivation *state, const sw_cells *cells, bool defers) {
+static sw_status derive(sw_derivation *state, const sw_cells *cells, bool defers) {
     uint32_t *first_waits;
+    sw_clear_edges(state);
     if (!SW_NEW(state->pool, first_waits, state->graph->info.task_count + 1)) {
         return sw_fail_memory(state->error);
     }
@@ -149,7 +159,16 @@ static sw_status sweep_both_ways(sw_derivation *state, const sw_cells *cells, bo
         sw_pool_release(&pool);
         SW_TRY(status);
     }
-    return SW_OK;
+    return defers ? sw_link_wide_reads(state, cells) : SW_OK;
+}
+
+static sw_status derive_within(sw_derivation *state, const sw_cells *cells, bool defers, size_t edge_limit) {
+    state->edge_limit = SW_MIN(edge_limit, SW_MAX_EDGES);
+    state->on_trial = true;
+    sw_status status = derive(state, cells, defers);
+    state->edge_limit = SW_MAX_EDGES;
+    state->on_trial = false;
+    return status;
 }
 
 sw_status sw_add_hazards(sw_derivation *state) {
@@ -157,12 +176,14 @@ sw_status sw_add_hazards(sw_derivation *state) {
     if (!sw_cut_into_cells(state->pool, state->graph, &cells)) {
         return sw_fail_memory(state->error);
     }
-    SW_TRY(sweep_both_ways(state, &cells, false));
-    if (!within_budget(state, &cells)) {
-        sw_clear_edges(state);
-        SW_TRY(sweep_both_ways(state, &cells, true));
-        SW_TRY(sw_link_wide_reads(state, &cells));
+    size_t budget = SW_MIN(EDGES_ALWAYS_ALLOWED + MANY_RUNS * cells.accesses.count, SW_MAX_EDGES / 2);
+    sw_status status = derive_within(state, &cells, false, budget);
+    if (status == SW_LIMIT_EXCEEDED) {
+        status = derive_within(state, &cells, true, BUDGETS_WHEN_DEFERRING * budget);
+    }
+    if (status == SW_LIMIT_EXCEEDED) {
+        status = derive(state, &cells, false);
     }
     sw_pool_free(state->pool, cells.accesses.items);
-    return SW_OK;
+    return status;
 }

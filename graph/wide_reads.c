@@ -157,13 +157,17 @@ static sw_status link_to_writers(tree_sweep *pass, query *asking, sw_cell_tree t
 
 static sw_status link_read(tree_sweep *pass, const sw_access *read, sw_cell_tree tree) {
     sw_cell_summary summary = sw_summarise_cells(tree, read->cells);
-    if (pass->sweep.forward && !summary.written) {
-        SW_TRY(sw_check_unwritten(pass->state, read));
-    }
     const uint32_t grains[] = {
         [NEAREST_WRITER] = UINT32_MAX, [SAMPLED_WRITERS] = sw_span_length(read->cells) / SAMPLES, [ALL_WRITERS] = 0};
     query asking = {read->cells, turn_of(pass, read->task), grains[pass->round], summary.latest};
     return link_to_writers(pass, &asking, tree);
+}
+
+static sw_status check_and_link(tree_sweep *pass, const sw_access *access, sw_cell_tree tree) {
+    if (pass->round == NEAREST_WRITER && pass->sweep.forward && !sw_summarise_cells(tree, access->cells).written) {
+        SW_TRY(sw_check_unwritten(pass->state, access));
+    }
+    return access->deferred[pass->sweep.forward] ? link_read(pass, access, tree) : SW_OK;
 }
 
 static sw_status run_sweep(tree_sweep *pass) {
@@ -179,8 +183,8 @@ static sw_status run_sweep(tree_sweep *pass) {
         if (record && access->arg->kind != SW_ARG_IN) {
             sw_sweep_update_breaks(&pass->sweep, access);
             sw_record_write(tree, access->cells, turn_of(pass, access->task));
-        } else if (!record && access->deferred[pass->sweep.forward]) {
-            SW_TRY(link_read(pass, access, tree));
+        } else if (!record) {
+            SW_TRY(check_and_link(pass, access, tree));
         }
     }
     return SW_OK;

@@ -270,6 +270,7 @@ TEST(a_deferred_read_of_a_temp_is_refused_if_one_slice_is_unwritten) {
     read_all(0);
     script.steps[script.count++] = *read;
     read->ranges[0].bytes--;
+    add(SW_ARG_IN, N, 1, NO_LANE); /* the same fault, later and not deferred */
     CHECK_REFUSED(build(NULL, &graph), SW_INVALID_ARGUMENT, "task \"t2002\" reads bytes [0, 1001)");
 }
 
