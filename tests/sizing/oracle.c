@@ -1,7 +1,9 @@
 #include "tests/sizing/oracle.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/pool.h"
 #include "base/random.h"
 #include "slotwise/regions.h"
@@ -14,6 +16,11 @@ static void follow(oracle_order *order, uint32_t from, uint32_t to) {
     for (int word = 0; word < ORACLE_TASKS / 64; word++) {
         order->rows[to][word] |= order->rows[from][word];
     }
+}
+
+uint64_t oracle_seed_count(void) {
+    const char *asked = getenv("SLOTWISE_SEEDS");
+    return asked != NULL ? strtoull(asked, NULL, 10) : 40;
 }
 
 void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_order) {
@@ -34,6 +41,32 @@ void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_
             }
         }
     }
+}
+
+static bool conflict(const sw_task *a, const sw_task *b) {
+    bool found = false;
+    for (const sw_arg *x = a->args; x < a->args + a->arg_count; x++) {
+        for (const sw_arg *y = b->args; y < b->args + b->arg_count; y++) {
+            found |= sw_arg_is_buffer(x->kind) && sw_arg_is_buffer(y->kind) && x->index == y->index &&
+                     (x->kind != SW_ARG_IN || y->kind != SW_ARG_IN) &&
+                     SW_MAX(x->offset, y->offset) < SW_MIN(x->offset + x->bytes, y->offset + y->bytes);
+        }
+    }
+    return found;
+}
+
+bool oracle_orders_conflicts(const sw_plan *plan) {
+    static oracle_order order;
+    const sw_graph *graph = sw_plan_graph(plan);
+    oracle_close(plan, SW_NONE, &order);
+    for (uint32_t b = 0; b < sw_graph_get_info(graph)->task_count; b++) {
+        for (uint32_t a = 0; a < b; a++) {
+            if (!oracle_before(&order, a, b) && conflict(sw_graph_task(graph, a), sw_graph_task(graph, b))) {
+                return false;
+            }
+        }
+    }
+    return true;
 }
 
 static uint32_t list_users(const sw_graph *graph, uint32_t buffer, uint32_t out_users[ORACLE_TASKS]) {

@@ -6,6 +6,9 @@
 
 enum { ORACLE_TASKS = 512 };
 
+/* How many random graphs a test makes. SLOTWISE_SEEDS asks for more. */
+uint64_t oracle_seed_count(void);
+
 /* Row B has bit A if task A happens before task B. */
 typedef struct oracle_order {
     uint64_t rows[ORACLE_TASKS][ORACLE_TASKS / 64];
@@ -17,6 +20,9 @@ void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_
 static inline bool oracle_before(const oracle_order *order, uint32_t a, uint32_t b) {
     return (order->rows[b][a / 64] >> a % 64 & 1) != 0;
 }
+
+/* Whether every two tasks whose ranges overlap are ordered, unless both only read. */
+bool oracle_orders_conflicts(const sw_plan *plan);
 
 /* Whether every use of one buffer happens before every use of the other, either way round. */
 bool oracle_buffers_ordered(const sw_graph *graph, const oracle_order *order, uint32_t a, uint32_t b);

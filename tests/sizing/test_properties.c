@@ -1,5 +1,4 @@
-/* Seeded random graphs against brute force. SLOTWISE_SEEDS asks for more of them. */
-#include <stdlib.h>
+/* Seeded random graphs against brute force. */
 #include <string.h>
 
 #include "base/checked.h"
@@ -10,11 +9,6 @@
 #include "tests/support/random_graph.h"
 
 static oracle_order order;
-
-static uint64_t seed_count(void) {
-    const char *asked = getenv("SLOTWISE_SEEDS");
-    return asked != NULL ? strtoull(asked, NULL, 10) : 40;
-}
 
 static sw_graph *random_graph(uint64_t seed, uint32_t size) {
     sw_graph *graph;
@@ -52,7 +46,7 @@ static void check_plan(const sw_plan *plan) {
 }
 
 TEST(every_mode_is_safe_and_adds_no_implied_edge) {
-    for (uint64_t seed = 0; seed < seed_count(); seed++) {
+    for (uint64_t seed = 0; seed < oracle_seed_count(); seed++) {
         sw_graph *graph = random_graph(seed, seed % 20 == 19 ? 200 : 5 + (uint32_t)(seed * 7 % 50));
         for (sw_alias alias = SW_ALIAS_INPLACE; alias <= SW_ALIAS_NONE; alias++) {
             sw_plan *plans[] = {
@@ -68,28 +62,11 @@ TEST(every_mode_is_safe_and_adds_no_implied_edge) {
     }
 }
 
-static bool conflict(const sw_task *a, const sw_task *b) {
-    bool found = false;
-    for (const sw_arg *x = a->args; x < a->args + a->arg_count; x++) {
-        for (const sw_arg *y = b->args; y < b->args + b->arg_count; y++) {
-            found |= sw_arg_is_buffer(x->kind) && sw_arg_is_buffer(y->kind) && x->index == y->index &&
-                     (x->kind != SW_ARG_IN || y->kind != SW_ARG_IN) &&
-                     SW_MAX(x->offset, y->offset) < SW_MIN(x->offset + x->bytes, y->offset + y->bytes);
-        }
-    }
-    return found;
-}
-
 TEST(tasks_whose_ranges_conflict_are_ordered) {
-    for (uint64_t seed = 0; seed < seed_count(); seed++) {
+    for (uint64_t seed = 0; seed < oracle_seed_count(); seed++) {
         sw_graph *graph = random_graph(seed * 4, 60);
         sw_plan *plan = plan_with(graph, SW_MODE_PARALLEL, SW_ALIAS_NONE, 0);
-        oracle_close(plan, SW_NONE, &order);
-        for (uint32_t b = 0; b < sw_graph_get_info(graph)->task_count; b++) {
-            for (uint32_t a = 0; a < b; a++) {
-                CHECK(!conflict(sw_graph_task(graph, a), sw_graph_task(graph, b)) || oracle_before(&order, a, b));
-            }
-        }
+        CHECK(oracle_orders_conflicts(plan));
         sw_plan_release(plan);
         sw_graph_release(graph);
     }
@@ -107,7 +84,7 @@ static uint64_t heaviest_unordered_set(const uint64_t *bytes, const uint64_t *un
 }
 
 TEST(the_parallel_bound_is_the_heaviest_set_that_can_be_live_at_once) {
-    for (uint64_t seed = 0; seed < 3 * seed_count(); seed++) {
+    for (uint64_t seed = 0; seed < 3 * oracle_seed_count(); seed++) {
         sw_graph *graph = random_graph(seed, 20);
         sw_plan *plan = plan_with(graph, SW_MODE_PARALLEL, SW_ALIAS_NONE, 0);
         uint64_t bytes[64] = {0};
@@ -161,7 +138,7 @@ static sw_plan *damaged(const sw_plan *plan, sw_random *random) {
 TEST(the_verifier_accepts_a_damaged_plan_only_if_it_still_runs_right) {
     uint32_t accepted = 0;
     uint32_t refused = 0;
-    for (uint64_t seed = 0; seed < seed_count(); seed++) {
+    for (uint64_t seed = 0; seed < oracle_seed_count(); seed++) {
         sw_graph *graph = random_graph(seed, seed % 8 < 2 ? 150 : 30);
         sw_plan *plan = plan_with(graph, (sw_mode)(seed % 3), seed % 5 < 3 ? SW_ALIAS_NONE : SW_ALIAS_INPLACE, 0);
         sw_random random = {seed};
@@ -178,11 +155,11 @@ TEST(the_verifier_accepts_a_damaged_plan_only_if_it_still_runs_right) {
         sw_plan_release(plan);
         sw_graph_release(graph);
     }
-    CHECK(accepted > seed_count() && refused > seed_count());
+    CHECK(accepted > oracle_seed_count() && refused > oracle_seed_count());
 }
 
 TEST(the_verifier_agrees_with_brute_force_on_every_dropped_edge) {
-    for (uint64_t seed = 0; seed < seed_count(); seed++) {
+    for (uint64_t seed = 0; seed < oracle_seed_count(); seed++) {
         sw_graph *graph = random_graph(seed, seed % 20 < 2 ? 120 : 30);
         sw_plan *plan = plan_with(graph, (sw_mode)(seed % 2), SW_ALIAS_NONE, 0);
         const sw_plan_info *info = sw_plan_get_info(plan);
