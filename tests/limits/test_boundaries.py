@@ -22,7 +22,7 @@ ELSEWHERE = {
     "SW_MAX_STREAM_BYTES": "below",
     "SW_MAX_TEXT_BYTES": "below",
     "SW_MAX_BODY_BYTES": "nowhere: it takes 2 GiB of different blobs",
-    "SW_MAX_JSON_LITERALS": "tests/formats/test_json_graph.py",
+    "SW_MAX_JSON_SHORT_VALUES": "tests/formats/test_json_graph.py",
     **dict.fromkeys(["SW_MAX_DECOMPRESSED_BYTES", "SW_MAX_COMPRESSION_RATIO"], "tests/formats/test_content.py"),
     **dict.fromkeys(["SW_CODE_UNPACK_BASE_BYTES", "SW_CODE_UNPACK_RATIO"], "tests/admission/test_kernels.py"),
     **dict.fromkeys(["SW_CODE_LISTING_BASE_BYTES", "SW_CODE_LISTING_RATIO"], "bench/hostile_inputs.py"),
