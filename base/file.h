@@ -7,6 +7,9 @@
 #include "base/pool.h"
 #include "slotwise/status.h"
 
+/* Sets "PATH: cannot ACTION: CAUSE" from errno. */
+sw_status sw_fail_errno(sw_error *error, const char *path, const char *action);
+
 typedef struct sw_file {
     const uint8_t *data; /* never NULL while open */
     size_t bytes;
