@@ -41,7 +41,7 @@ def exponential_definitions(past: bool) -> bytes:
 
 
 def every_writer_before_every_reader(past: bool) -> bytes:
-    count = 20_000 if past else 200
+    count = 50_000 if past else 200
     writers = [task(f"w{i}", {"out": "b", "offset": i, "bytes": 1}) for i in range(count)]
     readers = [task(f"r{i}", {"in": "b"}) for i in range(count)]
     return graph(buffers=[{"name": "b", "bytes": count}], tasks=writers + readers)

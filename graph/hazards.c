@@ -25,6 +25,10 @@ typedef struct hazard_sweep {
 
 /* The writer that stands for the run at `*cell`, which then moves past it. */
 static uint32_t step_over_run(const hazard_sweep *pass, const sw_access *access, uint32_t *cell) {
+    /* A graph with very many edges has runs of one cell, which need no search. */
+    if (sw_paint_is_lone(&pass->writers, *cell) && sw_index_set_holds(&pass->sweep.breaks, *cell + 1)) {
+        return pass->writers.owners[(*cell)++];
+    }
     uint32_t next_break = sw_index_set_next(&pass->sweep.breaks, *cell + 1);
     uint32_t end = SW_MIN(next_break, access->cells.end);
     *cell = pass->sweep.forward ? end - 1 : *cell;
