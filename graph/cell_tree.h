@@ -22,7 +22,7 @@ typedef struct sw_cell_tree {
 } sw_cell_tree;
 
 /* `nodes` has two for each cell of the graph. */
-static inline sw_cell_tree sw_buffer_tree(const sw_cells *cells, sw_cell_node *nodes, uint32_t buffer) {
+static inline sw_cell_tree sw_buffer_tree(const sw_cell_row *cells, sw_cell_node *nodes, uint32_t buffer) {
     const uint32_t *first = &cells->firsts[buffer];
     return (sw_cell_tree){nodes + 2 * (size_t)first[0], {first[0], first[1]}};
 }

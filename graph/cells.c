@@ -5,7 +5,7 @@
 /* A cut's value is twice its access, plus 1 if it is where that ends. */
 typedef SW_VECTOR(sw_keyed) cut_list;
 
-static bool add_access(sw_pool *pool, const sw_buffer *buffer, sw_access access, sw_cells *cells, cut_list *cuts) {
+static bool add_access(sw_pool *pool, const sw_buffer *buffer, sw_access access, sw_cell_row *cells, cut_list *cuts) {
     uint64_t start = access.arg->offset;
     uint64_t end = start + access.arg->bytes;
     size_t index = cells->accesses.count;
@@ -14,8 +14,8 @@ static bool add_access(sw_pool *pool, const sw_buffer *buffer, sw_access access,
            (end == buffer->bytes || SW_PUSH(pool, cuts, (sw_keyed){end, 2 * index + 1}));
 }
 
-bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells) {
-    sw_cells cells = {0};
+bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cell_row *out_cells) {
+    sw_cell_row cells = {0};
     cut_list cuts = {0};
     for (uint32_t t = 0; t < graph->info.task_count; t++) {
         const sw_task *task = &graph->tasks[t];

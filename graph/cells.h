@@ -14,19 +14,19 @@ typedef struct sw_access {
     bool deferred[2];      /* a read whose edges are left to wide_reads.c */
 } sw_access;
 
-typedef struct sw_cells {
+typedef struct sw_cell_row {
     SW_VECTOR(sw_access) accesses; /* in task order */
     uint32_t *firsts;              /* each buffer's first cell, and then the count of all */
-} sw_cells;
+} sw_cell_row;
 
 /* False when memory runs out. */
-SW_MUST_USE bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cells *out_cells);
+SW_MUST_USE bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cell_row *out_cells);
 
 /* One pass over the accesses. Between two breaks lies a run, in which each cell's writer happens before the next
  * cell's, so one edge serves them all. Without that, a cache that is filled slice by slice and read at every step would
  * have quadratically many. */
 typedef struct sw_sweep {
-    const sw_cells *cells;
+    const sw_cell_row *cells;
     bool forward;
     sw_index_set breaks;
     size_t linked;

@@ -88,8 +88,9 @@ sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool 
     if (!SW_NEW(scratch, state.next_waiter, count) || !SW_NEW(scratch, state.latest_waited, count)) {
         return sw_fail_memory(error);
     }
-    sw_clear_edges(&state);
-    if (!graph->info.properties.explicit_edges) {
+    if (graph->info.properties.explicit_edges) {
+        sw_clear_edges(&state);
+    } else {
         SW_TRY(sw_add_hazards(&state));
     }
     SW_TRY(add_afters(&state));

@@ -35,13 +35,13 @@ static inline SW_MUST_USE sw_status sw_add_edge(sw_derivation *state, uint32_t e
     return SW_OK;
 }
 
-/* Orders every two tasks whose ranges overlap, unless both only read. Refuses a read of temp bytes that nothing wrote.
- */
+/* Starts from no edges, and orders every two tasks whose ranges overlap, unless both only read. Refuses a read of temp
+ * bytes that nothing wrote. */
 SW_MUST_USE sw_status sw_add_hazards(sw_derivation *state);
 
 /* Links the deferred reads, and leaves out the edges that the others are known to imply. Checks every access for
  * unwritten bytes, so that the first such is the one refused. */
-SW_MUST_USE sw_status sw_link_wide_reads(sw_derivation *state, const sw_cells *cells);
+SW_MUST_USE sw_status sw_link_wide_reads(sw_derivation *state, const sw_cell_row *cells);
 
 /* For an access that has found some of its cells unwritten: refuses it if it reads them from a temp. */
 SW_MUST_USE sw_status sw_check_unwritten(const sw_derivation *state, const sw_access *access);

@@ -151,7 +151,7 @@ static sw_status run_sweep(hazard_sweep *pass, sw_pool *pool) {
     return SW_OK;
 }
 
-static sw_status derive(sw_derivation *state, const sw_cells *cells, bool defers) {
+static sw_status derive(sw_derivation *state, const sw_cell_row *cells, bool defers) {
     uint32_t *first_waits;
     sw_clear_edges(state);
     if (!SW_NEW(state->pool, first_waits, state->graph->info.task_count + 1)) {
@@ -166,7 +166,7 @@ static sw_status derive(sw_derivation *state, const sw_cells *cells, bool defers
     return defers ? sw_link_wide_reads(state, cells) : SW_OK;
 }
 
-static sw_status derive_within(sw_derivation *state, const sw_cells *cells, bool defers, size_t edge_limit) {
+static sw_status derive_within(sw_derivation *state, const sw_cell_row *cells, bool defers, size_t edge_limit) {
     state->edge_limit = SW_MIN(edge_limit, SW_MAX_EDGES);
     state->on_trial = true;
     sw_status status = derive(state, cells, defers);
@@ -176,7 +176,7 @@ static sw_status derive_within(sw_derivation *state, const sw_cells *cells, bool
 }
 
 sw_status sw_add_hazards(sw_derivation *state) {
-    sw_cells cells;
+    sw_cell_row cells;
     if (!sw_cut_into_cells(state->pool, state->graph, &cells)) {
         return sw_fail_memory(state->error);
     }

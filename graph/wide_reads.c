@@ -171,7 +171,7 @@ static sw_status check_and_link(tree_sweep *pass, const sw_access *access, sw_ce
 }
 
 static sw_status run_sweep(tree_sweep *pass) {
-    const sw_cells *cells = pass->sweep.cells;
+    const sw_cell_row *cells = pass->sweep.cells;
     size_t cell_count = cells->firsts[pass->state->graph->info.buffer_count];
     if (!SW_NEW(&pass->pool, pass->nodes, 2 * cell_count) || !SW_NEW(&pass->pool, pass->lasts, 2 * cell_count) ||
         !sw_index_set_init(&pass->pool, &pass->sweep.breaks, (uint32_t)cell_count)) {
@@ -207,7 +207,7 @@ static bool label_edges(sw_derivation *state, sw_pool *pool, sw_dag *out_dag) {
     return sw_lists_from_edges(pool, &known, count, count, &predecessors) && sw_dag_make(pool, &predecessors, out_dag);
 }
 
-static sw_status run_round(sw_derivation *state, const sw_cells *cells, round_kind which) {
+static sw_status run_round(sw_derivation *state, const sw_cell_row *cells, round_kind which) {
     sw_pool labels = sw_pool_make(&state->pool->allocator);
     sw_dag known;
     sw_status status =
@@ -221,7 +221,7 @@ static sw_status run_round(sw_derivation *state, const sw_cells *cells, round_ki
     return status;
 }
 
-sw_status sw_link_wide_reads(sw_derivation *state, const sw_cells *cells) {
+sw_status sw_link_wide_reads(sw_derivation *state, const sw_cell_row *cells) {
     for (round_kind which = NEAREST_WRITER; which <= ALL_WRITERS; which++) {
         SW_TRY(run_round(state, cells, which));
     }

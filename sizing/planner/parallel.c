@@ -137,7 +137,7 @@ static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block
     static const uint64_t budgets[] = {
         [SW_EFFORT_FAST] = 1 << 25, [SW_EFFORT_DEFAULT] = 1 << 28, [SW_EFFORT_MAX] = 1ULL << 32};
     const sw_planning *problem = state->problem;
-    uint32_t count = block.end - block.first;
+    uint32_t count = sw_span_length(block);
     view->count = view->carried + count;
     memcpy(view->storages + view->carried, state->storages + block.first, count * sizeof *view->storages);
     memcpy(view->items + view->carried, state->items + block.first, count * sizeof *view->items);

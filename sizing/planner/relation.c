@@ -100,7 +100,7 @@ bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence s
         }
     }
     state.window.first -= carried > 0 ? SW_MIN(state.window.first, LOOK_BACK_TASKS) : 0;
-    uint32_t length = state.window.end - state.window.first;
+    uint32_t length = sw_span_length(state.window);
     round_steps += length + (uint64_t)length * sw_lists_total(&problem->dag.predecessors) / problem->dag.count;
     if (!SW_NEW(pool, state.at_or_after, length) || !SW_NEW(pool, state.after, length)) {
         return false;
