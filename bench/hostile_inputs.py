@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import resource
 import struct
 import zlib
 from collections.abc import Callable
@@ -10,6 +11,11 @@ from typing import Any, NamedTuple
 from onnx import AttributeProto, TensorProto, ValueInfoProto, helper
 
 MEMORY_CAP = 1 << 30
+
+
+def cap_memory() -> None:
+    """For a child process, before it starts the command."""
+    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
 
 
 def graph(**keys: Any) -> bytes:

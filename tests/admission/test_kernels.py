@@ -1,11 +1,12 @@
 import csv
 import gzip
 import os
-import resource
 import struct
 from collections import Counter
 
 import pytest
+
+from bench.hostile_inputs import cap_memory
 
 from .binaries import (
     CUBIN,
@@ -42,10 +43,6 @@ def names(listing):
 
 def layout(kernel):
     return [(param["offset"], param["bytes"]) for param in kernel["params"]]
-
-
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
 
 @pytest.fixture

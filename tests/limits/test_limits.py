@@ -1,13 +1,8 @@
 import re
-import resource
 
 import pytest
 
-from bench.hostile_inputs import CASES, MEMORY_CAP, graph, task
-
-
-def cap_memory():
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+from bench.hostile_inputs import CASES, cap_memory, graph, task
 
 
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.make.__name__)

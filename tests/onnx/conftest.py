@@ -1,4 +1,10 @@
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
+
+TEST_DATA = Path("/usr/share/libonnx-testdata/data")
 
 
 class Sizer:
@@ -27,3 +33,19 @@ class Sizer:
 @pytest.fixture
 def sizer(cli, write):
     return Sizer(cli, write)
+
+
+@pytest.fixture
+def run_standard_tests(cli, root):
+    """Runs a script of bench/ on the standard's own tests. It must pass, and its output is returned."""
+    if not TEST_DATA.is_dir():
+        pytest.skip("libonnx-testdata is not installed")
+
+    def run(script):
+        folders = [TEST_DATA / name for name in ("node", "pytorch-converted", "pytorch-operator", "simple")]
+        command = [sys.executable, root / "bench" / script, "--slotwise", cli.path, *folders]
+        done = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
+    return run

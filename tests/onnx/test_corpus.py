@@ -2,13 +2,6 @@
 
 import csv
 import json
-import subprocess
-import sys
-from pathlib import Path
-
-import pytest
-
-TEST_DATA = Path("/usr/share/libonnx-testdata/data")
 
 
 def read_tsv(path):
@@ -64,12 +57,8 @@ def test_prefill_and_decode_share_a_slot(cli, corpus):
     assert sized["slot"]["heap_bytes"] == max(graph["heap_bytes"] for graph in sized["graphs"])
 
 
-@pytest.mark.skipif(not TEST_DATA.is_dir(), reason="libonnx-testdata is not installed")
-def test_the_standards_tests_have_no_wrong_size(cli, root):
-    folders = [TEST_DATA / name for name in ("node", "pytorch-converted", "pytorch-operator", "simple")]
-    command = [sys.executable, root / "bench/onnx_node_tests.py", "--slotwise", cli.path, *folders]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
-    refusals = [line for line in done.stdout.splitlines() if line.startswith("refused")]
+def test_the_standards_tests_have_no_wrong_size(run_standard_tests):
+    output = run_standard_tests("onnx_node_tests.py")
+    refusals = [line for line in output.splitlines() if line.startswith("refused")]
     # Four CastLike tests record an input whose rank is not the one that their model declares.
     assert [line for line in refusals if "strings" not in line and '"like" has 2 axes' not in line] == []

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import onnx
-from bench.hostile_inputs import MEMORY_CAP, field
+from bench.hostile_inputs import cap_memory, field
 from tests.onnx.models import BOOL, FLOAT, INT64, function, graph, model, node, raw_model
 
 CPU_SECONDS = 20  # far above any case; one that runs away takes hours
@@ -22,7 +22,7 @@ def refused_for(cause):
 
 
 def cap():
-    resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP))
+    cap_memory()
     resource.setrlimit(resource.RLIMIT_CPU, (CPU_SECONDS, CPU_SECONDS))
 
 

@@ -5,8 +5,6 @@ import json
 import re
 import resource
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -16,7 +14,6 @@ from onnx import numpy_helper
 from scripts.operators_page import make_page
 
 GOLDEN = Path(__file__).parent / "golden"
-TEST_DATA = Path("/usr/share/libonnx-testdata/data")
 
 
 def checksums(cli, folder, *options):
@@ -121,14 +118,10 @@ def test_a_folder_that_lacks_something_is_refused(cli, resnet):
     assert "no test_data_set_N" in cli.refusal("check", resnet)
 
 
-@pytest.mark.skipif(not TEST_DATA.is_dir(), reason="libonnx-testdata is not installed")
-def test_the_standards_tests_have_no_wrong_result(cli, root):
-    folders = [TEST_DATA / name for name in ("node", "pytorch-converted", "pytorch-operator", "simple")]
-    command = [sys.executable, root / "bench/onnx_node_results.py", "--slotwise", cli.path, *folders]
-    done = subprocess.run(command, capture_output=True, text=True, check=False)
-    assert done.returncode == 0, done.stdout + done.stderr
+def test_the_standards_tests_have_no_wrong_result(cli, run_standard_tests):
+    output = run_standard_tests("onnx_node_results.py")
     runnable = set(cli.json("ops")["runnable"])
-    causes = re.findall(r'; ([\w.]+) \(node "[^"]*"[^)]*\): ([^;\n]*)', done.stdout)
+    causes = re.findall(r'; ([\w.]+) \(node "[^"]*"[^)]*\): ([^;\n]*)', output)
     assert {name for name, cause in causes if cause == "it has no kernel"}.isdisjoint(runnable)
     assert {name for name, _ in causes} & runnable == {"MaxUnpool"}
 
