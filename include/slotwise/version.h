@@ -7,7 +7,7 @@
 SW_BEGIN_DECLS
 
 #define SW_VERSION_MAJOR 0
-#define SW_VERSION_MINOR 2
+#define SW_VERSION_MINOR 3
 #define SW_VERSION_PATCH 0
 
 /* The linked library's release, such as "0.1.0". Static storage; any thread. */
