@@ -67,7 +67,7 @@ static void judge_axis(sw_judge *judge, sw_axis axis) {
         judge->finding.detail = "no graph was given";
     }
     sw_admission *result = judge->result;
-    result->info.admitted &= judge->finding.verdict != SW_VERDICT_UNMET;
+    result->info.admitted &= !judge->finding.refuses;
     judge->out_of_memory |= !SW_PUSH(&result->pool, &result->findings, judge->finding);
 }
 

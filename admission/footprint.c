@@ -1,4 +1,4 @@
-/* The memory that the graphs of one slot need, and the three axes that compare it. */
+/* The memory that the graphs of one slot need. */
 #include "admission/judge.h"
 
 /* A slot binds the caller's buffers by name, so graphs that name the same one share it, at its largest size. */
@@ -77,29 +77,4 @@ sw_status sw_measure_footprint(const sw_admission_request *request, sw_footprint
     sw_status status = measure(request, &seen, out_footprint, error);
     sw_pool_release(&seen.pool);
     return status;
-}
-
-void sw_check_memory(sw_judge *judge) {
-    const sw_footprint *footprint = &judge->footprint;
-    bool declared = footprint->declared_bytes > footprint->total_bytes;
-    const char *detail = declared ? "as a graph declares"
-                                  : sw_judge_text(judge, "a slot of %" PRIu64 " and buffers of %" PRIu64,
-                                                  footprint->slot_bytes, footprint->buffer_bytes);
-    sw_judge_compare(judge, declared ? footprint->declared_bytes : footprint->total_bytes, judge->device->memory_bytes,
-                     detail, "the device's memory");
-}
-
-void sw_check_largest_allocation(sw_judge *judge) {
-    const sw_footprint *footprint = &judge->footprint;
-    const char *detail = footprint->largest_buffer != NULL
-                             ? sw_judge_text(judge, "buffer \"%s\"", footprint->largest_buffer)
-                         : footprint->arena_is_largest ? "the arena"
-                                                       : "the heap";
-    sw_judge_compare(judge, footprint->largest_bytes, judge->device->largest_allocation, detail,
-                     "its largest allocation");
-}
-
-void sw_check_host_memory(sw_judge *judge) {
-    sw_judge_compare(judge, judge->footprint.sealed_bytes, judge->device->host_memory_bytes, "the sealed copies",
-                     "the host's memory");
 }

@@ -15,17 +15,29 @@ const char *sw_judge_join(sw_judge *judge, const char *const *items, size_t coun
     return count > MOST_JOINED ? sw_judge_text(judge, "%s and %zu more", joined, count - MOST_JOINED) : joined;
 }
 
-static int weight_of(sw_verdict verdict) {
-    return verdict == SW_VERDICT_UNMET ? 2 : verdict == SW_VERDICT_UNCHECKED;
+static int weight_of(sw_verdict verdict, bool refuses) {
+    return verdict == SW_VERDICT_UNMET ? 3 : refuses ? 2 : verdict == SW_VERDICT_UNCHECKED;
+}
+
+static bool outweighs(const sw_judge *judge, sw_verdict verdict, bool refuses) {
+    const sw_finding *noted = &judge->finding;
+    return noted->detail == NULL || weight_of(verdict, refuses) > weight_of(noted->verdict, noted->refuses);
 }
 
 bool sw_judge_would_note(const sw_judge *judge, sw_verdict verdict) {
-    return judge->finding.detail == NULL || weight_of(verdict) > weight_of(judge->finding.verdict);
+    return outweighs(judge, verdict, verdict == SW_VERDICT_UNMET);
 }
 
 void sw_judge_note(sw_judge *judge, sw_verdict verdict, sw_amount required, sw_amount offered, const char *detail) {
     if (sw_judge_would_note(judge, verdict)) {
-        judge->finding = (sw_finding){judge->finding.axis, verdict, required, offered, detail};
+        judge->finding =
+            (sw_finding){judge->finding.axis, verdict, required, offered, detail, verdict == SW_VERDICT_UNMET};
+    }
+}
+
+void sw_judge_unproven(sw_judge *judge, sw_amount required, sw_amount offered, const char *detail) {
+    if (outweighs(judge, SW_VERDICT_UNCHECKED, true)) {
+        judge->finding = (sw_finding){judge->finding.axis, SW_VERDICT_UNCHECKED, required, offered, detail, true};
     }
 }
 

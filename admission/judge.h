@@ -55,6 +55,8 @@ const char *sw_judge_join(sw_judge *judge, const char *const *items, size_t coun
 bool sw_judge_would_note(const sw_judge *judge, sw_verdict verdict);
 /* The texts must live as long as the result. */
 void sw_judge_note(sw_judge *judge, sw_verdict verdict, sw_amount required, sw_amount offered, const char *detail);
+/* Notes that something which must be shown cannot be. The axis is unchecked, and refuses. */
+void sw_judge_unproven(sw_judge *judge, sw_amount required, sw_amount offered, const char *detail);
 /* Notes whether `required` is within `offered`, which may be unknown. `unknown` says what the profile then lacks. */
 void sw_judge_compare(sw_judge *judge, uint64_t required, uint64_t offered, const char *detail, const char *unknown);
 
@@ -75,6 +77,8 @@ bool sw_judge_next_task(const sw_judge *judge, sw_task_cursor *cursor);
 /* footprint.c */
 SW_MUST_USE sw_status sw_measure_footprint(const sw_admission_request *request, sw_footprint *out_footprint,
                                            sw_error *error);
+
+/* check_memory.c */
 void sw_check_memory(sw_judge *judge);
 void sw_check_largest_allocation(sw_judge *judge);
 void sw_check_host_memory(sw_judge *judge);

@@ -6,6 +6,8 @@
 
 /* The runtime's allocator rounds every temp's address and size to this. */
 enum { SW_DEPS_ALIGNMENT = 1024, SW_DEPS_KERNELS = 3 };
+/* The dump cuts a longer list of arguments here. */
+enum { SW_DEPS_LISTED_ARGS = 32 };
 
 typedef struct sw_deps_tensor {
     uint64_t id;
@@ -29,6 +31,7 @@ typedef struct sw_deps_task {
     uint64_t id;
     int64_t kernels[SW_DEPS_KERNELS];
     bool is_manual;
+    bool is_cut;      /* an edge names an argument past those listed */
     uint32_t outputs; /* OUTPUT arguments, which name no tensor */
     uint32_t claimed_outputs;
     uint32_t first_view;

@@ -13,6 +13,7 @@ typedef struct task_maker {
     SW_VECTOR(sw_arg) args;
     SW_VECTOR(const char *) after;
     size_t calls;
+    size_t cut_lists;
 } task_maker;
 
 static sw_status add_buffers(const sw_deps *deps, sw_builder *builder) {
@@ -72,6 +73,7 @@ static sw_status add_task(task_maker *maker, uint32_t index) {
     bool has_kernel = ids[0] != -1 || ids[1] != -1 || ids[2] != -1;
     bool is_call = !has_kernel && listed->view_count + listed->outputs > 0;
     maker->calls += is_call;
+    maker->cut_lists += listed->is_cut;
     sw_task task = {.struct_size = sizeof task,
                     .name = maker->names[index],
                     .kernel = has_kernel ? kernel
@@ -82,6 +84,16 @@ static sw_status add_task(task_maker *maker, uint32_t index) {
                     .after = maker->after.items,
                     .after_count = (uint32_t)maker->after.count};
     return sw_builder_add_task(maker->builder, SW_TOP_LEVEL, &task, reading->error);
+}
+
+static sw_status mark_undersized(const task_maker *maker, size_t count, const char *tasks, const char *consequence) {
+    const sw_reading *reading = maker->deps->reading;
+    if (count == 0) {
+        return SW_OK;
+    }
+    const char *reason = sw_pool_format(reading->pool, "%s (%zu) %s", tasks, count, consequence);
+    return reason != NULL ? sw_builder_mark_undersized(maker->builder, reason, reading->error)
+                          : sw_fail_memory(reading->error);
 }
 
 sw_status sw_read_deps_json(const sw_reading *reading, const sw_json *json, sw_builder *builder) {
@@ -102,11 +114,8 @@ sw_status sw_read_deps_json(const sw_reading *reading, const sw_json *json, sw_b
     for (uint32_t i = 0; i < deps.tasks.count; i++) {
         SW_TRY(add_task(&maker, i));
     }
-    if (maker.calls > 0) {
-        sw_warn(reading->warnings,
-                "tasks with arguments and no kernel (%zu) may be Definition calls, whose inner tasks and heap are not "
-                "in the file; the sizes are then too low",
-                maker.calls);
-    }
-    return SW_OK;
+    SW_TRY(mark_undersized(&maker, maker.calls, "tasks with arguments and no kernel",
+                           "may be Definition calls, whose inner tasks and heap are not in the file"));
+    return mark_undersized(&maker, maker.cut_lists, "tasks whose argument lists the dump cut short",
+                           "use tensors that are not counted");
 }

@@ -176,9 +176,19 @@ static sw_status read_predecessor(list_reader *reader, sw_json_node node, uint32
     return intern(reader, &reader->task_ids, id, out_from);
 }
 
+static sw_status note_cut_list(const sw_json *json, sw_json_node arg, sw_deps_task *task) {
+    uint32_t listed = task->view_count + task->outputs;
+    int64_t position = -1;
+    if (listed >= SW_DEPS_LISTED_ARGS && arg != SW_JSON_ABSENT) {
+        SW_TRY(sw_json_signed(json, arg, INT32_MAX, &position));
+    }
+    task->is_cut |= position >= listed;
+    return SW_OK;
+}
+
 static sw_status read_edge(list_reader *reader, sw_json_node node) {
-    enum { PRED, SUCC, SOURCE, TENSOR, KEYS };
-    static const char *const keys[KEYS] = {"pred", "succ", "source", "tensor_id"};
+    enum { PRED, SUCC, SOURCE, TENSOR, ARG, KEYS };
+    static const char *const keys[KEYS] = {"pred", "succ", "source", "tensor_id", "arg"};
     sw_deps *deps = reader->deps;
     const sw_json *json = reader->json;
     if (sw_json_type_of(json, node) == SW_JSON_ARRAY) {
@@ -201,6 +211,7 @@ static sw_status read_edge(list_reader *reader, sw_json_node node) {
         SW_TRY(find_id(reader, &reader->tensor_ids, values[TENSOR], &edge.created));
         deps->tensors.items[edge.created].has_creator_edge = true;
     }
+    SW_TRY(note_cut_list(json, values[ARG], &deps->tasks.items[to]));
     edge.next = deps->tasks.items[to].first_edge;
     deps->tasks.items[to].first_edge = (uint32_t)deps->edges.count;
     return SW_PUSH(reader->pool, &deps->edges, edge) ? SW_OK : sw_fail_memory(json->error);

@@ -17,10 +17,12 @@ enum {
     GRAPH_EDGES,
     GRAPH_ALIGN,
     GRAPH_DIMS,
+    GRAPH_UNDERSIZED,
     GRAPH_KEYS
 };
-static const char *const graph_keys[GRAPH_KEYS] = {"slotwise",    "tasks",   "buffers", "name",  "target", "requires",
-                                                   "definitions", "scalars", "edges",   "align", "dims"};
+static const char *const graph_keys[GRAPH_KEYS] = {"slotwise", "tasks",    "buffers",     "name",
+                                                   "target",   "requires", "definitions", "scalars",
+                                                   "edges",    "align",    "dims",        "undersized"};
 static const sw_json_schema graph_schema = {graph_keys, GRAPH_KEYS, .required = 2};
 
 enum { NEEDS_HOST_DATA, NEEDS_MEMORY, NEEDS_THREADS, NEEDS_ARCH, NEEDS_RUNTIMES, NEEDS_KEYS };
@@ -159,6 +161,13 @@ static sw_status read_scalar(const sw_body_reader *reader, sw_json_node node) {
         json, node, sw_builder_add_scalar(reader->builder, name, (sw_arg_kind)(SW_ARG_I32 + type), NULL, json->error));
 }
 
+static sw_status read_undersized(const sw_body_reader *reader, sw_json_node node) {
+    const sw_json *json = reader->json;
+    const char *reason = NULL;
+    SW_TRY(sw_json_string(json, node, reader->pool, &reason));
+    return sw_json_blame(json, node, sw_builder_mark_undersized(reader->builder, reason, json->error));
+}
+
 static sw_status read_definition(const sw_body_reader *top, sw_json_node node) {
     const sw_json *json = top->json;
     sw_json_node values[DEFINITION_KEYS];
@@ -251,6 +260,7 @@ sw_status sw_read_json_graph(const sw_reading *reading, const sw_json *json, sw_
                                    .scalars = values[GRAPH_SCALARS],
                                    .pool = reading->pool};
     SW_TRY(read_properties(&reader, values, reading->graph_name));
+    SW_TRY(read_list(&reader, values[GRAPH_UNDERSIZED], read_undersized));
     SW_TRY(read_list(&reader, reader.scalars, read_scalar));
     SW_TRY(read_list(&reader, values[GRAPH_DEFINITIONS], read_definition));
     SW_TRY(read_list(&reader, reader.buffers, read_buffer));

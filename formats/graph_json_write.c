@@ -297,6 +297,9 @@ static void put_graph(graph_writer *writer, const sw_graph *graph) {
     const sw_graph_info *info = writer->info;
     put_u64(writer, "{\n  \"slotwise\": ", SW_JSON_GRAPH_VERSION);
     put_properties(writer, &info->properties);
+    if (info->undersized_count > 0) {
+        put_names(writer, ",\n  \"undersized\": ", info->undersized, info->undersized_count);
+    }
     for (uint32_t i = 0; i < info->scalar_count; i++) {
         put_string(writer, i == 0 ? ",\n  \"scalars\": [{\"name\": " : ", {\"name\": ", info->scalars[i].name);
         put_string(writer, ", \"type\": ", sw_arg_kind_name(info->scalars[i].type));

@@ -185,6 +185,13 @@ static sw_status create_source(const char *path, const sw_source_options *given,
     return SW_OK;
 }
 
+static void warn_if_undersized(const sw_source *source) {
+    const sw_graph *graph = source->plan != NULL ? sw_plan_graph(source->plan) : source->graph;
+    for (uint32_t i = 0; graph != NULL && i < sw_graph_get_info(graph)->undersized_count; i++) {
+        sw_warn(&source->named_warnings, "the sizes are too low: %s", sw_graph_get_info(graph)->undersized[i]);
+    }
+}
+
 static sw_status finish_opening(sw_source *source, sw_status status, sw_source **out_source, sw_error *error) {
     if (name_failure(source, status, error) != SW_OK) {
         sw_source_close(source);
@@ -193,6 +200,7 @@ static sw_status finish_opening(sw_source *source, sw_status status, sw_source *
     if (source->model == NULL) {
         drop_content(source);
     }
+    warn_if_undersized(source);
     *out_source = source;
     return SW_OK;
 }

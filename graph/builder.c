@@ -73,6 +73,19 @@ sw_status sw_builder_set_properties(sw_builder *builder, const sw_graph_properti
     return conclude(builder, sw_declare_properties(builder->graph, properties, error));
 }
 
+static sw_status mark_undersized(sw_graph *graph, const char *reason, sw_error *error) {
+    if (reason == NULL || reason[0] == '\0') {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "an undersized graph needs a reason");
+    }
+    SW_TRY(sw_copy_name(graph, &reason, "reason", error));
+    return SW_PUSH(&graph->pool, &graph->undersized, reason) ? SW_OK : sw_fail_memory(error);
+}
+
+sw_status sw_builder_mark_undersized(sw_builder *builder, const char *reason, sw_error *error) {
+    SW_TRY(check_open(builder, SW_TOP_LEVEL, error));
+    return conclude(builder, mark_undersized(builder->graph, reason, error));
+}
+
 static sw_status add_scalar(sw_graph *graph, const char *name, sw_arg_kind type, sw_error *error) {
     SW_TRY(sw_declare_name(graph, &graph->scalar_names, &name, graph->scalars.count, "scalar", error));
     if (sw_arg_literal_bytes(type) == 0) {
@@ -186,6 +199,8 @@ static sw_status finish(sw_graph *graph, sw_pool *scratch, sw_error *error) {
     graph->info.scalar_count = (uint32_t)graph->scalars.count;
     graph->info.kernels = graph->kernels.items;
     graph->info.kernel_count = (uint32_t)graph->kernels.count;
+    graph->info.undersized = graph->undersized.items;
+    graph->info.undersized_count = (uint32_t)graph->undersized.count;
     return list_externals(graph, scratch, error);
 }
 

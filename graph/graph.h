@@ -42,6 +42,7 @@ struct sw_graph {
     SW_VECTOR(const char *) kernels;
     sw_table kernel_names;
     SW_VECTOR(sw_call) calls;
+    SW_VECTOR(const char *) undersized;
     const sw_buffer *buffers;
     sw_task *tasks;
     sw_origin *origins;

@@ -3,6 +3,7 @@
 #include "cli/rows.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "cli/undersized.h"
 #include "cli/values.h"
 
 enum { PEAK_ROWS = 5 };
@@ -49,6 +50,7 @@ static void write_graph(cli_json *json, const cli_plan *plan) {
     if (has_upper_bounds(plan)) {
         cli_json_bool(json, "upper_bound", true);
     }
+    cli_write_undersized(json, plan->graph);
     cli_json_end(json);
 }
 
@@ -234,6 +236,9 @@ static sw_status print_tables(cli_call *call, const cli_plans *plans, const sw_l
         {NULL, table_of_each(call, plans, "lrrrrrr",
                              "Outside the slot\tweights\tfolded\tstate\tinputs\toutputs\tsealed (host)", add_outside)}};
     SW_TRY(print_sections(sections, SW_COUNT_OF(sections), error));
+    for (size_t i = 0; i < plans->count; i++) {
+        cli_print_undersized(plans->items[i].label, plans->items[i].graph);
+    }
     if (bounded) {
         cli_line("* Some sizes depend on data, and count at their upper bound; \"slotwise tensors\" marks them.");
     }

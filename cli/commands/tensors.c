@@ -2,6 +2,7 @@
 #include "cli/rows.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "cli/undersized.h"
 #include "cli/values.h"
 
 static const char *shared_name(const cli_plan *plan, const sw_placement *placement) {
@@ -60,6 +61,7 @@ static void write_json(const cli_plan *plan) {
         cli_json_end(&json);
     }
     cli_json_end(&json);
+    cli_write_undersized(&json, plan->graph);
     cli_json_end(&json);
 }
 
@@ -98,6 +100,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     cli_blank_line();
     cli_line("The heap takes %s, %s.", cli_bytes(plan.sizes.heap_bytes).text,
              cli_describe_gap(plan.sizes.heap_bytes, info->heap_lower_bound).text);
+    cli_print_undersized(plan.label, plan.graph);
     cli_line("Tasks count from 0 in the plan's order; --json lists it, and the edges added for reuse (%s).",
              cli_grouped(info->added_edge_count).text);
     return SW_OK;

@@ -5,6 +5,7 @@
 
 #include "cli/json.h"
 #include "cli/rows.h"
+#include "cli/undersized.h"
 #include "slotwise/version.h"
 
 static const char DATA_MARK[] = "@DATA@";
@@ -118,6 +119,7 @@ static void write_graph(cli_json *json, const report_graph *shown) {
     cli_json_u64(json, "depth", graph->depth);
     cli_json_u64(json, "plannedDepth", info->planned_depth);
     write_sizes(json, plan);
+    cli_write_undersized(json, plan->graph);
     cli_json_array(json, "tasks");
     for (uint32_t i = 0; i < graph->task_count; i++) {
         cli_json_text(json, NULL, sw_graph_task(plan->graph, info->order[i])->name);

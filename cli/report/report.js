@@ -54,6 +54,9 @@ class Report {
     document.title = `${visible(graph.label)} – Slotwise`;
     byId("mode-note").textContent = graph.mode === "tight" ? "" :
       `In ${graph.mode} mode tasks may run in other orders than this one, so some gaps are not free.`;
+    byId("undersized").hidden = !graph.undersized;
+    byId("undersized").textContent =
+      graph.undersized ? `These sizes are too low: ${visible(graph.undersized.join("; "))}.` : "";
     showFigures(this.data.slot, graph);
     showSlot(this.data, index, (other) => this.chooseGraph(other));
     this.reset();

@@ -47,6 +47,7 @@ typedef struct sw_finding {
     sw_amount required;
     sw_amount offered;  /* by the device; for code and parameters, by the binary */
     const char *detail; /* for people: what the amounts refer to, or why the axis is unchecked; may be "" */
+    bool refuses; /* it is unmet, or it is unchecked though it must be shown; `detail` then says what is missing */
 } sw_finding;
 
 /* A kernel that cannot run. */
@@ -57,7 +58,7 @@ typedef struct sw_obstacle {
 } sw_obstacle;
 
 typedef struct sw_admission_info {
-    bool admitted;           /* no axis is unmet; some may be unchecked */
+    bool admitted;           /* no finding refuses */
     uint32_t runnable_count; /* kernels that can run: of the graphs, or without a graph, of the binary */
     uint32_t obstacle_count;
     uint32_t unlisted_count; /* containers with nothing for the device, whose kernels are not among the obstacles */

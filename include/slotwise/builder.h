@@ -35,6 +35,10 @@ SW_API void sw_builder_destroy(sw_builder *builder);
 SW_API SW_MUST_USE sw_status sw_builder_set_properties(sw_builder *builder, const sw_graph_properties *properties,
                                                        sw_error *error);
 
+/* Records that the graph leaves out memory that a real run needs, and why. The reasons appear in sw_graph_info, and
+ * stay with the graph in JSON and in a .swg file. Admission refuses such a graph. */
+SW_API SW_MUST_USE sw_status sw_builder_mark_undersized(sw_builder *builder, const char *reason, sw_error *error);
+
 /* `out_scalar`, `out_body` and `out_buffer` may be NULL: indices count up in the order of the calls. */
 SW_API SW_MUST_USE sw_status sw_builder_add_scalar(sw_builder *builder, const char *name, sw_arg_kind type,
                                                    uint32_t *out_scalar, sw_error *error);

@@ -141,6 +141,9 @@ typedef struct sw_graph_info {
     uint64_t weight_bytes;
     uint64_t state_bytes;
     uint64_t folded_bytes;
+    /* Not 0 if the graph is known to leave out memory that a real run needs, so that its sizes are too low. */
+    uint32_t undersized_count;
+    const char *const *undersized; /* why, for people */
 } sw_graph_info;
 
 /* The top level (body 0) or a Definition, as declared. Arguments index the body's own buffers, parameters first. */

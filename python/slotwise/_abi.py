@@ -54,7 +54,8 @@ sw_graph_properties = _struct(
 sw_graph_info = _struct(
     "sw_graph_info", properties=sw_graph_properties, buffer_count=u32, task_count=u32, edge_count=u32, depth=u32,
     body_count=u32, scalar_count=u32, scalars=c_void_p, kernel_count=u32, external_count=u32, kernels=c_void_p,
-    externals=c_void_p, input_bytes=u64, output_bytes=u64, weight_bytes=u64, state_bytes=u64, folded_bytes=u64)
+    externals=c_void_p, input_bytes=u64, output_bytes=u64, weight_bytes=u64, state_bytes=u64, folded_bytes=u64,
+    undersized_count=u32, undersized=POINTER(c_char_p))
 
 sw_item = _struct(
     "sw_item", lower=c_int64, upper=c_int64, bytes=u64, alignment=u64, offset=u64, flags=u32, reserved=u32)

@@ -81,6 +81,8 @@ class Graph:
         self.state_bytes: int = info.state_bytes
         self.input_bytes: int = info.input_bytes
         self.output_bytes: int = info.output_bytes
+        # Why the sizes are known to be too low; empty for most graphs.
+        self.undersized: tuple[str, ...] = tuple(decode(info.undersized[i]) for i in range(info.undersized_count))
         return self
 
     def __repr__(self) -> str:
@@ -139,6 +141,7 @@ class Plan:
         self.sealed_bytes: int = info.sealed_bytes
         self.planned_depth: int = info.planned_depth
         self.alignment: int = info.alignment
+        self.undersized: tuple[str, ...] = self.graph.undersized
 
     def __repr__(self) -> str:
         return f"<slotwise.Plan {_label(self.graph.name, self.graph.dims)}: heap of {self.heap_bytes:,} bytes>"

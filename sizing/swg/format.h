@@ -7,7 +7,16 @@
 
 /* As in PNG, these bytes show a transfer that changed line ends or dropped the top bit. */
 #define SW_SWG_MAGIC "\x89SWG\r\n\x1a\n"
-#define SW_SWG_VERSION 1U
+#define SW_SWG_VERSION 2U
+
+/* Version 2 is version 1 with sections in front. They come first so that the loader can read one in step with the
+ * buffers or tasks that it describes. A new field is a new tag, not a new version. A file with no section is written
+ * as version 1. */
+typedef enum sw_swg_tag {
+    SW_SWG_MAIN = 0, /* not a section: version 1's values */
+    SW_SWG_UNDERSIZED = 1,
+    SW_SWG_TAG_COUNT
+} sw_swg_tag;
 
 typedef struct sw_swg_header {
     char magic[8];

@@ -10,11 +10,17 @@
 #include "sizing/swg/format.h"
 #include "slotwise/builder.h"
 
+/* The bytes [at, end) of the payload that are left of one part. */
+typedef struct cursor {
+    size_t at;
+    size_t end;
+} cursor;
+
 /* The first failure sticks, and every later value reads as 0 or NULL. */
 typedef struct decoder {
     const char *payload;
-    size_t bytes;
-    size_t at;
+    cursor parts[SW_SWG_TAG_COUNT];
+    cursor *from;      /* where values come from now */
     msgpack_zone zone; /* msgpack-c asks for one, though plain values never use it */
     sw_pool pool;
     sw_builder *builder;
@@ -25,7 +31,7 @@ typedef struct decoder {
 static void refuse(decoder *in, const char *expected) {
     if (in->status == SW_OK) {
         in->status = sw_fail(in->error, SW_CORRUPT, "malformed .swg file: expected %s near byte %zu", expected,
-                             sizeof(sw_swg_header) + in->at);
+                             sizeof(sw_swg_header) + in->from->at);
     }
 }
 
@@ -36,13 +42,23 @@ static void *checked_memory(decoder *in, void *block) {
     return block;
 }
 
+static size_t bytes_left(const decoder *in) {
+    return in->from->end - in->from->at;
+}
+
+/* Later values come from this part. False if it has none left, as when the file lacks the section. */
+static bool turn_to(decoder *in, sw_swg_tag tag) {
+    in->from = &in->parts[tag];
+    return bytes_left(in) > 0;
+}
+
 static msgpack_object get_value(decoder *in) {
     msgpack_object value = {.type = MSGPACK_OBJECT_NIL};
-    uint8_t tag = in->at < in->bytes ? (uint8_t)in->payload[in->at] : 0;
+    uint8_t tag = bytes_left(in) > 0 ? (uint8_t)in->payload[in->from->at] : 0;
     /* msgpack-c would allocate as much as an array or a map claims. The format has neither. */
     bool container = (tag >= 0x80 && tag <= 0x9f) || (tag >= 0xdc && tag <= 0xdf);
     if (in->status != SW_OK || container ||
-        msgpack_unpack(in->payload, in->bytes, &in->at, &in->zone, &value) < MSGPACK_UNPACK_EXTRA_BYTES) {
+        msgpack_unpack(in->payload, in->from->end, &in->from->at, &in->zone, &value) < MSGPACK_UNPACK_EXTRA_BYTES) {
         refuse(in, "a plain value");
         value.type = MSGPACK_OBJECT_NIL;
     }
@@ -68,7 +84,7 @@ static uint32_t get_u32(decoder *in) {
 
 /* Each item takes a byte at least, so a count that lies is refused before anything is allocated for it. */
 static uint32_t get_count(decoder *in) {
-    return (uint32_t)get_number(in, SW_MIN(in->bytes - in->at, UINT32_MAX));
+    return (uint32_t)get_number(in, SW_MIN(bytes_left(in), UINT32_MAX));
 }
 
 /* Reads a count and makes room for it. The count is 0 after a failure. */
@@ -96,6 +112,46 @@ static const char *const *get_texts(decoder *in, uint32_t *out_count) {
         texts[i] = get_text(in);
     }
     return texts;
+}
+
+static sw_status find_sections(decoder *in) {
+    uint64_t previous = SW_SWG_MAIN;
+    for (uint32_t left = get_count(in); left > 0 && in->status == SW_OK; left--) {
+        uint64_t tag = get_u64(in);
+        uint64_t bytes = get_u64(in);
+        if (tag <= previous || bytes > bytes_left(in)) {
+            refuse(in, "a section with a higher tag that lies within the file");
+        }
+        SW_TRY(in->status);
+        if (tag >= SW_SWG_TAG_COUNT) {
+            return sw_fail(in->error, SW_INCOMPATIBLE,
+                           "the .swg file was written by a newer release: this one does not know its section %" PRIu64
+                           "; upgrade Slotwise",
+                           tag);
+        }
+        in->parts[tag] = (cursor){in->from->at, in->from->at + bytes};
+        in->from->at += bytes;
+        previous = tag;
+    }
+    return in->status;
+}
+
+static void expect_end(decoder *in) {
+    for (sw_swg_tag tag = SW_SWG_MAIN; tag < SW_SWG_TAG_COUNT; tag++) {
+        if (turn_to(in, tag)) {
+            refuse(in, tag == SW_SWG_MAIN ? "the end of the file" : "the end of a section");
+        }
+    }
+}
+
+static sw_status get_undersized(decoder *in) {
+    for (uint32_t left = turn_to(in, SW_SWG_UNDERSIZED) ? get_count(in) : 0; left > 0; left--) {
+        const char *reason = get_text(in);
+        SW_TRY(in->status);
+        SW_TRY(sw_builder_mark_undersized(in->builder, reason, in->error));
+    }
+    turn_to(in, SW_SWG_MAIN);
+    return in->status;
 }
 
 static sw_status get_properties(decoder *in) {
@@ -192,6 +248,7 @@ static sw_status get_body(decoder *in, uint32_t body) {
 
 static sw_status get_graph(decoder *in, sw_graph **out_graph) {
     SW_TRY(sw_builder_create(&in->pool.allocator, &in->builder, in->error));
+    SW_TRY(get_undersized(in));
     SW_TRY(get_properties(in));
     for (uint32_t left = get_count(in); left > 0; left--) {
         const char *name = get_text(in);
@@ -239,9 +296,7 @@ static sw_status get_plan(decoder *in, sw_graph *graph, sw_plan **out_plan) {
         edges[i].from = get_u32(in);
         edges[i].to = get_u32(in);
     }
-    if (in->at != in->bytes) {
-        refuse(in, "the end of the file");
-    }
+    expect_end(in);
     SW_TRY(in->status);
     proposal.order = order;
     proposal.placements = placements;
@@ -254,7 +309,7 @@ bool sw_plan_recognise(const void *data, size_t bytes) {
     return bytes > 0 && memcmp(data, SW_SWG_MAGIC, SW_MIN(bytes, 4)) == 0;
 }
 
-static sw_status check_header(const char *data, size_t bytes, sw_error *error) {
+static sw_status check_header(const char *data, size_t bytes, uint32_t *out_version, sw_error *error) {
     sw_swg_header header;
     if (!sw_plan_recognise(data, bytes)) {
         const char *stranger = sw_describe_stranger((sw_text){data, bytes});
@@ -285,21 +340,27 @@ static sw_status check_header(const char *data, size_t bytes, sw_error *error) {
     if (header.checksum != XXH3_64bits(data + sizeof header, payload_bytes)) {
         return sw_fail(error, SW_CORRUPT, "altered .swg file: its checksum does not match its content");
     }
+    *out_version = header.version;
     return SW_OK;
 }
 
 sw_status sw_plan_load_memory(const void *data, size_t bytes, const sw_allocator *allocator, sw_plan **out_plan,
                               sw_error *error) {
-    SW_TRY(check_header(data, bytes, error));
+    uint32_t version = 0;
+    SW_TRY(check_header(data, bytes, &version, error));
     decoder in = {.payload = (const char *)data + sizeof(sw_swg_header),
-                  .bytes = bytes - sizeof(sw_swg_header),
+                  .parts = {[SW_SWG_MAIN] = {0, bytes - sizeof(sw_swg_header)}},
                   .pool = sw_pool_make(allocator),
                   .error = error};
     if (!msgpack_zone_init(&in.zone, sizeof(msgpack_object))) {
         return sw_fail_memory(error);
     }
     sw_graph *graph = NULL;
-    sw_status status = get_graph(&in, &graph);
+    turn_to(&in, SW_SWG_MAIN);
+    sw_status status = version > 1 ? find_sections(&in) : SW_OK;
+    if (status == SW_OK) {
+        status = get_graph(&in, &graph);
+    }
     if (status == SW_OK) {
         status = get_plan(&in, graph, out_plan);
     }

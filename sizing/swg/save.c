@@ -6,22 +6,32 @@
 #include "sizing/plan.h"
 #include "sizing/swg/format.h"
 
+typedef SW_VECTOR(char) byte_run;
+
 /* Running out of memory is noted, and reported once at the end. */
 typedef struct encoder {
     sw_pool pool;
-    SW_VECTOR(char) payload;
+    byte_run parts[SW_SWG_TAG_COUNT];
+    byte_run payload;
+    byte_run *to; /* where values go now */
+    uint32_t version;
     bool failed;
     msgpack_packer packer;
 } encoder;
 
 static int append(void *context, const char *data, size_t bytes) {
     encoder *out = context;
-    out->failed = out->failed || !SW_RESERVE(&out->pool, &out->payload, out->payload.count + bytes);
+    out->failed = out->failed || !SW_RESERVE(&out->pool, out->to, out->to->count + bytes);
     if (!out->failed && bytes > 0) {
-        memcpy(out->payload.items + out->payload.count, data, bytes);
-        out->payload.count += bytes;
+        memcpy(out->to->items + out->to->count, data, bytes);
+        out->to->count += bytes;
     }
     return 0;
+}
+
+/* Later values go to this part. A section that gets none is left out of the file. */
+static void turn_to(encoder *out, sw_swg_tag tag) {
+    out->to = &out->parts[tag];
 }
 
 static void put_number(encoder *out, uint64_t number) {
@@ -122,7 +132,16 @@ static void put_body(encoder *out, const sw_body *body) {
     }
 }
 
+static void put_undersized(encoder *out, const sw_graph_info *info) {
+    turn_to(out, SW_SWG_UNDERSIZED);
+    if (info->undersized_count > 0) {
+        put_texts(out, info->undersized, info->undersized_count);
+    }
+    turn_to(out, SW_SWG_MAIN);
+}
+
 static void put_graph(encoder *out, const sw_graph *graph) {
+    put_undersized(out, &graph->info);
     put_properties(out, &graph->info.properties);
     put_number(out, graph->info.scalar_count);
     for (uint32_t i = 0; i < graph->info.scalar_count; i++) {
@@ -163,10 +182,32 @@ static void put_plan(encoder *out, const sw_plan *plan) {
     }
 }
 
+static void join_parts(encoder *out) {
+    uint32_t sections = 0;
+    for (sw_swg_tag tag = SW_SWG_MAIN + 1; tag < SW_SWG_TAG_COUNT; tag++) {
+        sections += out->parts[tag].count > 0;
+    }
+    out->version = sections > 0 ? SW_SWG_VERSION : 1;
+    if (sections == 0) {
+        out->payload = out->parts[SW_SWG_MAIN];
+        return;
+    }
+    out->to = &out->payload;
+    put_number(out, sections);
+    for (sw_swg_tag tag = SW_SWG_MAIN + 1; tag < SW_SWG_TAG_COUNT; tag++) {
+        if (out->parts[tag].count > 0) {
+            put_number(out, tag);
+            put_number(out, out->parts[tag].count);
+            append(out, out->parts[tag].items, out->parts[tag].count);
+        }
+    }
+    append(out, out->parts[SW_SWG_MAIN].items, out->parts[SW_SWG_MAIN].count);
+}
+
 static sw_status write_file(void *context, FILE *stream, sw_error *error) {
     (void)error;
     const encoder *out = context;
-    sw_swg_header header = {.version = SW_SWG_VERSION,
+    sw_swg_header header = {.version = out->version,
                             .payload_bytes = out->payload.count,
                             .checksum = XXH3_64bits(out->payload.items, out->payload.count)};
     memcpy(header.magic, SW_SWG_MAGIC, sizeof header.magic);
@@ -181,8 +222,10 @@ sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error) {
     }
     encoder out = {.pool = sw_pool_make(&plan->pool.allocator)};
     msgpack_packer_init(&out.packer, &out, append);
+    turn_to(&out, SW_SWG_MAIN);
     put_graph(&out, plan->graph);
     put_plan(&out, plan);
+    join_parts(&out);
     sw_status status = out.failed ? sw_fail_memory(error) : sw_file_replace(path, write_file, &out, error);
     sw_pool_release(&out.pool);
     return status;

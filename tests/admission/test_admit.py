@@ -337,3 +337,15 @@ def test_a_new_axis_does_not_compile_until_it_is_handled(root, tmp_path):
     header.write_text(header.read_text().replace("typedef enum sw_axis {", "typedef enum sw_axis { SW_AXIS_NEW = 99,"))
     done = compiles()
     assert done.returncode != 0 and "SW_AXIS_NEW" in done.stderr
+
+
+def test_an_undersized_graph_is_never_admitted(cli, write):
+    whole = {"slotwise": 1, "buffers": [{"name": "x", "bytes": 4096, "kind": "state"}], "tasks": [task()]}
+    partial = write({**whole, "undersized": ["a part is missing"]}, "partial.json")
+    whole = write(whole, "whole.json")
+    assert {"memory", "host_memory"} <= met(cli.json("admit", whole)).keys()
+    answer = cli.json("admit", whole, partial, expect=1)
+    assert not answer["admitted"]
+    assert {"memory", "largest_allocation", "host_memory"} <= set(answer["unchecked"])
+    assert 'graph "partial" are too low: a part is missing' in cli("admit", partial, expect=1).stdout
+    assert "memory" in unmet(cli.json("admit", partial, "--device", write({"memory_bytes": 4096}), expect=1))

@@ -82,7 +82,7 @@ def test_the_interface_may_grow(build, edit_header):
     assert abi.differences(abi.STORED / "libslotwise.abi", build / "lib/libslotwise.so") == ""
 
 
-@pytest.mark.parametrize("name", ["v1-everything", "v1-explicit", "v1-model", "v1-nested", "v1-reordered"])
+@pytest.mark.parametrize("name", sorted(path.stem for path in FILES.glob("*.swg")))
 def test_a_stored_file_opens_whole(cli, name):
     """These files are never written again. Later output may only add keys."""
     path = FILES / f"{name}.swg"

@@ -6,16 +6,17 @@
 #include "slotwise/plan.h"
 #include "tests/support/check.h"
 
-#define STORED(name) SOURCE_DIR "/tests/compat/swg/v1-" name ".swg"
+#define STORED(name) SOURCE_DIR "/tests/compat/swg/" name ".swg"
 
 static const struct {
     const char *path;
     sw_plan_info planned;
-} files[] = {{STORED("everything"), {SW_MODE_BALANCED, .alignment = 64}},
-             {STORED("explicit"), {SW_MODE_BALANCED, SW_ALIAS_NONE, SW_EFFORT_FAST, .alignment = 32}},
-             {STORED("model"), {.flags = SW_PLAN_REORDER, .alignment = 256}},
-             {STORED("nested"), {SW_MODE_PARALLEL, SW_ALIAS_VIEWS, SW_EFFORT_MAX, .alignment = 8}},
-             {STORED("reordered"), {.flags = SW_PLAN_REORDER, .alignment = 256}}};
+} files[] = {{STORED("v1-everything"), {SW_MODE_BALANCED, .alignment = 64}},
+             {STORED("v1-explicit"), {SW_MODE_BALANCED, SW_ALIAS_NONE, SW_EFFORT_FAST, .alignment = 32}},
+             {STORED("v1-model"), {.flags = SW_PLAN_REORDER, .alignment = 256}},
+             {STORED("v1-nested"), {SW_MODE_PARALLEL, SW_ALIAS_VIEWS, SW_EFFORT_MAX, .alignment = 8}},
+             {STORED("v1-reordered"), {.flags = SW_PLAN_REORDER, .alignment = 256}},
+             {STORED("v2-undersized"), {.alignment = 256}}};
 
 TEST(a_stored_plan_keeps_its_options) {
     for (size_t i = 0; i < SW_COUNT_OF(files); i++) {

@@ -33,6 +33,47 @@ def test_guessed_temps_and_hidden_calls_are_warned_of(cli, write):
     assert "too low" in warnings
 
 
+def with_hidden_call():
+    deps = json.loads(RING.read_text())
+    deps["tasks"][1]["kernel_ids"] = [-1, -1, -1]
+    return deps
+
+
+def test_hidden_calls_mark_the_graph_in_every_output(cli, write):
+    path = write(with_hidden_call())
+    [reason] = cli.json("size", path)["graphs"][0]["undersized"]
+    assert "(1) may be Definition calls" in reason
+    assert cli.json("tensors", path)["undersized"] == [reason]
+    assert "undersized" not in cli.json("size", RING)["graphs"][0]
+    for command in ("size", "tensors"):
+        assert f"too low: {reason}" in cli(command, path).stdout
+        assert "too low" not in cli(command, RING).stdout
+    cli("report", path, "-o", path.with_name("report.html"))
+    assert reason in path.with_name("report.html").read_text()
+
+
+def test_the_mark_survives_dump_build_and_planning_again(cli, write, tmp_path):
+    source = write(with_hidden_call())
+    reasons = cli.json("size", source)["graphs"][0]["undersized"]
+    dumped = write(cli("dump", source).stdout, "dumped.json")
+    cli("build", dumped, "-o", tmp_path / "first.swg")
+    cli("build", tmp_path / "first.swg", "--mode", "parallel", "-o", tmp_path / "second.swg")
+    for path in (dumped, tmp_path / "first.swg", tmp_path / "second.swg"):
+        assert cli.json("size", path)["graphs"][0]["undersized"] == reasons
+        assert cli("plan", path).stderr.count("too low") == 1
+
+
+@pytest.mark.parametrize(("position", "marked"), [(-1, False), (31, False), (32, True)])
+def test_an_edge_past_a_cut_argument_list_marks_the_graph(cli, write, position, marked):
+    deps = json.loads(RING.read_text())
+    edge = deps["edges"][3]
+    edge["arg"] = position
+    [task] = [task for task in deps["tasks"] if task["task_id"] == edge["succ"]]
+    task["args"] += deps["tasks"][0]["args"][:1] * (32 - len(task["args"]))
+    reasons = cli.json("size", write(deps))["graphs"][0].get("undersized", [])
+    assert any("cut short" in reason for reason in reasons) == marked
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -59,6 +100,7 @@ def test_recorded_dumps(cli, corpus):
     for case in cases:
         path = corpus / "deps" / case["file"]
         graph = cli.json("size", path, "--effort", "fast")["graphs"][0]
+        assert ("undersized" in graph) == path.name.endswith("_graph.json")
         temps = [b for b in json.loads(cli("dump", path).stdout)["buffers"] if "kind" not in b]
         found = {
             "tasks": graph["tasks"],

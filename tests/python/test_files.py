@@ -255,3 +255,14 @@ def test_the_module_is_the_command(cli, build):
         expected = cli(*args, expect=None)
         assert (done.returncode, done.stdout, done.stderr) == (expected.returncode, expected.stdout, expected.stderr)
     assert slotwise.__version__ in cli("--version").stdout
+
+
+def test_an_undersized_graph_says_so_without_the_warning(tmp_path):
+    assert slotwise.Graph(CHAIN).plan().undersized == ()
+    with pytest.warns(slotwise.InputWarning, match="too low: a part is missing"):
+        graph = slotwise.Graph({**CHAIN, "undersized": ["a part is missing"]})
+    assert graph.to_dict()["undersized"] == ["a part is missing"]
+    graph.plan().save(tmp_path / "chain.swg")
+    with pytest.warns(slotwise.InputWarning, match="too low"):
+        plan = slotwise.load(tmp_path / "chain.swg")
+    assert plan.undersized == plan.graph.undersized == ("a part is missing",)

@@ -45,6 +45,14 @@ static sw_status loads(const sw_allocator *allocator, void *context) {
     return status;
 }
 
+static void reseal(stored *file) {
+    sw_swg_header header;
+    memcpy(&header, file->data, sizeof header);
+    header.payload_bytes = file->bytes - sizeof header;
+    header.checksum = XXH3_64bits(file->data + sizeof header, header.payload_bytes);
+    memcpy(file->data, &header, sizeof header);
+}
+
 static stored file;
 static stored copy;
 
@@ -78,8 +86,8 @@ TEST(a_truncated_altered_or_newer_file_is_refused_with_the_cause) {
         CHECK(at < sizeof(sw_swg_header) || strstr(test_error.message, "checksum") != NULL);
     }
     copy = file;
-    copy.data[offsetof(sw_swg_header, version)]++;
-    CHECK_REFUSED(loads(NULL, &copy), SW_INCOMPATIBLE, "format version 2, newer");
+    copy.data[offsetof(sw_swg_header, version)] = SW_SWG_VERSION + 1;
+    CHECK_REFUSED(loads(NULL, &copy), SW_INCOMPATIBLE, "format version 3, newer");
     static const char pointer[] = "version https://git-lfs.github.com/spec/v1\n";
     CHECK_REFUSED(sw_plan_load_memory(pointer, sizeof pointer - 1, NULL, &(sw_plan *){NULL}, &test_error), SW_CORRUPT,
                   "not a .swg file: it is a Git LFS pointer");
@@ -93,8 +101,7 @@ TEST(a_forged_checksum_gets_no_unsafe_plan_past_the_verifier) {
     for (size_t at = sizeof(sw_swg_header); at < file.bytes; at++) {
         copy = file;
         copy.data[at] = file.data[at] != 0 ? 0 : 0x91;
-        uint64_t checksum = XXH3_64bits(copy.data + sizeof(sw_swg_header), copy.bytes - sizeof(sw_swg_header));
-        memcpy(copy.data + offsetof(sw_swg_header, checksum), &checksum, sizeof checksum);
+        reseal(&copy);
         sw_plan *plan = NULL;
         sw_status status = sw_plan_load_memory(copy.data, copy.bytes, NULL, &plan, &test_error);
         CHECK(status != SW_OK || oracle_is_safe(plan, true));
@@ -102,6 +109,40 @@ TEST(a_forged_checksum_gets_no_unsafe_plan_past_the_verifier) {
         sw_plan_release(plan);
     }
     CHECK(unsafe > 0);
+}
+
+/* Makes `copy` of `file`, a version 1 file, with these bytes for its sections. */
+static stored *with_sections(const char *sections, size_t bytes) {
+    copy = file;
+    uint8_t *payload = copy.data + sizeof(sw_swg_header);
+    memmove(payload + bytes, payload, copy.bytes - sizeof(sw_swg_header));
+    memcpy(payload, sections, bytes);
+    copy.bytes += bytes;
+    copy.data[offsetof(sw_swg_header, version)] = 2;
+    reseal(&copy);
+    return &copy;
+}
+
+#define WITH_SECTIONS(literal) with_sections(literal, sizeof(literal) - 1)
+
+TEST(sections_are_read_whole_or_refused) {
+    sw_plan_release(store_random(0, 8, &file));
+    CHECK_EQ(file.data[offsetof(sw_swg_header, version)], 1);
+    sw_plan *plan;
+    WITH_SECTIONS("\1\1\5\2\xa1x\xa1y");
+    CHECK_OK(sw_plan_load_memory(copy.data, copy.bytes, NULL, &plan, &test_error));
+    const sw_graph_info *info = sw_graph_get_info(sw_plan_graph(plan));
+    CHECK(info->undersized_count == 2 && strcmp(info->undersized[1], "y") == 0);
+    sw_plan_release(plan);
+    test_every_allocation_failure(loads, &copy);
+    CHECK_OK(loads(NULL, WITH_SECTIONS("\0")));
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\1\x7f\1\0")), SW_INCOMPATIBLE, "written by a newer release");
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\1\0\1\0")), SW_CORRUPT, "a higher tag");
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\2\1\1\0\1\1\0")), SW_CORRUPT, "a higher tag");
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\1\1\xcd\xff\xff")), SW_CORRUPT, "within the file");
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\1\1\4\1\xa1x\0")), SW_CORRUPT, "the end of a section");
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\1\1\3\2\xa1x")), SW_CORRUPT, "a plain value");
+    CHECK_REFUSED(loads(NULL, WITH_SECTIONS("\1\1\2\1\xc0")), SW_INVALID_ARGUMENT, "needs a reason");
 }
 
 TEST(loading_survives_every_allocation_failure) {

@@ -1,0 +1,22 @@
+#include "cli/undersized.h"
+
+#include "cli/terminal.h"
+
+void cli_write_undersized(cli_json *json, const sw_graph *graph) {
+    const sw_graph_info *info = sw_graph_get_info(graph);
+    if (info->undersized_count == 0) {
+        return;
+    }
+    cli_json_array(json, "undersized");
+    for (uint32_t i = 0; i < info->undersized_count; i++) {
+        cli_json_text(json, NULL, info->undersized[i]);
+    }
+    cli_json_end(json);
+}
+
+void cli_print_undersized(const char *label, const sw_graph *graph) {
+    const sw_graph_info *info = sw_graph_get_info(graph);
+    for (uint32_t i = 0; i < info->undersized_count; i++) {
+        cli_line("The sizes of %s are too low: %s.", label, info->undersized[i]);
+    }
+}

@@ -1,0 +1,13 @@
+/* How the commands say that a graph's sizes are known to be too low. Both do nothing for any other graph. */
+#ifndef SW_CLI_UNDERSIZED_H
+#define SW_CLI_UNDERSIZED_H
+
+#include "cli/json.h"
+#include "slotwise/graph.h"
+
+/* The key "undersized", with the reasons. */
+void cli_write_undersized(cli_json *json, const sw_graph *graph);
+/* A line for each reason. */
+void cli_print_undersized(const char *label, const sw_graph *graph);
+
+#endif
