@@ -22,6 +22,23 @@ install_packages() {
         -o DPkg::Lock::Timeout=300 "${missing[@]}" >&2 </dev/null
 }
 
+# install_venv FOLDER REQUIREMENTS [PIP OPTION...]: does nothing if the last install there was whole and of the same pins.
+install_venv() {
+    local folder=$1 requirements=$2
+    shift 2
+    mkdir -p "$folder"
+    (
+        flock 9
+        if ! cmp -s "$requirements" "$folder/installed.txt"; then
+            echo "installing $requirements into $folder"
+            rm -f "$folder/installed.txt"
+            /usr/bin/python3 -m venv "$folder"
+            "$folder/bin/python" -m pip install --quiet --no-cache-dir --requirement "$requirements" "$@"
+            cp "$requirements" "$folder/installed.txt"
+        fi
+    ) 9>"$folder/.lock" >&2 </dev/null
+}
+
 # build_in FOLDER TARGET [CMAKE OPTION...]: configures if it must, then builds. Concurrent calls take turns.
 build_in() {
     local folder=$root/$1 target=$2

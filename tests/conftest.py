@@ -1,8 +1,13 @@
-"""Fixtures for the tests that drive the built command line."""
+"""Fixtures for the tests that drive the built command line, and the choice of suite.
+
+A test that needs a package of scripts/frameworks-requirements.txt is marked `@pytest.mark.frameworks`. A file with the
+line `pytestmark = pytest.mark.frameworks` may import such packages at its top, as no other suite imports it.
+"""
 
 import json
 import os
 import subprocess
+from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
@@ -10,6 +15,18 @@ import pytest
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SLOTWISE_BUILD", ROOT / "build")).resolve()
 CORPUS = Path(os.environ.get("SLOTWISE_CORPUS", ROOT.parent / "shared"))
+HAS_FRAMEWORKS = any(find_spec(name) for name in ("torch", "onnxruntime"))
+
+
+def pytest_configure(config):
+    if not HAS_FRAMEWORKS and not config.option.markexpr:
+        config.option.markexpr = "not frameworks"
+
+
+def pytest_ignore_collect(collection_path, config):
+    if config.option.markexpr == "not frameworks" and collection_path.match("test_*.py"):
+        return "\npytestmark = pytest.mark.frameworks\n" in collection_path.read_text() or None
+    return None
 
 
 class Cli:
@@ -48,11 +65,15 @@ def build():
     return BUILD
 
 
+def find_corpus():
+    if not (CORPUS / "onnx").is_dir():
+        pytest.skip("no corpus; set SLOTWISE_CORPUS")
+    return CORPUS
+
+
 @pytest.fixture(scope="session")
 def corpus():
-    if not (CORPUS / "onnx").is_dir():
-        pytest.skip("the corpus is missing; set SLOTWISE_CORPUS")
-    return CORPUS
+    return find_corpus()
 
 
 @pytest.fixture

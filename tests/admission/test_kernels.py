@@ -1,8 +1,8 @@
 import csv
 import gzip
-import os
 import struct
 from collections import Counter
+from importlib.metadata import distribution
 
 import pytest
 
@@ -63,10 +63,9 @@ def test_figures_equal_the_vendors(cli, file):
     assert listing["coverage"] == "complete"
 
 
+@pytest.mark.frameworks
 def test_nvjpeg(cli):
-    path = os.environ.get("SLOTWISE_NVJPEG")
-    if path is None:
-        pytest.skip("set SLOTWISE_NVJPEG to libnvjpeg.so.12 of nvidia-nvjpeg-cu12 12.4.0.76")
+    path = distribution("nvidia-nvjpeg-cu12").locate_file("nvidia/nvjpeg/lib/libnvjpeg.so.12")
     objects = cli.json("kernels", path)["code_objects"]
     assert Counter(code["kind"] for code in objects) == {"cubin": 165, "ptx": 10}
     assert Counter(code["kind"] for code in objects for _ in code["kernels"]) == {"cubin": 3720, "ptx": 248}

@@ -7,7 +7,7 @@
 
 typedef struct test_device {
     const char *name;
-    /* SW_UNAVAILABLE skips the program. Sets the witness's launcher if the device needs one. */
+    /* SW_UNAVAILABLE from a GPU skips the program. Sets the witness's launcher if the device needs one. */
     sw_status (*create)(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,
                         sw_error *error);
 } test_device;

@@ -27,8 +27,8 @@ test_rig *rig_open_device(void) {
     rig = (test_rig){.witness.struct_size = sizeof rig.witness};
     test_allocator_init(&rig.host);
     sw_status status = test_chosen_device()->create(&rig.host.allocator, &rig.device, &rig.witness, &test_error);
-    if (status == SW_UNAVAILABLE) {
-        test_skip(test_error.message);
+    if (status == SW_UNAVAILABLE && strstr(test_chosen_device()->name, "gpu") != NULL) {
+        test_skip_without_gpu();
     }
     CHECK_OK(status);
     add_copy(rig.device, "copy", 2);

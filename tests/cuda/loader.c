@@ -20,7 +20,7 @@ void loader_open_driver(void) {
     loader = (test_loader){0};
     if (sw_cuda_driver_open(library, &loader.cu, &test_error) != SW_OK) {
         CHECK(library == NULL);
-        test_skip(test_error.message);
+        test_skip_without_gpu();
     }
     CHECK_OK(loader_find_calls(&loader.cu, &loader.more, &test_error));
     if (library != NULL) {

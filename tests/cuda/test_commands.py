@@ -1,6 +1,5 @@
 """The command line, the benchmark and scripts/gpu-check, with the double in the driver's place."""
 
-import ctypes
 import os
 import subprocess
 import tarfile
@@ -19,12 +18,9 @@ def model(root):
 
 
 @pytest.fixture
-def no_driver():
-    try:
-        ctypes.CDLL("libcuda.so.1")
-    except OSError:
-        return
-    pytest.skip("this machine has a CUDA driver")
+def no_driver(write, monkeypatch):
+    """A file that cannot be loaded hides the machine's own driver."""
+    monkeypatch.setenv("LD_LIBRARY_PATH", str(write(b"", "libcuda.so.1").parent))
 
 
 @pytest.mark.parametrize("replays", [0, 7])

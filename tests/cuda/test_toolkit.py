@@ -1,9 +1,9 @@
-"""Our declarations and our PTX, against NVIDIA's toolkit where it is installed."""
+"""Our declarations and our PTX, against NVIDIA's toolkit from PyPI."""
 
-import os
 import re
 import shutil
 import subprocess
+from importlib.metadata import distribution
 from pathlib import Path
 
 import pytest
@@ -18,13 +18,7 @@ def run(*command):
 
 @pytest.fixture(scope="module")
 def toolkit():
-    ptxas = shutil.which("ptxas")
-    for home in [os.environ.get("CUDA_HOME"), ptxas and Path(ptxas).resolve().parent.parent, "/usr/local/cuda"]:
-        if home and (Path(home) / "include/cuda.h").exists() and (Path(home) / "bin/ptxas").exists():
-            version = int(re.search(r"#define CUDA_VERSION (\d+)", (Path(home) / "include/cuda.h").read_text())[1])
-            if version >= 12040:
-                return Path(home)
-    pytest.skip("there is no CUDA toolkit of version 12.4 or later; set CUDA_HOME")
+    return Path(distribution("nvidia-cuda-nvcc").locate_file("nvidia/cu13"))
 
 
 def check_declarations(root, toolkit, *first):
@@ -34,11 +28,13 @@ def check_declarations(root, toolkit, *first):
     )
 
 
+@pytest.mark.frameworks
 def test_every_prototype_constant_and_layout_is_the_toolkits(root, toolkit):
     done = check_declarations(root, toolkit)
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize(
     ("right", "wrong", "named"),
     [
@@ -57,11 +53,10 @@ def test_a_wrong_declaration_is_caught(root, toolkit, tmp_path, right, wrong, na
     assert named in done.stderr
 
 
+@pytest.mark.frameworks
 @pytest.mark.parametrize("arch", ARCHS)
 def test_ptxas_accepts_the_ptx_and_needs_no_stack(root, toolkit, tmp_path, arch):
     ptxas = toolkit / "bin/ptxas"
-    if f"'sm_{arch}'" not in run(ptxas, "--help").stdout:
-        pytest.skip(f"this ptxas does not know sm_{arch}")
     for path in PTX_FILES:
         done = run(ptxas, f"-arch=sm_{arch}", "--warning-as-error", "-v", root / path, "-o", tmp_path / "out.cubin")
         assert done.returncode == 0, done.stderr

@@ -21,6 +21,11 @@ class Block:
     text: str
     notes: dict  # from the comments above it, such as "not run" and "file"
 
+    @property
+    def needs_frameworks(self):
+        imports = re.search(r"\b(?:import|from) (?:slotwise\.)?(?:torch|executorch|onnxruntime)\b", self.text)
+        return imports is not None or self.notes.get("suite") == "frameworks"
+
     def __str__(self):
         return f"{self.page.relative_to(ROOT) if self.page.is_relative_to(ROOT) else self.page.name}:{self.line}"
 

@@ -9,10 +9,11 @@ from functools import cache
 
 import pytest
 
+from scripts.check_skips import ALLOWED
+from tests.conftest import find_corpus
 from tests.docs.pages import ROOT
 
 NOT_CODE = {"text", "csv", "cmake"}  # tests/install builds the CMake blocks
-OPTIONAL_MODULES = ["torch", "executorch"]
 ELLIPSIS = re.compile(r"^(?:/\* *(?:\.\.\.|…) *\*/|\.\.\.|…)$", re.MULTILINE)
 C_ERRORS = ["-Werror=implicit", "-Werror=incompatible-pointer-types", "-Werror=int-conversion"]
 SEPARATOR = "--- next command ---"
@@ -41,6 +42,11 @@ def matches(expected, shown):
     return re.fullmatch("".join(lines), shown.rstrip() + "\n" if shown.strip() else "") is not None
 
 
+def check_names(text):
+    for name in re.findall(r"(?<![\w./-])(?:\./)?((?:scripts|bench|examples|tests|\.ci)/[\w./-]*\w)", text):
+        assert (ROOT / name).exists(), f"{name} does not exist"
+
+
 class Runner:
     def __init__(self, folder, build):
         """The folder links to each entry of the project, so new files at its top stay out of the tree."""
@@ -58,6 +64,7 @@ class Runner:
             "PYTHONDONTWRITEBYTECODE": "1",
         }
         self.python_so_far = ""
+        self.last_line = 0
 
     def call(self, *command, check=True):
         done = subprocess.run(
@@ -82,12 +89,18 @@ class Runner:
         return path
 
     def run(self, block):
+        self.last_line = block.line
         if "file" in block.notes:
             self.save(block.notes["file"], block.text)
         if "not run" in block.notes:
-            for name in re.findall(r"(?<![\w./-])(?:\./)?((?:scripts|bench|examples|\.ci)/[\w./-]*\w)", block.text):
-                assert (ROOT / name).exists(), f"{name} does not exist"
-            pytest.skip(f"{block}: {block.notes['not run']}")
+            check_names(block.text)
+            kind = "benchmark: " if block.page.parent.name == "benchmarks" else ""
+            reason = kind + block.notes["not run"]
+            assert reason.startswith(ALLOWED), f"CI allows only a reason that starts with one of {ALLOWED}"
+            pytest.skip(reason)
+        if "corpus" in block.notes:
+            name, _, source = block.notes["corpus"].partition("=")
+            (self.folder / name).symlink_to(find_corpus() / source)
         if block.language not in NOT_CODE:
             assert hasattr(self, f"run_{block.language}"), f'unknown language "{block.language}"'
             getattr(self, f"run_{block.language}")(block.text)
@@ -128,9 +141,5 @@ class Runner:
     def run_python(self, text):
         """A page's blocks are one program, so the earlier ones run again first."""
         program = self.python_so_far + text
-        done = self.call(sys.executable, self.save("snippet.py", program), check=False)
-        missing = re.search(r"No module named '(\w+)", done.stdout)
-        if done.returncode != 0 and missing and missing[1] in OPTIONAL_MODULES:
-            pytest.skip(f"{missing[1]} is not installed")
-        assert done.returncode == 0, done.stdout
+        self.call(sys.executable, self.save("snippet.py", program))
         self.python_so_far = program

@@ -45,10 +45,12 @@ def test_a_block_needs_a_language(run):
 
 
 def test_a_block_that_is_not_run_is_skipped_and_names_real_scripts(run):
-    with pytest.raises(pytest.skip.Exception, match="too slow"):
+    with pytest.raises(pytest.skip.Exception, match=r"^benchmark: too slow"):
+        run("sh", "scripts/test", "<!-- not run: benchmark: too slow -->")
+    with pytest.raises(AssertionError, match="CI allows only"):
         run("sh", "scripts/test", "<!-- not run: too slow -->")
     with pytest.raises(AssertionError, match="does not exist"):
-        run("sh", "scripts/tset", "<!-- not run: too slow -->")
+        run("sh", "scripts/tset", "<!-- not run: benchmark: too slow -->")
 
 
 def test_broken_links(write):

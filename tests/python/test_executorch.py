@@ -1,9 +1,6 @@
 """Programs planned by Slotwise, run in ExecuTorch's own runtime."""
 
 import pytest
-
-pytest.importorskip("executorch.exir", reason="needs `pip install executorch`")
-
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
@@ -12,6 +9,8 @@ from executorch.exir.passes import MemoryPlanningPass
 from executorch.runtime import Runtime
 from slotwise.executorch import memory_planning_pass
 from torch import nn
+
+pytestmark = pytest.mark.frameworks
 
 
 class Residual(nn.Module):

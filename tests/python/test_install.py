@@ -9,7 +9,12 @@ import zipfile
 
 import pytest
 
+from tests.conftest import ROOT
+
+pytestmark = pytest.mark.frameworks
+
 ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+ENVIRONMENT["PIP_CONSTRAINT"] = str(ROOT / "scripts/frameworks-requirements.txt")  # pins the build's back end
 
 
 def run(*command, expect=0, cwd="/", **variables):
@@ -22,19 +27,13 @@ def run(*command, expect=0, cwd="/", **variables):
 def venv(tmp_path_factory):
     """Its bin folder. NumPy is left out: sizing a file must work without."""
     folder = tmp_path_factory.mktemp("venv")
-    if subprocess.run([sys.executable, "-m", "venv", folder], capture_output=True).returncode != 0:
-        pytest.skip("needs python3-venv")
-    probe = [folder / "bin/pip", "download", "--no-deps", "--retries=0", "--timeout=10", "scikit-build-core"]
-    if subprocess.run(probe, cwd=folder, capture_output=True).returncode != 0:
-        pytest.skip("needs pip's registry, for scikit-build-core")
+    run(sys.executable, "-m", "venv", folder)
     return folder / "bin"
 
 
 @pytest.fixture(scope="module")
 def url(root, tmp_path_factory):
     """Of a repository that holds the working tree, committed or not."""
-    if shutil.which("git") is None:
-        pytest.skip("needs git")
     folder = tmp_path_factory.mktemp("repository")
     git = ["git", "-c", "user.name=test", "-c", "user.email=test@example.com", "-c", "commit.gpgsign=false"]
     run(*git, "init", folder)

@@ -1,11 +1,11 @@
 import io
 
 import pytest
+import slotwise.torch
+import torch
+from torch.export import Dim
 
-torch = pytest.importorskip("torch", reason="needs `pip install torch`")
-
-import slotwise.torch  # noqa: E402
-from torch.export import Dim  # noqa: E402
+pytestmark = pytest.mark.frameworks
 
 PAGE = 32 * 32 * 4
 

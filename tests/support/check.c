@@ -63,12 +63,18 @@ void test_skip(const char *reason) {
     exit(CU_get_number_of_failures() > 0 ? EXIT_FAILURE : EXIT_SKIPPED);
 }
 
+void test_skip_without_gpu(void) {
+    char reason[sizeof test_error.message + sizeof "no GPU: "];
+    (void)snprintf(reason, sizeof reason, "no GPU: %s", test_error.message);
+    test_skip(reason);
+}
+
 const char *test_corpus_path(const char *relative) {
     static char path[PATH_MAX];
     const char *corpus = getenv("SLOTWISE_CORPUS");
     (void)snprintf(path, sizeof path, "%s/%s", corpus != NULL ? corpus : SOURCE_DIR "/../shared", relative);
     if (access(path, R_OK) != 0) {
-        test_skip("the corpus is missing; set SLOTWISE_CORPUS");
+        test_skip("no corpus; set SLOTWISE_CORPUS");
     }
     return path;
 }

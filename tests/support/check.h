@@ -34,8 +34,10 @@ void test_text(const char *file, int line, const char *actual, const char *expec
     (test_error.message[0] = '\0', CHECK_EQ(call, status), CHECK_CONTAINS(test_error.message, part))
 
 /* Ends the whole program, which ctest counts as skipped unless a check has failed. So tests that may be unable to run
- * have a file of their own. */
+ * have a file of their own. scripts/check_skips.py lists the reasons that CI allows. */
 _Noreturn void test_skip(const char *reason);
+/* test_error says why the real driver cannot be used. */
+_Noreturn void test_skip_without_gpu(void);
 
 /* These paths live until the next call of the same function. */
 
