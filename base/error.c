@@ -45,3 +45,15 @@ void sw_warn(const sw_warnings *warnings, const char *format, ...) {
     va_end(arguments);
     warnings->notify(warnings->context, message);
 }
+
+sw_spelling sw_spell(const sw_speller *speller, const char *field, const char *name, const char *value) {
+    sw_spelling spelled = {""};
+    if (speller->spell != NULL) {
+        speller->spell(speller->context, field, name, value, spelled.text, sizeof spelled.text - 1);
+    } else {
+        (void)snprintf(spelled.text, sizeof spelled.text, "%s%s%.256s%s%s%s", field, name != NULL ? "[\"" : "",
+                       name != NULL ? name : "", name != NULL ? "\"]" : "", value != NULL ? "=" : "",
+                       value != NULL ? value : "");
+    }
+    return spelled;
+}

@@ -28,4 +28,11 @@ void sw_error_prefix(sw_error *error, const char *format, ...) SW_PRINTF(2, 3);
 
 void sw_warn(const sw_warnings *warnings, const char *format, ...) SW_PRINTF(2, 3);
 
+typedef struct sw_spelling {
+    char text[400];
+} sw_spelling;
+
+/* A setting as the caller's users write it. Use the result within its statement. */
+sw_spelling sw_spell(const sw_speller *speller, const char *field, const char *name, const char *value);
+
 #endif

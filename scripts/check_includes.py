@@ -13,7 +13,7 @@ CLIENTS = ["onnx", "formats", "admission", "cli", "examples", "bench"]
 PUBLIC_HEADERS = {
     "base": ["api", "allocator", "limits", "status", "version"],
     "abi": ["argument", "contract", "invocation", "regions"],
-    "graph": ["builder", "graph"],
+    "graph": ["bindings", "builder", "graph"],
     "sizing": ["layout", "pack", "plan"],
     "streams": ["backend", "device", "kernel"],
     "runtime": ["slot"],

@@ -9,8 +9,7 @@
 #define SLOTWISE_ONNX_H
 
 #include "slotwise/allocator.h"
-#include "slotwise/graph.h"
-#include "slotwise/status.h"
+#include "slotwise/bindings.h"
 
 SW_BEGIN_DECLS
 
@@ -28,28 +27,6 @@ typedef struct sw_onnx_options {
     const sw_allocator *allocator;
     sw_warnings warnings; /* for this call and every later one on the model */
 } sw_onnx_options;
-
-/* The whole shape of one of the model's inputs. */
-typedef struct sw_input_shape {
-    const char *name;
-    const uint64_t *dims;
-    uint32_t rank;
-    uint32_t reserved;
-} sw_input_shape;
-
-/* Fixes what the model leaves free. */
-typedef struct sw_bindings {
-    uint32_t struct_size;
-    uint32_t dim_count;
-    const sw_dim *dims;
-    const sw_input_shape *shapes;
-    uint32_t shape_count;
-    uint32_t bound_count;
-    const char *inputs_directory; /* of input_N.pb files that give shapes, and values that shapes depend on; or NULL */
-    /* The caller's promises about what depends on data. Each names a node or one of its outputs, and gives the most
-     * that its open lengths, or a Loop's trips, can be. */
-    const sw_dim *bounds;
-} sw_bindings;
 
 /* Whether the bytes start as an ONNX model does. */
 SW_API bool sw_onnx_recognise(const void *data, size_t bytes);

@@ -7,6 +7,7 @@
 #include "slotwise/api.h"
 #include "slotwise/argument.h"
 #include "slotwise/backend.h"
+#include "slotwise/bindings.h"
 #include "slotwise/builder.h"
 #include "slotwise/code.h"
 #include "slotwise/contract.h"

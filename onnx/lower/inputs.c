@@ -1,5 +1,4 @@
 /* Gives the model's inputs their shapes, from the caller's bindings. */
-#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,7 +7,7 @@
 
 /* What the caller says of one input. */
 typedef struct given_input {
-    const onnx_stored *stored; /* from a file of --inputs, or NULL */
+    const onnx_stored *stored; /* from a sample file, or NULL */
     const int64_t *dims;       /* NULL if no shape is given */
     uint32_t rank;
 } given_input;
@@ -132,7 +131,7 @@ static sw_status read_directory(onnx_program *program, const sw_table *by_name, 
     return SW_OK;
 }
 
-static sw_status take_shape(const sw_input_shape *shape, given_input *given, sw_error *error) {
+static sw_status take_shape(const onnx_program *program, const sw_input_shape *shape, given_input *given, sw_error *error) {
     if (shape->rank > SW_MAX_RANK) {
         return sw_fail(error, SW_LIMIT_EXCEEDED, "the shape of \"%s\" has more than %u axes (SW_MAX_RANK)", shape->name,
                        SW_MAX_RANK);
@@ -145,7 +144,7 @@ static sw_status take_shape(const sw_input_shape *shape, given_input *given, sw_
         same = same && given->dims[axis] == (int64_t)shape->dims[axis];
     }
     if (given->stored != NULL && !same) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "--shape and --inputs give \"%s\" different shapes", shape->name);
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s and %s give \"%s\" different shapes", SPELL(program, "shapes", NULL, NULL), SPELL(program, "inputs_directory", NULL, NULL), shape->name);
     }
     static const int64_t scalar[1];
     *given = (given_input){given->stored, shape->rank > 0 ? (const int64_t *)shape->dims : scalar, shape->rank};
@@ -168,7 +167,7 @@ static sw_status gather_given(onnx_program *program, given_input *given, sw_erro
     SW_TRY(program->bindings.inputs_directory != NULL ? read_directory(program, &by_name, given, error) : SW_OK);
     for (uint32_t i = 0; i < program->bindings.shape_count; i++) {
         uint32_t input = sw_table_find_name(&by_name, program->bindings.shapes[i].name);
-        SW_TRY(input != SW_NONE ? take_shape(&program->bindings.shapes[i], &given[input], error) : SW_OK);
+        SW_TRY(input != SW_NONE ? take_shape(program, &program->bindings.shapes[i], &given[input], error) : SW_OK);
     }
     return SW_OK;
 }
@@ -195,34 +194,24 @@ static sw_status match(onnx_program *program, const onnx_declared *input, const 
     return SW_OK;
 }
 
-static const char *quote_for(const char *name) {
-    while (isalnum((unsigned char)*name) || (*name != '\0' && strchr("_./:-", *name) != NULL)) {
-        name++;
-    }
-    return *name != '\0' ? "'" : "";
-}
-
 static sw_status ask_for_dims(const onnx_program *program, const onnx_declared *input, const char *name,
                               sw_error *error) {
-    char flags[800] = "";
+    char wanted[800] = "";
     for (size_t n = 0; n < program->model->dim_names.count; n++) {
         const char *free_name = program->model->dim_names.items[n];
-        size_t used = strlen(flags);
+        size_t used = strlen(wanted);
         if (sw_lower_dim(program, (onnx_declared_dim){-1, free_name}) < 0) {
-            (void)snprintf(flags + used, sizeof flags - used, " --dim %s%s=N%s", quote_for(free_name), free_name,
-                           quote_for(free_name));
+            (void)snprintf(wanted + used, sizeof wanted - used, " %s", SPELL(program, "dims", free_name, "N"));
         }
     }
     return sw_fail(error, SW_INVALID_ARGUMENT, "dimension \"%s\" of input \"%s\" is free; bind it with%s", name,
-                   input->name, flags);
+                   input->name, wanted);
 }
 
 static sw_status ask_for_shape(const onnx_program *program, const onnx_declared *input, uint32_t free_axis,
                                sw_error *error) {
-    const char *quote = quote_for(input->name);
     if (!input->has_shape) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "input \"%s\" has no shape; give it with --shape %s%s=AxBx...%s",
-                       input->name, quote, input->name, quote);
+        return sw_fail(error, SW_INVALID_ARGUMENT, "input \"%s\" has no shape; give it with %s", input->name, SPELL(program, "shapes", input->name, "AxBx..."));
     }
     char shape[SW_MAX_RANK * sizeof "x9223372036854775807"] = "";
     for (uint32_t axis = 0; axis < input->rank; axis++) {
@@ -232,8 +221,8 @@ static sw_status ask_for_shape(const onnx_program *program, const onnx_declared 
                          : snprintf(shape + used, sizeof shape - used, "x%" PRId64, value));
     }
     return sw_fail(error, SW_INVALID_ARGUMENT,
-                   "axis %u of input \"%s\" is free and has no name; bind it with --shape %s%s=%s%s", free_axis,
-                   input->name, quote, input->name, shape + 1, quote);
+                   "axis %u of input \"%s\" is free and has no name; bind it with %s", free_axis,
+                   input->name, SPELL(program, "shapes", input->name, shape + 1));
 }
 
 static sw_status make_input(onnx_program *program, const onnx_declared *input, const given_input *given,

@@ -110,7 +110,7 @@ static void apply_bound(onnx_infer *in, uint32_t unbounded) {
             char what[sizeof "each of 4294967295 axes of the result"];
             (void)(unbounded > 1 ? snprintf(what, sizeof what, "each of %u axes of the result", unbounded)
                                  : snprintf(what, sizeof what, "axis %u of the result", axis));
-            in->status = sw_lower_ask(node, what, in->unknown, in->error);
+            in->status = sw_lower_ask(in->program, node, what, in->unknown, in->error);
         } else if (bound < extent->most &&
                    REQUIRE(in, bound >= extent->least,
                            "the bound %" PRId64 " is too low: axis %u of the result is at least %" PRId64, bound, axis,

@@ -31,11 +31,13 @@ def _struct(name: str, /, **fields: Any) -> Any:
 
 
 notify_function = CFUNCTYPE(None, c_void_p, c_char_p)
+spell_function = CFUNCTYPE(None, c_void_p, c_char_p, c_char_p, c_char_p, c_void_p, c_size_t)
 write_function = CFUNCTYPE(c_bool, c_void_p, c_void_p, c_size_t)
 
 # fmt: off
 sw_error = _struct("sw_error", status=c_int, message=c_char * 2048)
 sw_warnings = _struct("sw_warnings", notify=notify_function, context=c_void_p)
+sw_speller = _struct("sw_speller", spell=spell_function, context=c_void_p)
 sw_text_sink = _struct("sw_text_sink", write=write_function, context=c_void_p)
 sw_progress_listener = _struct("sw_progress_listener", notify=c_void_p, context=c_void_p)
 
@@ -86,7 +88,8 @@ sw_source_options = _struct(
 sw_input_shape = _struct("sw_input_shape", name=c_char_p, dims=POINTER(u64), rank=u32, reserved=u32)
 sw_bindings = _struct(
     "sw_bindings", struct_size=u32, dim_count=u32, dims=POINTER(sw_dim), shapes=POINTER(sw_input_shape),
-    shape_count=u32, bound_count=u32, inputs_directory=c_char_p, bounds=POINTER(sw_dim))
+    shape_count=u32, bound_count=u32, inputs_directory=c_char_p, bounds=POINTER(sw_dim), speller=sw_speller, flags=u32,
+    reserved=u32)
 
 sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
 sw_witness_options = _struct(

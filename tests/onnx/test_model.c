@@ -139,7 +139,7 @@ TEST(a_model_lists_what_can_be_bound) {
     CHECK_TEXT(sw_onnx_input_names(model, &count)[1], "c");
     CHECK_EQ(count, 2);
     CHECK(sw_onnx_has_node(model, "positive") && sw_onnx_has_node(model, "t") && !sw_onnx_has_node(model, "x"));
-    CHECK_REFUSED(sw_onnx_graph(model, NULL, &graph, &test_error), SW_INVALID_ARGUMENT, "--dim batch=N");
+    CHECK_REFUSED(sw_onnx_graph(model, NULL, &graph, &test_error), SW_INVALID_ARGUMENT, "dims[\"batch\"]=N");
     sw_onnx_close(model);
 }
 

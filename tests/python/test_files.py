@@ -145,7 +145,7 @@ def test_a_graph_takes_python_values():
 @pytest.mark.parametrize(
     ("options", "kind", "words"),
     [
-        ({}, ValueError, "batch.*in Python, pass dims"),
+        ({}, ValueError, r'bind it with dims\["batch"\]=N'),
         ({"dims": {"bach": 1}}, ValueError, r'"bach" \(there are: batch\)'),
         ({"dims": {"batch": -1}}, ValueError, "is -1"),
         ({"dims": {"batch": 2**64 + 1}}, ValueError, "must be from 0"),
