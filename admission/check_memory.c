@@ -20,14 +20,19 @@ static void doubt_undersized(sw_judge *judge, uint64_t at_least, uint64_t offere
     }
 }
 
+static const char *describe_total(sw_judge *judge, const sw_total *total) {
+    const char *reserve =
+        total->reserve_bytes > 0 ? sw_judge_text(judge, ", with a reserve of %" PRIu64, total->reserve_bytes) : "";
+    return sw_judge_text(judge, "a slot of %" PRIu64 " and buffers of %" PRIu64 "%s", total->slot_bytes,
+                         total->bytes - total->slot_bytes - total->reserve_bytes, reserve);
+}
+
 void sw_check_memory(sw_judge *judge) {
     const sw_footprint *footprint = &judge->footprint;
-    uint64_t required = SW_MAX(footprint->declared_bytes, footprint->total_bytes);
+    uint64_t required = SW_MAX(footprint->declared_bytes, footprint->total.bytes);
     uint64_t offered = judge->device->memory_bytes;
-    const char *detail = required > footprint->total_bytes
-                             ? "as a graph declares"
-                             : sw_judge_text(judge, "a slot of %" PRIu64 " and buffers of %" PRIu64,
-                                             footprint->slot_bytes, footprint->buffer_bytes);
+    const char *detail =
+        required > footprint->total.bytes ? "as a graph declares" : describe_total(judge, &footprint->total);
     doubt_undersized(judge, required, offered);
     sw_judge_compare(judge, required, offered, detail, "the device's memory");
 }

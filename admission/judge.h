@@ -4,6 +4,7 @@
 #define SW_ADMISSION_JUDGE_H
 
 #include "admission/survey.h"
+#include "slotwise/deployment.h"
 
 struct sw_admission {
     sw_pool pool;
@@ -14,9 +15,7 @@ struct sw_admission {
 
 /* What the graphs of one slot need of memory. */
 typedef struct sw_footprint {
-    uint64_t slot_bytes;
-    uint64_t buffer_bytes; /* the caller's buffers and the folded constants */
-    uint64_t total_bytes;
+    sw_total total;
     uint64_t declared_bytes; /* the most that a graph says it requires */
     uint64_t sealed_bytes;
     uint64_t largest_bytes;

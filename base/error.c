@@ -57,3 +57,8 @@ sw_spelling sw_spell(const sw_speller *speller, const char *field, const char *n
     }
     return spelled;
 }
+
+void sw_spelling_add(sw_spelling *spelling, const char *name, uint64_t value) {
+    size_t length = strlen(spelling->text);
+    (void)snprintf(spelling->text + length, sizeof spelling->text - length, " %s=%" PRIu64, name, value);
+}

@@ -35,4 +35,7 @@ typedef struct sw_spelling {
 /* A setting as the caller's users write it. Use the result within its statement. */
 sw_spelling sw_spell(const sw_speller *speller, const char *field, const char *name, const char *value);
 
+/* Appends " batch=1", as far as there is room. Labels and messages tell the graphs of one model apart that way. */
+void sw_spelling_add(sw_spelling *spelling, const char *name, uint64_t value);
+
 #endif

@@ -225,7 +225,8 @@ static sw_status add_inputs(input_maker *maker, const char *path, const sw_sourc
                                 .shape_count = (uint32_t)maker->shapes.count,
                                 .bounds = maker->bounds.items,
                                 .bound_count = (uint32_t)maker->bounds.count,
-                                .inputs_directory = cli_text(maker->call, "inputs", NULL), .speller = cli_speller()};
+                                .inputs_directory = cli_text(maker->call, "inputs", NULL),
+                                .speller = cli_speller()};
         if (!repeats && !SW_PUSH(pool, &maker->inputs, (cli_input){path, source, bindings})) {
             return sw_fail_memory(maker->error);
         }

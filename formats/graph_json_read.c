@@ -38,10 +38,12 @@ enum {
     BUFFER_DTYPE,
     BUFFER_SHAPE,
     BUFFER_BOUND,
+    BUFFER_IDENTITY,
+    BUFFER_MODULE,
     BUFFER_KEYS
 };
-static const char *const buffer_keys[BUFFER_KEYS] = {"name",   "bytes", "kind",  "align",
-                                                     "offset", "dtype", "shape", "upper_bound"};
+static const char *const buffer_keys[BUFFER_KEYS] = {"name",  "bytes", "kind",        "align",    "offset",
+                                                     "dtype", "shape", "upper_bound", "identity", "module"};
 static const sw_json_schema buffer_schema = {buffer_keys, BUFFER_KEYS, .required = 2};
 
 enum { DEFINITION_NAME, DEFINITION_TASKS, DEFINITION_PARAMS, DEFINITION_BUFFERS, DEFINITION_KEYS };
@@ -128,6 +130,8 @@ static sw_status read_buffer(const sw_body_reader *reader, sw_json_node node) {
     size_t kind = SW_BUFFER_TEMP;
     bool upper_bound = false;
     SW_TRY(sw_json_string(json, values[BUFFER_NAME], reader->pool, &buffer.name));
+    SW_TRY(sw_json_u64(json, values[BUFFER_IDENTITY], &buffer.identity));
+    SW_TRY(sw_json_string(json, values[BUFFER_MODULE], reader->pool, &buffer.module));
     SW_TRY(sw_json_u64(json, values[BUFFER_BYTES], &buffer.bytes));
     SW_TRY(sw_json_choice(json, values[BUFFER_KIND], kinds, SW_COUNT_OF(kinds), &kind));
     SW_TRY(read_alignment(json, values[BUFFER_ALIGN], &buffer.alignment));

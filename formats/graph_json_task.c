@@ -13,8 +13,9 @@ static const char *const arg_keys[ARG_KEYS] = {"in",     "out",    "inout", "scr
                                                "scalar", "offset", "bytes", "may_overwrite", "view_of"};
 static const sw_json_schema arg_schema = {arg_keys, ARG_KEYS};
 
-enum { TASK_NAME, TASK_KERNEL, TASK_CALL, TASK_ARGS, TASK_AFTER, TASK_LAUNCH, TASK_KEYS };
-static const char *const task_keys[TASK_KEYS] = {"name", "kernel", "call", "args", "after", "launch"};
+enum { TASK_NAME, TASK_KERNEL, TASK_CALL, TASK_ARGS, TASK_AFTER, TASK_LAUNCH, TASK_WORKSPACE, TASK_KEYS };
+static const char *const task_keys[TASK_KEYS] = {
+    "name", "kernel", "call", "args", "after", "launch", "undeclared_workspace"};
 static const sw_json_schema task_schema = {task_keys, TASK_KEYS, .required = 1};
 
 enum { LAUNCH_GRID, LAUNCH_BLOCK, LAUNCH_SHARED_BYTES, LAUNCH_KEYS };
@@ -275,6 +276,7 @@ sw_status sw_read_json_task(const sw_body_reader *reader, sw_json_node node) {
     SW_TRY(sw_json_string(json, values[TASK_CALL], reader->pool, &task.call));
     SW_TRY(read_args(reader, values[TASK_ARGS], &task));
     SW_TRY(sw_read_json_names(json, values[TASK_AFTER], reader->pool, &task.after, &task.after_count));
+    SW_TRY(sw_json_u64(json, values[TASK_WORKSPACE], &task.undeclared_workspace));
     sw_geometry geometry = {.grid = {1, 1, 1}, .block = {1, 1, 1}};
     if (values[TASK_LAUNCH] != SW_JSON_ABSENT) {
         SW_TRY(read_launch(json, values[TASK_LAUNCH], &geometry));

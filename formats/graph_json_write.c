@@ -89,6 +89,14 @@ static void put_buffer(graph_writer *writer, const sw_buffer *buffer) {
         }
         put(writer, "]");
     }
+    if (buffer->identity != 0) {
+        /* In quotes, so that a tool whose numbers are doubles does not round it. */
+        put_u64(writer, ", \"identity\": \"", buffer->identity);
+        put(writer, "\"");
+    }
+    if (buffer->module != NULL) {
+        put_string(writer, ", \"module\": ", buffer->module);
+    }
     put(writer, (buffer->flags & SW_BUFFER_UPPER_BOUND) != 0 ? ", \"upper_bound\": true}" : "}");
 }
 
@@ -204,6 +212,9 @@ static void put_task(graph_writer *writer, const sw_task *task) {
         put_extent(writer, ", \"block\": ", task->geometry->block);
         put_u64(writer, ", \"shared_bytes\": ", task->geometry->shared_bytes);
         put(writer, "}");
+    }
+    if (task->undeclared_workspace != 0) {
+        put_u64(writer, ", \"undeclared_workspace\": ", task->undeclared_workspace);
     }
     put(writer, "}");
 }

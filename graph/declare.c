@@ -118,6 +118,10 @@ static sw_status check_buffer(const sw_declared_body *body, bool top_level, cons
         return sw_fail(error, SW_INVALID_ARGUMENT, "only a temp has an %s, and its kind is %s",
                        pinned ? "offset" : "alignment", kind);
     }
+    if (buffer->identity != 0 && buffer->kind != SW_BUFFER_WEIGHT && buffer->kind != SW_BUFFER_FOLDED) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "only a weight or a folded constant has an identity, and its kind is %s", kind);
+    }
     if (pinned && !top_level) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a Definition cannot pin an offset, as each call has its own");
     }
@@ -156,6 +160,9 @@ static sw_status add_buffer(sw_graph *graph, uint32_t body, sw_buffer buffer, sw
     }
     buffer.offset = buffer.flags & SW_BUFFER_PINNED ? buffer.offset : 0;
     buffer.bytes = buffer.kind == SW_BUFFER_PARAMETER ? 0 : buffer.bytes;
+    buffer.module =
+        buffer.kind != SW_BUFFER_PARAMETER && buffer.module != NULL && buffer.module[0] != '\0' ? buffer.module : NULL;
+    SW_TRY(buffer.module != NULL ? sw_copy_name(graph, &buffer.module, "module", error) : SW_OK);
     if (buffer.dtype == NULL) {
         buffer.shape = NULL;
     } else {

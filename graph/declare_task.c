@@ -136,6 +136,9 @@ static sw_status copy_task_parts(sw_graph *graph, const sw_declared_body *body, 
     if ((task->kernel == NULL) == (task->call == NULL)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "it needs either a kernel or a call");
     }
+    if (task->call != NULL && task->undeclared_workspace != 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "a call has no workspace; its Definition's tasks do");
+    }
     SW_TRY(task->call != NULL ? sw_copy_name(graph, &task->call, "Definition", error)
                               : sw_copy_name(graph, &task->kernel, "kernel", error));
     SW_TRY(sw_copy_names(graph, &task->after, task->after_count, "task in \"after\"", error));

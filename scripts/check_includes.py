@@ -14,7 +14,7 @@ PUBLIC_HEADERS = {
     "base": ["api", "allocator", "limits", "status", "version"],
     "abi": ["argument", "contract", "invocation", "regions"],
     "graph": ["bindings", "builder", "graph"],
-    "sizing": ["layout", "pack", "plan"],
+    "sizing": ["deployment", "layout", "pack", "plan"],
     "streams": ["backend", "device", "kernel"],
     "runtime": ["slot"],
     "sim": ["sim"],

@@ -107,7 +107,9 @@ static sw_status read_outputs(data_set *set, sw_error *error) {
 static sw_status plan_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
     uint32_t input_count;
     (void)sw_onnx_input_names(model, &input_count);
-    sw_bindings bindings = {.struct_size = sizeof bindings, .inputs_directory = input_count > 0 ? set->folder : NULL, .speller = cli_speller()};
+    sw_bindings bindings = {.struct_size = sizeof bindings,
+                            .inputs_directory = input_count > 0 ? set->folder : NULL,
+                            .speller = cli_speller()};
     sw_plan_options options;
     SW_TRY(cli_plan_options(set->golden->call, &options, error));
     SW_TRY(sw_onnx_prepare(model, &bindings, &set->prepared, error));

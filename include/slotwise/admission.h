@@ -22,7 +22,7 @@ typedef struct sw_admission sw_admission;
 
 /* Later releases may append axes. To visit them all, count up until sw_axis_name answers NULL. */
 typedef enum sw_axis {
-    SW_AXIS_MEMORY = 0, /* the slot, the caller's buffers and the folded constants */
+    SW_AXIS_MEMORY = 0, /* the total of deployment.h */
     SW_AXIS_LARGEST_ALLOCATION = 1,
     SW_AXIS_HOST_MEMORY = 2, /* the sealed copies */
     SW_AXIS_THREADS = 3,     /* of the host, and of each block */
@@ -85,10 +85,12 @@ typedef struct sw_admission_request {
     size_t code_bytes;
     const sw_code_options *code_options; /* may be NULL; only `flags` and `threads` are read */
     const sw_allocator *allocator;
+    uint64_t reserve_bytes; /* headroom for the driver and libraries, which counts in the total */
 } sw_admission_request;
 
-/* A refusal is a result, not a failure. Needs a plan or a binary. Fails as sw_layout_aggregate and sw_code_load do, and
- * with SW_CAPACITY_EXCEEDED if the memory required overflows. The result keeps nothing of the request. Any thread. */
+/* A refusal is a result, not a failure. Needs a plan or a binary. Fails as sw_deployment_create and sw_code_load do,
+ * and with SW_CAPACITY_EXCEEDED if the memory required overflows. The result keeps nothing of the request. Any thread.
+ */
 SW_API SW_MUST_USE sw_status sw_admit(const sw_admission_request *request, sw_admission **out_admission,
                                       sw_error *error);
 /* Accepts NULL. */

@@ -38,6 +38,10 @@ typedef struct sw_buffer {
     uint32_t rank;
     const uint64_t *shape; /* for people and tools; planning reads only `bytes` */
     const char *dtype;     /* NULL if the buffer has no type and shape */
+    /* Of a weight or a folded constant: those with one identity hold the same bytes, whatever their names, and others
+     * are taken to differ. With 0 it is known by its name alone. */
+    uint64_t identity;
+    const char *module; /* for people: the part of the model that it belongs to, "layers.0.mlp"; may be NULL */
 } sw_buffer;
 
 /* What a kernel promises about an `out` argument and the `in` arguments named by its `sources`. */
@@ -80,6 +84,8 @@ typedef struct sw_task {
     const char *const *after;    /* earlier tasks of the same body; "l0/up" reaches into a call */
     uint32_t after_count;
     uint32_t reserved;
+    /* Bytes that its kernel may take for itself, beyond its scratch arguments. They are reported, not planned. */
+    uint64_t undeclared_workspace;
 } sw_task;
 
 /* Task `to` waits for task `from`. */

@@ -12,6 +12,7 @@
 #include "slotwise/code.h"
 #include "slotwise/contract.h"
 #include "slotwise/cuda.h"
+#include "slotwise/deployment.h"
 #include "slotwise/device.h"
 #include "slotwise/formats.h"
 #include "slotwise/graph.h"

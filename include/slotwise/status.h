@@ -44,8 +44,8 @@ typedef struct sw_warnings {
 } sw_warnings;
 
 /* Lets a program word, in its own syntax, a setting that a message asks for. `field` is the member of the library's
- * struct, such as "dims". `name` and `value` may be NULL. `spell` writes a terminated text of at most `room` bytes; if it
- * is NULL, the library writes dims["batch"]=N. */
+ * struct, such as "dims". `name` and `value` may be NULL. `spell` writes a terminated text of at most `room` bytes; if
+ * it is NULL, the library writes dims["batch"]=N. */
 typedef struct sw_speller {
     void (*spell)(void *context, const char *field, const char *name, const char *value, char *out_text, size_t room);
     void *context;

@@ -145,7 +145,8 @@ sw_status sw_expand_if(onnx_expansion *at) {
     at->program->gate = outer;
     const onnx_value *cause = at->inputs[0]->obstacle;
     if (status == SW_INVALID_ARGUMENT && cause != NULL && cause->kind == SW_BUFFER_INPUT) {
-        sw_error_prefix(at->error, "both branches are sized unless %s gives \"%.256s\"", SPELL(at->program, "inputs_directory", NULL, NULL), cause->name);
+        sw_error_prefix(at->error, "both branches are sized unless %s gives \"%.256s\"",
+                        SPELL(at->program, "inputs_directory", NULL, NULL), cause->name);
     }
     return status;
 }

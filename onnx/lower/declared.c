@@ -64,7 +64,8 @@ static sw_status take_declared(const onnx_expansion *at, const onnx_port *port, 
                 at->error, SW_UNSUPPORTED,
                 "the operator is unknown, and the value_info of its output \"%s\" leaves axis %u of %s free; "
                 "give the most it can be with %s",
-                port->name, axis, describe_declared(at->program, declared).text, SPELL(at->program, "bounds", sw_onnx_node_label(at->node), "N"));
+                port->name, axis, describe_declared(at->program, declared).text,
+                SPELL(at->program, "bounds", sw_onnx_node_label(at->node), "N"));
         }
         extents[axis] = value >= 0 ? exactly(value) : between(0, bound);
     }

@@ -142,7 +142,8 @@ static bool is_derived(const onnx_value *value) {
 sw_status sw_onnx_compute(onnx_program *program, onnx_value *value, sw_error *error) {
     const onnx_value *root = value->obstacle;
     if (root != NULL && root->producer == NULL) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "the values of input \"%s\" are needed; give them with %s", root->name, SPELL(program, "inputs_directory", NULL, "DIR"));
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the values of input \"%s\" are needed; give them with %s",
+                       root->name, SPELL(program, "inputs_directory", NULL, "DIR"));
     }
     if (root != NULL) {
         return sw_fail(error, SW_UNSUPPORTED, "the values of \"%s\" are needed, and its %s node cannot be folded",

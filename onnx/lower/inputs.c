@@ -131,7 +131,8 @@ static sw_status read_directory(onnx_program *program, const sw_table *by_name, 
     return SW_OK;
 }
 
-static sw_status take_shape(const onnx_program *program, const sw_input_shape *shape, given_input *given, sw_error *error) {
+static sw_status take_shape(const onnx_program *program, const sw_input_shape *shape, given_input *given,
+                            sw_error *error) {
     if (shape->rank > SW_MAX_RANK) {
         return sw_fail(error, SW_LIMIT_EXCEEDED, "the shape of \"%s\" has more than %u axes (SW_MAX_RANK)", shape->name,
                        SW_MAX_RANK);
@@ -144,7 +145,9 @@ static sw_status take_shape(const onnx_program *program, const sw_input_shape *s
         same = same && given->dims[axis] == (int64_t)shape->dims[axis];
     }
     if (given->stored != NULL && !same) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "%s and %s give \"%s\" different shapes", SPELL(program, "shapes", NULL, NULL), SPELL(program, "inputs_directory", NULL, NULL), shape->name);
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s and %s give \"%s\" different shapes",
+                       SPELL(program, "shapes", NULL, NULL), SPELL(program, "inputs_directory", NULL, NULL),
+                       shape->name);
     }
     static const int64_t scalar[1];
     *given = (given_input){given->stored, shape->rank > 0 ? (const int64_t *)shape->dims : scalar, shape->rank};
@@ -211,7 +214,8 @@ static sw_status ask_for_dims(const onnx_program *program, const onnx_declared *
 static sw_status ask_for_shape(const onnx_program *program, const onnx_declared *input, uint32_t free_axis,
                                sw_error *error) {
     if (!input->has_shape) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "input \"%s\" has no shape; give it with %s", input->name, SPELL(program, "shapes", input->name, "AxBx..."));
+        return sw_fail(error, SW_INVALID_ARGUMENT, "input \"%s\" has no shape; give it with %s", input->name,
+                       SPELL(program, "shapes", input->name, "AxBx..."));
     }
     char shape[SW_MAX_RANK * sizeof "x9223372036854775807"] = "";
     for (uint32_t axis = 0; axis < input->rank; axis++) {
@@ -220,9 +224,8 @@ static sw_status ask_for_shape(const onnx_program *program, const onnx_declared 
         (void)(value < 0 ? snprintf(shape + used, sizeof shape - used, "xN")
                          : snprintf(shape + used, sizeof shape - used, "x%" PRId64, value));
     }
-    return sw_fail(error, SW_INVALID_ARGUMENT,
-                   "axis %u of input \"%s\" is free and has no name; bind it with %s", free_axis,
-                   input->name, SPELL(program, "shapes", input->name, shape + 1));
+    return sw_fail(error, SW_INVALID_ARGUMENT, "axis %u of input \"%s\" is free and has no name; bind it with %s",
+                   free_axis, input->name, SPELL(program, "shapes", input->name, shape + 1));
 }
 
 static sw_status make_input(onnx_program *program, const onnx_declared *input, const given_input *given,

@@ -58,7 +58,8 @@ sw_status sw_loop_widen(const onnx_loop *loop, const onnx_value *like, const onn
 sw_status sw_loop_ask(const onnx_loop *loop, const char *growing) {
     char what[400];
     (void)snprintf(what, sizeof what, "\"%.256s\" grows with each trip, and the trip count", growing);
-    return sw_lower_ask(loop->at->program, loop->at->node, what, loop->counted ? loop->at->inputs[0] : NULL, loop->at->error);
+    return sw_lower_ask(loop->at->program, loop->at->node, what, loop->counted ? loop->at->inputs[0] : NULL,
+                        loop->at->error);
 }
 
 /* Scan's attribute that says which axis each input is sliced along, or each output stacked along. */

@@ -57,7 +57,8 @@ SW_MUST_USE sw_status sw_lower_container(const onnx_expansion *at, onnx_form for
 /* The user's bound for the node, or INT64_MAX. */
 int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node);
 /* Fails, and shows the user how to give what is missing. `cause` is a value that could not be computed, or NULL. */
-SW_MUST_USE sw_status sw_lower_ask(const onnx_program *program, const onnx_node *node, const char *what, const onnx_value *cause, sw_error *error);
+SW_MUST_USE sw_status sw_lower_ask(const onnx_program *program, const onnx_node *node, const char *what,
+                                   const onnx_value *cause, sw_error *error);
 
 typedef struct onnx_shape_text {
     char text[200];

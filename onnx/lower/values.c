@@ -175,17 +175,20 @@ int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node) {
     return (int64_t)bound;
 }
 
-sw_status sw_lower_ask(const onnx_program *program, const onnx_node *node, const char *what, const onnx_value *cause, sw_error *error) {
+sw_status sw_lower_ask(const onnx_program *program, const onnx_node *node, const char *what, const onnx_value *cause,
+                       sw_error *error) {
     char why[800] = "";
     const onnx_value *root = cause != NULL ? cause->obstacle : NULL;
     if (root != NULL && root->kind == SW_BUFFER_INPUT) {
-        (void)snprintf(why, sizeof why, ", or give the values of input \"%.256s\" with %s", root->name, SPELL(program, "inputs_directory", NULL, "DIR"));
+        (void)snprintf(why, sizeof why, ", or give the values of input \"%.256s\" with %s", root->name,
+                       SPELL(program, "inputs_directory", NULL, "DIR"));
     } else if (root != NULL && root->constant) {
         (void)snprintf(why, sizeof why, " (\"%.256s\", from a %.64s node, is constant but cannot be folded)",
                        root->name, root->producer->node->op_type);
     }
     return sw_fail(error, SW_INVALID_ARGUMENT,
-                   "%s depends on data and has no upper bound; give the most it can be with %s%s", what, SPELL(program, "bounds", sw_onnx_node_label(node), "N"), why);
+                   "%s depends on data and has no upper bound; give the most it can be with %s%s", what,
+                   SPELL(program, "bounds", sw_onnx_node_label(node), "N"), why);
 }
 
 onnx_shape_text sw_lower_describe(uint32_t rank, const onnx_extent *extents) {

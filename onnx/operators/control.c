@@ -62,7 +62,8 @@ static sw_status edit_sequence(const onnx_expansion *at, bool inserts) {
     SW_TRY(read_position(at, 1 + inserts, old->item_count + inserts, &position));
     if (position == SW_NONE || (old->bounded && !inserts)) {
         return sw_fail(at->error, SW_UNSUPPORTED,
-                       "the position in the sequence depends on data; give the inputs with %s", SPELL(at->program, "inputs_directory", NULL, "DIR"));
+                       "the position in the sequence depends on data; give the inputs with %s",
+                       SPELL(at->program, "inputs_directory", NULL, "DIR"));
     }
     onnx_value *sequence;
     SW_TRY(sw_lower_container(at, ONNX_FORM_SEQUENCE, inserts ? old->item_count + 1 : old->item_count - 1, &sequence));

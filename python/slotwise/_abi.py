@@ -43,10 +43,10 @@ sw_progress_listener = _struct("sw_progress_listener", notify=c_void_p, context=
 
 sw_buffer = _struct(
     "sw_buffer", struct_size=u32, kind=c_int, name=c_char_p, bytes=u64, alignment=u64, offset=u64, flags=u32, rank=u32,
-    shape=POINTER(u64), dtype=c_char_p)
+    shape=POINTER(u64), dtype=c_char_p, identity=u64, module=c_char_p)
 sw_task = _struct(
     "sw_task", struct_size=u32, arg_count=u32, name=c_char_p, kernel=c_char_p, call=c_char_p, args=c_void_p,
-    geometry=c_void_p, after=c_void_p, after_count=u32, reserved=u32)
+    geometry=c_void_p, after=c_void_p, after_count=u32, reserved=u32, undeclared_workspace=u64)
 sw_edge = _struct("sw_edge", **{"from": u32, "to": u32})
 sw_dim = _struct("sw_dim", name=c_char_p, value=u64)
 sw_graph_properties = _struct(

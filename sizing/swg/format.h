@@ -15,6 +15,10 @@
 typedef enum sw_swg_tag {
     SW_SWG_MAIN = 0, /* not a section: version 1's values */
     SW_SWG_UNDERSIZED = 1,
+    /* Each of these has entries: the number of a declared buffer or task, counted through all bodies, and its value. */
+    SW_SWG_IDENTITIES = 2,
+    SW_SWG_MODULES = 3,
+    SW_SWG_WORKSPACES = 4,
     SW_SWG_TAG_COUNT
 } sw_swg_tag;
 

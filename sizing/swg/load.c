@@ -22,6 +22,8 @@ typedef struct decoder {
     cursor parts[SW_SWG_TAG_COUNT];
     cursor *from;      /* where values come from now */
     msgpack_zone zone; /* msgpack-c asks for one, though plain values never use it */
+    uint64_t buffers_read;
+    uint64_t tasks_read;
     sw_pool pool;
     sw_builder *builder;
     sw_status status;
@@ -175,8 +177,20 @@ static sw_status get_properties(decoder *in) {
     return sw_builder_set_properties(in->builder, &properties, in->error);
 }
 
+/* Whether the section's next entry has this number. If so, its value comes next. */
+static bool turn_to_entry(decoder *in, sw_swg_tag tag, uint64_t number) {
+    size_t start = in->parts[tag].at;
+    bool found = turn_to(in, tag) && get_u64(in) == number;
+    in->from->at = found ? in->from->at : start;
+    return found;
+}
+
 static sw_status get_buffer(decoder *in, uint32_t body) {
     sw_buffer buffer = {.struct_size = sizeof buffer};
+    buffer.identity = turn_to_entry(in, SW_SWG_IDENTITIES, in->buffers_read) ? get_u64(in) : 0;
+    buffer.module = turn_to_entry(in, SW_SWG_MODULES, in->buffers_read) ? get_text(in) : NULL;
+    in->buffers_read++;
+    turn_to(in, SW_SWG_MAIN);
     buffer.name = get_text(in);
     buffer.kind = (sw_buffer_kind)get_number(in, SW_BUFFER_PARAMETER);
     buffer.bytes = get_u64(in);
@@ -215,6 +229,8 @@ static void get_arg(decoder *in, sw_arg *arg) {
 static sw_status get_task(decoder *in, uint32_t body) {
     sw_task task = {.struct_size = sizeof task};
     sw_geometry geometry = {0};
+    task.undeclared_workspace = turn_to_entry(in, SW_SWG_WORKSPACES, in->tasks_read++) ? get_u64(in) : 0;
+    turn_to(in, SW_SWG_MAIN);
     task.name = get_text(in);
     task.kernel = get_text(in);
     task.call = get_text(in);

@@ -14,6 +14,8 @@ typedef struct encoder {
     byte_run parts[SW_SWG_TAG_COUNT];
     byte_run payload;
     byte_run *to; /* where values go now */
+    uint64_t buffers_written;
+    uint64_t tasks_written;
     uint32_t version;
     bool failed;
     msgpack_packer packer;
@@ -70,7 +72,22 @@ static void put_properties(encoder *out, const sw_graph_properties *properties) 
     }
 }
 
+static void start_entry(encoder *out, sw_swg_tag tag, uint64_t number) {
+    turn_to(out, tag);
+    put_number(out, number);
+}
+
 static void put_buffer(encoder *out, const sw_buffer *buffer) {
+    if (buffer->identity != 0) {
+        start_entry(out, SW_SWG_IDENTITIES, out->buffers_written);
+        put_number(out, buffer->identity);
+    }
+    if (buffer->module != NULL) {
+        start_entry(out, SW_SWG_MODULES, out->buffers_written);
+        put_text(out, buffer->module);
+    }
+    out->buffers_written++;
+    turn_to(out, SW_SWG_MAIN);
     put_text(out, buffer->name);
     put_number(out, buffer->kind);
     put_number(out, buffer->bytes);
@@ -98,6 +115,12 @@ static void put_arg(encoder *out, const sw_arg *arg) {
 }
 
 static void put_task(encoder *out, const sw_task *task) {
+    if (task->undeclared_workspace != 0) {
+        start_entry(out, SW_SWG_WORKSPACES, out->tasks_written);
+        put_number(out, task->undeclared_workspace);
+    }
+    out->tasks_written++;
+    turn_to(out, SW_SWG_MAIN);
     put_text(out, task->name);
     put_text(out, task->kernel);
     put_text(out, task->call);
