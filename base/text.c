@@ -102,6 +102,10 @@ bool sw_is_text(sw_text content) {
     return find_encoding(content).unit_bytes > 0;
 }
 
+bool sw_may_hold_text(sw_text head) {
+    return sw_text_starts_with(head, SW_GZIP_MAGIC) || (sw_is_text(head) && head.bytes <= SW_MAX_TEXT_BYTES);
+}
+
 static char *put_utf8(char *end, uint32_t code) {
     static const uint32_t leads[] = {0, 0xc0, 0xe0, 0xf0};
     int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);

@@ -1,6 +1,5 @@
 #include <signal.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "cli/command.h"
 #include "cli/terminal.h"
@@ -55,20 +54,9 @@ static int run_words(int count, char *const *words) {
     return exit_status;
 }
 
-/* Input files are mapped, so this is how a failed read arrives. */
-static void report_lost_input(int number) {
-    static const char message[] =
-        "slotwise: an input file was truncated, or its disk failed, while it was being read\n";
-    (void)number;
-    ssize_t written = write(STDERR_FILENO, message, sizeof message - 1);
-    (void)written;
-    _exit(EXIT_TROUBLE);
-}
-
 int main(int argc, char **argv) {
     /* A limit on file size is then a write error like any other. */
     (void)signal(SIGXFSZ, SIG_IGN);
-    (void)signal(SIGBUS, report_lost_input);
     (void)setvbuf(stderr, NULL, _IOLBF, BUFSIZ);
     int exit_status = run_words(argc - 1, argv + 1);
     sw_error error;

@@ -138,12 +138,15 @@ sw_status sw_profile_load(const char *path, sw_profile *out_profile, sw_error *e
         return sw_fail(error, SW_INVALID_ARGUMENT, "reading a profile needs a path");
     }
     sw_file file;
-    SW_TRY(sw_file_open(path, NULL, &file, error));
-    sw_status status = sw_profile_load_memory(file.data, file.bytes, NULL, out_profile, error);
-    sw_file_close(&file);
-    if (status != SW_OK) {
+    SW_TRY(sw_file_open_head(path, NULL, &file, error));
+    sw_status status =
+        sw_may_hold_text((sw_text){(const char *)file.data, file.bytes}) ? sw_file_read_rest(&file, error) : SW_OK;
+    if (status == SW_OK &&
+        (status = sw_profile_load_memory(file.data, file.bytes, NULL, out_profile, error)) != SW_OK) {
         sw_error_prefix(error, "%s", path);
-    } else if (out_profile->name[0] == '\0') {
+    }
+    sw_file_close(&file);
+    if (status == SW_OK && out_profile->name[0] == '\0') {
         const char *slash = strrchr(path, '/');
         (void)snprintf(out_profile->name, sizeof out_profile->name, "%s", slash != NULL ? slash + 1 : path);
     }

@@ -16,7 +16,7 @@ struct sw_source {
     const char *graph_name;
     sw_warnings warnings;       /* the caller's */
     sw_warnings named_warnings; /* the same, after the path */
-    /* Only a model goes on reading these two. */
+    /* Only a model from a pipe or a gzip file goes on reading these two. */
     sw_file file;
     sw_pool unpacked;
     sw_onnx_model *model;
@@ -139,8 +139,9 @@ static sw_status open_model(sw_source *source, sw_text content, sw_error *error)
     source->format = SW_FORMAT_ONNX;
     sw_onnx_options options = {
         .struct_size = sizeof options, .allocator = &source->pool.allocator, .warnings = source->named_warnings};
-    options.flags = source->file.mapped && (const void *)content.data == source->file.data ? SW_ONNX_MAPPED : 0;
-    sw_status status = sw_onnx_open_memory(content.data, content.bytes, source->path, &options, &source->model, error);
+    sw_status status = source->file.partial ? sw_onnx_open(source->path, &options, &source->model, error)
+                                            : sw_onnx_open_memory(content.data, content.bytes, source->path, &options,
+                                                                  &source->model, error);
     /* ONNX has no magic number, so other files can start as it does. */
     if (status != SW_OK && status != SW_OUT_OF_MEMORY && sw_describe_stranger(content) != NULL) {
         return sw_refuse_stranger(content, "", SW_INVALID_ARGUMENT, error);
@@ -197,12 +198,18 @@ static sw_status finish_opening(sw_source *source, sw_status status, sw_source *
         sw_source_close(source);
         return status;
     }
-    if (source->model == NULL) {
+    if (source->model == NULL || source->file.partial) {
         drop_content(source);
     }
     warn_if_undersized(source);
     *out_source = source;
     return SW_OK;
+}
+
+/* A model reads what it needs of its own file, and a file of another kind is refused by its head. */
+static bool is_read_whole(sw_text head) {
+    return sw_plan_recognise(head.data, head.bytes) ||
+           (!sw_onnx_recognise(head.data, head.bytes) && sw_may_hold_text(head));
 }
 
 sw_status sw_source_open(const char *path, const sw_source_options *options, sw_source **out_source, sw_error *error) {
@@ -215,7 +222,10 @@ sw_status sw_source_open(const char *path, const sw_source_options *options, sw_
     }
     sw_source *source;
     SW_TRY(create_source(path, options, &source, error));
-    sw_status status = sw_file_open(path, &source->pool.allocator, &source->file, error);
+    sw_status status = sw_file_open_head(path, &source->pool.allocator, &source->file, error);
+    if (status == SW_OK && is_read_whole((sw_text){(const char *)source->file.data, source->file.bytes})) {
+        status = sw_file_read_rest(&source->file, error);
+    }
     if (status == SW_OK) {
         status = open_content(source, (sw_text){(const char *)source->file.data, source->file.bytes}, error);
     }

@@ -259,8 +259,5 @@ sw_status sw_onnx_graph(const sw_onnx_model *model, const sw_bindings *bindings,
         status = sw_onnx_emit(&program, out_graph, error);
     }
     sw_onnx_release_program(&program);
-    if (status != SW_OK && model->path != NULL) {
-        sw_error_prefix(error, "%s", model->path);
-    }
-    return status;
+    return sw_onnx_name_file(model->path, status, error);
 }

@@ -23,8 +23,8 @@ static sw_status list_names(sw_onnx_model *model, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status load(sw_onnx_model *model, onnx_bytes bytes, sw_error *error) {
-    SW_TRY(sw_onnx_parse(model, bytes, error));
+static sw_status load(sw_onnx_model *model, sw_error *error) {
+    SW_TRY(sw_onnx_parse(model, error));
     SW_TRY(sw_onnx_link(model, error));
     SW_TRY(sw_onnx_check_expansion(model, error));
     for (uint32_t i = 0; i < model->main.import_count; i++) {
@@ -38,46 +38,51 @@ static sw_status load(sw_onnx_model *model, onnx_bytes bytes, sw_error *error) {
     return list_names(model, error);
 }
 
+sw_status sw_onnx_name_file(const char *path, sw_status status, sw_error *error) {
+    if (status != SW_OK && path != NULL && error != NULL &&
+        (strncmp(error->message, path, strlen(path)) != 0 || error->message[strlen(path)] != ':')) {
+        sw_error_prefix(error, "%s", path);
+    }
+    return status;
+}
+
+/* The model takes the file over, also on failure. */
+static sw_status open_model(sw_file file, const char *path, const sw_onnx_options *options, sw_onnx_model **out_model,
+                            sw_error *error) {
+    sw_pool pool = sw_pool_make(options->allocator);
+    sw_onnx_model *model;
+    if (!SW_NEW(&pool, model, 1)) {
+        sw_file_close(&file);
+        return sw_fail_memory(error);
+    }
+    model->pool = pool;
+    model->file = file;
+    model->warnings = options->warnings;
+    model->mapped = (options->flags & SW_ONNX_MAPPED) != 0;
+    model->path = path != NULL ? sw_pool_text(&model->pool, path, strlen(path)) : NULL;
+    sw_status status = path != NULL && model->path == NULL ? sw_fail_memory(error) : load(model, error);
+    if (status != SW_OK) {
+        sw_onnx_close(model);
+        return sw_onnx_name_file(path, status, error);
+    }
+    *out_model = model;
+    return SW_OK;
+}
+
 sw_status sw_onnx_open_memory(const void *data, size_t bytes, const char *path, const sw_onnx_options *options,
                               sw_onnx_model **out_model, sw_error *error) {
     sw_onnx_options chosen;
     SW_TRY(SW_READ_STRUCT(sw_onnx_options, options, &chosen, error));
-    sw_pool pool = sw_pool_make(chosen.allocator);
-    sw_onnx_model *model;
-    if (!SW_NEW(&pool, model, 1)) {
-        return sw_fail_memory(error);
-    }
-    model->pool = pool;
-    model->warnings = chosen.warnings;
-    model->mapped = (chosen.flags & SW_ONNX_MAPPED) != 0;
-    model->path = path != NULL ? sw_pool_text(&model->pool, path, strlen(path)) : NULL;
-    sw_status status =
-        path != NULL && model->path == NULL ? sw_fail_memory(error) : load(model, (onnx_bytes){data, bytes}, error);
-    if (status != SW_OK) {
-        if (path != NULL) {
-            sw_error_prefix(error, "%s", path);
-        }
-        sw_onnx_close(model);
-        return status;
-    }
-    *out_model = model;
-    return SW_OK;
+    return open_model((sw_file){data, bytes}, path, &chosen, out_model, error);
 }
 
 sw_status sw_onnx_open(const char *path, const sw_onnx_options *options, sw_onnx_model **out_model, sw_error *error) {
     sw_onnx_options chosen;
     sw_file file;
     SW_TRY(SW_READ_STRUCT(sw_onnx_options, options, &chosen, error));
-    SW_TRY(sw_file_open(path, chosen.allocator, &file, error));
-    chosen.struct_size = sizeof chosen;
-    chosen.flags = file.mapped ? SW_ONNX_MAPPED : 0;
-    sw_status status = sw_onnx_open_memory(file.data, file.bytes, path, &chosen, out_model, error);
-    if (status == SW_OK) {
-        (*out_model)->file = file;
-    } else {
-        sw_file_close(&file);
-    }
-    return status;
+    SW_TRY(sw_file_open_watched(path, chosen.allocator, &file, error));
+    chosen.flags = 0;
+    return open_model(file, path, &chosen, out_model, error);
 }
 
 void sw_onnx_close(sw_onnx_model *model) {

@@ -20,6 +20,8 @@ typedef struct onnx_stored {
     const char *name;
     onnx_tensor tensor; /* without data */
     onnx_bytes message;
+    onnx_bytes raw;       /* its raw data within the message; else empty */
+    const sw_file *file;  /* the partial file that those two lie in; NULL if they are in memory */
     const char *location; /* of external data; else NULL */
     uint64_t offset;      /* it and the length are UINT64_MAX if the file gives no count */
     uint64_t length;      /* as the file states it; 0 if it does not */
@@ -102,8 +104,9 @@ typedef struct onnx_function {
 struct sw_onnx_model {
     sw_pool pool;
     sw_file file;
-    const char *path; /* may be NULL */
-    bool mapped;      /* its bytes are a file's pages */
+    const char *path;                   /* may be NULL */
+    bool mapped;                        /* its bytes are the caller's mapping of a file */
+    struct onnx_data_files *data_files; /* NULL if it has no external data */
     sw_warnings warnings;
     onnx_function main;
     onnx_function *functions;
@@ -113,19 +116,22 @@ struct sw_onnx_model {
     const char **input_names;
 };
 
-/* The steps of opening: decode the bytes, which the model goes on pointing into; resolve the names; refuse functions
+/* The steps of opening: decode its file, which the model goes on pointing into; resolve the names; refuse functions
  * that recurse, or that expand past a limit. */
-SW_MUST_USE sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error);
+SW_MUST_USE sw_status sw_onnx_parse(sw_onnx_model *model, sw_error *error);
 SW_MUST_USE sw_status sw_onnx_link(sw_onnx_model *model, sw_error *error);
 SW_MUST_USE sw_status sw_onnx_check_expansion(const sw_onnx_model *model, sw_error *error);
 
-/* Decodes a file that holds one TensorProto. The result points into `bytes` and the pool. */
-SW_MUST_USE sw_status sw_onnx_parse_tensor(sw_pool *pool, onnx_bytes bytes, onnx_stored *out_stored, sw_error *error);
+/* Decodes a file that holds one TensorProto. The result points into the file and the pool. */
+SW_MUST_USE sw_status sw_onnx_parse_tensor(sw_pool *pool, sw_file *file, onnx_stored *out_stored, sw_error *error);
 
-/* Copies the tensor's `tensor.bytes` bytes to `out_data`. External data must lie in the folder of `model_path`, which
- * may be NULL. Any thread. */
-SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const char *model_path, void *out_data,
+/* Copies the tensor's `tensor.bytes` bytes to `out_data`. External data must lie in the folder of `model`, which
+ * may be NULL. Fails if the file that holds them has changed since it was opened. Any thread. */
+SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const sw_onnx_model *model, void *out_data,
                                           sw_error *error);
+
+/* Puts the path, which may be NULL, before a message that does not start with it. Answers `status`. */
+sw_status sw_onnx_name_file(const char *path, sw_status status, sw_error *error);
 
 /* What messages and tasks call the node. */
 static inline const char *sw_onnx_node_label(const onnx_node *node) {

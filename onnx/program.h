@@ -85,7 +85,7 @@ typedef struct onnx_program {
     SW_VECTOR(sw_dim) dims; /* the values of symbolic dimensions; those of the inputs come first */
     uint32_t input_dim_count;
     sw_table dim_indices;
-    SW_VECTOR(sw_file) files;
+    SW_VECTOR(sw_file *) files; /* of the sample inputs */
     /* What folding may still spend. UINT64_MAX lifts a limit, for a caller that runs the model. */
     uint64_t bytes_left;
     uint64_t work_left;

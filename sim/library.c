@@ -82,7 +82,7 @@ static sw_status refuse_library(const sw_sim *sim, const char *path, const char 
     sw_file file;
     const char *stranger = NULL;
     if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
-        sw_file_open(path, &sim->allocator, &file, NULL) == SW_OK) {
+        sw_file_open_head(path, &sim->allocator, &file, NULL) == SW_OK) {
         stranger = sw_describe_stranger((sw_text){(const char *)file.data, file.bytes});
         sw_file_close(&file);
     }

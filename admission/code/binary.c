@@ -1,14 +1,10 @@
 #include "admission/code/binary.h"
 
-#include <sys/mman.h>
-
 #include "admission/code/walk.h"
 #include "base/options.h"
 #include "base/sort.h"
 #include "base/table.h"
 #include "slotwise/limits.h"
-
-enum { DROP_EVERY_BYTES = 1 << 22 };
 
 sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, const sw_code_options *options,
                          sw_error *error) {
@@ -23,7 +19,7 @@ sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, co
         binary->results[i] = sw_pool_make(binary->options.allocator);
     }
     if (path != NULL) {
-        SW_TRY(sw_file_open(path, binary->options.allocator, &binary->file, error));
+        SW_TRY(sw_file_open_head(path, binary->options.allocator, &binary->file, error));
         binary->content = (sw_span){binary->file.data, binary->file.bytes};
     }
     /* No address space is large enough for these to overflow. */
@@ -32,6 +28,8 @@ sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, co
     atomic_init(&binary->listing_budget, (int64_t)(SW_CODE_LISTING_BASE_BYTES + SW_CODE_LISTING_RATIO * bytes));
 
     sw_status status = sw_walk_binary(binary, error);
+    sw_file_forget(&binary->file);
+    SW_TRY(sw_file_check(&binary->file, error));
     if (status != SW_OK && path != NULL) {
         sw_error_prefix(error, "%s", path);
     }
@@ -155,13 +153,4 @@ bool sw_binary_archs(sw_binary *binary, bool as_offered, const char *const **out
     *out_archs = sorted;
     *out_count = (uint32_t)set.names.count;
     return true;
-}
-
-void sw_binary_touched(const sw_binary *binary, size_t *counter, size_t bytes) {
-    *counter += bytes;
-    if (*counter >= DROP_EVERY_BYTES && binary->file.mapped) {
-        /* Harmless to a thread that is still reading: the mapping is read-only, so its pages come back unchanged. */
-        (void)madvise((void *)binary->file.data, binary->file.bytes, MADV_DONTNEED);
-        *counter = 0;
-    }
 }

@@ -81,7 +81,8 @@ void sw_binary_drop_content(sw_binary *binary);
 /* Takes one image's unpacked bytes from the budget, or fails with SW_LIMIT_EXCEEDED. */
 SW_MUST_USE sw_status sw_binary_charge_unpacking(sw_binary *binary, uint64_t bytes, sw_error *error);
 
-/* Reads every selected image. One that cannot be read records why; only a lack of memory fails the call. */
+/* Reads every selected image. One that cannot be read records why; only a lack of memory, or a change to the
+ * file, fails the call. */
 SW_MUST_USE sw_status sw_binary_read(sw_binary *binary, sw_error *error);
 
 /* SW_CORRUPT if the file is damaged and holds nothing else that is, or might yet prove, readable. */
@@ -99,9 +100,5 @@ SW_MUST_USE bool sw_binary_add_image_gap(sw_binary *binary, sw_gaps *gaps, const
  * what is known to have no kernel to load. False when memory runs out. */
 SW_MUST_USE bool sw_binary_archs(sw_binary *binary, bool as_offered, const char *const **out_archs,
                                  uint32_t *out_count);
-
-/* Mapped pages count as resident until they are dropped. Each thread reports what it has touched through a counter of
- * its own, and every few megabytes the pages are given back. */
-void sw_binary_touched(const sw_binary *binary, size_t *counter, size_t bytes);
 
 #endif

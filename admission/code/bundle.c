@@ -9,8 +9,7 @@ enum {
     ENTRIES_AT = COUNT_AT + 8,
     ENTRY_BYTES = 24,
     METHOD_ZLIB = 0,
-    METHOD_ZSTD = 1,
-    HEADER_PAGES_BYTES = 1 << 16
+    METHOD_ZSTD = 1
 };
 
 typedef struct bundle_entry {
@@ -37,7 +36,6 @@ static sw_status next_entry(sw_span bundle, uint64_t *at, bundle_entry *out_entr
 static sw_status add_bundle(sw_walk *walk, sw_image image) {
     walk->binary->container_count++;
     image.content = SW_CONTENT_BUNDLE;
-    sw_binary_touched(walk->binary, &walk->touched, SW_MIN(image.stored.bytes, HEADER_PAGES_BYTES));
     return sw_walk_add_image(walk, image);
 }
 
@@ -46,6 +44,7 @@ sw_status sw_walk_bundle(sw_walk *walk, sw_span run, size_t *out_bytes) {
     size_t end = ENTRIES_AT;
     for (uint64_t left = sw_span_u64(run, COUNT_AT); left > 0; left--) {
         bundle_entry entry;
+        sw_walk_fetch(walk, sw_span_from(run, at), ENTRY_BYTES);
         if (next_entry(run, &at, &entry, NULL) != SW_OK) {
             /* Reading it will salvage what it can, and report the damage. */
             end = run.bytes;
@@ -69,6 +68,16 @@ static size_t measure_packed(sw_span data, sw_packing packing) {
     return ZSTD_isError(bytes) ? data.bytes : bytes;
 }
 
+/* In growing parts of the data, so that a run of bundles is not read to its end for each. */
+static size_t find_packed_end(sw_walk *walk, sw_span data, sw_packing packing) {
+    for (size_t bytes = SW_FILE_HEAD_BYTES;; bytes *= 2) {
+        size_t end = measure_packed(sw_walk_fetch(walk, data, bytes), packing);
+        if (end < bytes || bytes >= data.bytes || walk->stopped) {
+            return end;
+        }
+    }
+}
+
 sw_status sw_walk_packed_bundle(sw_walk *walk, sw_span run, size_t *out_bytes) {
     uint16_t version = sw_span_u16(run, 4);
     uint16_t method = sw_span_u16(run, 6);
@@ -83,8 +92,8 @@ sw_status sw_walk_packed_bundle(sw_walk *walk, sw_span run, size_t *out_bytes) {
     sw_image image = {.packing = method == METHOD_ZSTD ? SW_PACKING_ZSTD : SW_PACKING_ZLIB};
     uint64_t total;
     if (version == 1) {
-        total = header_bytes + measure_packed(sw_span_from(run, header_bytes), image.packing);
         image.bytes = sw_span_u32(run, 8);
+        total = header_bytes + find_packed_end(walk, sw_span_from(run, header_bytes), image.packing);
     } else {
         size_t width = version == 2 ? 4 : 8;
         total = sw_span_field(run, 8, width);

@@ -13,13 +13,20 @@ uint16_t sw_elf_machine(sw_span file) {
     return SW_SPAN_STARTS(file, SW_ELF_MAGIC) ? sw_span_u16(file, offsetof(Elf64_Ehdr, e_machine)) : 0;
 }
 
+static sw_span fetched(const sw_elf *elf, sw_span span, size_t bytes) {
+    if (elf->source != NULL) {
+        sw_file_fetch(elf->source, span.data, SW_MIN(span.bytes, bytes));
+    }
+    return span;
+}
+
 static sw_status find_sections(sw_elf *elf, sw_error *error) {
     uint64_t offset = FIELD(elf, elf->file, Ehdr, e_shoff);
     if (offset == 0) {
         return SW_OK;
     }
     /* Numbers too large for the header are kept in section 0. */
-    sw_span first = sw_span_from(elf->file, offset);
+    sw_span first = fetched(elf, sw_span_from(elf->file, offset), SIZE(elf, Shdr));
     uint64_t count = FIELD(elf, elf->file, Ehdr, e_shnum);
     uint64_t names = FIELD(elf, elf->file, Ehdr, e_shstrndx);
     count = count != 0 ? count : FIELD(elf, first, Shdr, sh_size);
@@ -40,8 +47,12 @@ static sw_status find_sections(sw_elf *elf, sw_error *error) {
 }
 
 sw_status sw_elf_open(sw_span file, sw_elf *out_elf, sw_error *error) {
+    return sw_elf_open_in(NULL, file, out_elf, error);
+}
+
+sw_status sw_elf_open_in(sw_file *source, sw_span file, sw_elf *out_elf, sw_error *error) {
     uint8_t class = sw_span_u8(file, EI_CLASS);
-    sw_elf elf = {.file = file, .wide = class != ELFCLASS32, .section_names = {file.data, 0}};
+    sw_elf elf = {.file = file, .source = source, .wide = class != ELFCLASS32, .section_names = {file.data, 0}};
     if (file.bytes < SIZE(&elf, Ehdr)) {
         return sw_fail(error, SW_CORRUPT, "truncated: %zu bytes are too few for an ELF header", file.bytes);
     }
@@ -65,8 +76,10 @@ sw_elf_section sw_elf_section_at(const sw_elf *elf, uint32_t index) {
         return (sw_elf_section){.name_onward = {elf->file.data, 0}};
     }
     sw_span header = {elf->section_table.data + (size_t)index * elf->section_stride, SIZE(elf, Shdr)};
+    fetched(elf, header, header.bytes);
     return (sw_elf_section){
-        .name_onward = sw_span_from(elf->section_names, FIELD(elf, header, Shdr, sh_name)),
+        .name_onward =
+            fetched(elf, sw_span_from(elf->section_names, FIELD(elf, header, Shdr, sh_name)), SW_FILE_HEAD_BYTES),
         .type = (uint32_t)FIELD(elf, header, Shdr, sh_type),
         .link = (uint32_t)FIELD(elf, header, Shdr, sh_link),
         .info = (uint32_t)FIELD(elf, header, Shdr, sh_info),

@@ -4,7 +4,7 @@
 #define SW_ADMISSION_CODE_ELF_H
 
 #include "admission/code/span.h"
-#include "slotwise/status.h"
+#include "base/file.h"
 
 #define SW_ELF_MAGIC "\177ELF"
 
@@ -12,7 +12,8 @@ enum { SW_ELF_MACHINE_CUDA = 190, SW_ELF_MACHINE_AMDGPU = 224 };
 
 typedef struct sw_elf {
     sw_span file;
-    bool wide; /* 64-bit */
+    sw_file *source; /* from which the headers and names are fetched as they are read; may be NULL */
+    bool wide;       /* 64-bit */
     uint8_t abi_version;
     uint16_t type;
     uint32_t version;
@@ -44,6 +45,8 @@ typedef struct sw_elf_symbol {
 uint16_t sw_elf_machine(sw_span file);
 
 SW_MUST_USE sw_status sw_elf_open(sw_span file, sw_elf *out_elf, sw_error *error);
+/* The same within a partial file, where the ELF header has been fetched. */
+SW_MUST_USE sw_status sw_elf_open_in(sw_file *source, sw_span file, sw_elf *out_elf, sw_error *error);
 
 /* An index out of range gives an empty section. */
 sw_elf_section sw_elf_section_at(const sw_elf *elf, uint32_t index);

@@ -15,8 +15,8 @@ enum {
     FLAG_SCRAMBLED = 0x10000,
     FLAG_SUFFIX_A = 0x100000,
     FLAG_SUFFIX_F = 0x200000,
-    HEADER_PAGES_BYTES = 1 << 16, /* what Linux maps when one header is read */
-    SEARCH_STEP_BYTES = 1 << 20
+    ENTRY_FIELDS_BYTES = 64,
+    SEARCH_STEP_BYTES = 1 << 16
 };
 
 static sw_content content_of(uint16_t kind, uint64_t flags) {
@@ -43,8 +43,8 @@ static sw_image describe_entry(sw_span header, sw_span payload) {
 }
 
 /* False unless a whole entry starts `entries`. */
-static bool split_entry(sw_span entries, sw_span *out_header, sw_span *out_payload) {
-    uint32_t header_bytes = sw_span_u32(entries, 4);
+static bool split_entry(sw_walk *walk, sw_span entries, sw_span *out_header, sw_span *out_payload) {
+    uint32_t header_bytes = sw_span_u32(sw_walk_fetch(walk, entries, ENTRY_FIELDS_BYTES), 4);
     return header_bytes >= SHORTEST_ENTRY_HEADER && sw_span_part(entries, 0, header_bytes, out_header) &&
            sw_span_part(entries, header_bytes, sw_span_u64(entries, 8), out_payload);
 }
@@ -53,14 +53,13 @@ static sw_status walk_entries(sw_walk *walk, sw_span entries, bool truncated) {
     walk->binary->container_count++;
     while (entries.bytes > 0) {
         sw_span header, payload;
-        if (!split_entry(entries, &header, &payload)) {
+        if (!split_entry(walk, entries, &header, &payload)) {
             return truncated ? SW_OK
                              : sw_walk_recover(walk, entries.data,
                                                sw_fail(&walk->error, SW_CORRUPT,
                                                        "the sizes of a fatbin entry do not fit its container"));
         }
         SW_TRY(sw_walk_add_image(walk, describe_entry(header, payload)));
-        sw_binary_touched(walk->binary, &walk->touched, SW_MIN(header.bytes + payload.bytes, HEADER_PAGES_BYTES));
         entries = sw_span_from(entries, header.bytes + payload.bytes);
     }
     return SW_OK;
@@ -88,16 +87,14 @@ sw_status sw_walk_fatbin(sw_walk *walk, sw_span run, size_t *out_bytes) {
 sw_status sw_walk_search(sw_walk *walk, sw_span data) {
     const sw_span signature = SW_SPAN_OF(SW_FATBIN_MAGIC "\1\0\x10\0");
     while (data.bytes > 0 && !walk->stopped) {
-        size_t step = sw_span_find(sw_span_clip(data, 0, SEARCH_STEP_BYTES + signature.bytes), signature);
+        size_t step = sw_span_find(sw_walk_fetch(walk, data, SEARCH_STEP_BYTES + HEADER_BYTES), signature);
         step = SW_MIN(step, SEARCH_STEP_BYTES);
         sw_span entries, header, payload;
-        if (step > 0) {
-            sw_binary_touched(walk->binary, &walk->touched, step);
-        } else if (sw_span_part(data, HEADER_BYTES, sw_span_u64(data, 8), &entries) &&
-                   split_entry(entries, &header, &payload)) {
+        if (step == 0 && sw_span_part(data, HEADER_BYTES, sw_span_u64(data, 8), &entries) &&
+            split_entry(walk, entries, &header, &payload)) {
             SW_TRY(sw_walk_recover(walk, data.data, walk_entries(walk, entries, false)));
             step = HEADER_BYTES + entries.bytes;
-        } else {
+        } else if (step == 0) {
             step = signature.bytes;
         }
         data = sw_span_from(data, step);

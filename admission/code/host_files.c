@@ -17,8 +17,7 @@ enum {
     MEMBER_HEADER_BYTES = 60,
     MEMBER_NAME_BYTES = 16,
     MEMBER_SIZE_AT = 48,
-    LONGEST_NAME = 255,
-    HEADER_PAGES_BYTES = 1 << 17 /* what reading an object's first and last page maps */
+    LONGEST_NAME = 255
 };
 
 typedef enum section_role {
@@ -87,7 +86,7 @@ static host_section elf_section(const sw_elf *elf, uint32_t index) {
 
 sw_status sw_walk_elf(sw_walk *walk, sw_span file) {
     sw_elf elf;
-    SW_TRY(sw_elf_open(file, &elf, &walk->error));
+    SW_TRY(sw_elf_open_in(&walk->binary->file, file, &elf, &walk->error));
     if (elf.section_names.bytes == 0) {
         SW_TRY(sw_walk_recover(walk, file.data,
                                sw_fail(&walk->error, SW_UNSUPPORTED,
@@ -107,11 +106,12 @@ sw_status sw_walk_elf(sw_walk *walk, sw_span file) {
     return SW_OK;
 }
 
-static host_section coff_section(sw_span header, sw_span long_names) {
-    sw_span name = sw_span_clip(header, 0, 8);
+static host_section coff_section(sw_walk *walk, sw_span header, sw_span long_names) {
+    sw_span name = sw_span_clip(sw_walk_fetch(walk, header, COFF_SECTION_BYTES), 0, 8);
     uint64_t name_at;
     if (SW_SPAN_STARTS(name, "/") && sw_span_decimal(sw_span_from(name, 1), &name_at) > 0) {
         name = sw_span_from(long_names, name_at);
+        sw_file_fetch(&walk->binary->file, name.data, LONGEST_NAME);
     }
     /* The raw size is padded in a linked file. An object has no virtual size. */
     uint32_t virtual_bytes = sw_span_u32(header, 8);
@@ -122,7 +122,7 @@ static host_section coff_section(sw_span header, sw_span long_names) {
 }
 
 sw_status sw_walk_coff(sw_walk *walk, sw_span file, uint64_t header) {
-    uint32_t count = sw_span_u16(file, header + 2);
+    uint32_t count = sw_span_u16(sw_walk_fetch(walk, sw_span_from(file, header), COFF_HEADER_BYTES), 2);
     uint64_t table_at = header + COFF_HEADER_BYTES + sw_span_u16(file, header + 16);
     sw_span table;
     if (!sw_span_part(file, table_at, (uint64_t)count * COFF_SECTION_BYTES, &table)) {
@@ -133,10 +133,10 @@ sw_status sw_walk_coff(sw_walk *walk, sw_span file, uint64_t header) {
     sw_span long_names = sw_span_from(file, sw_span_u32(file, header + 8) + symbol_bytes);
     bool device_linked = false;
     for (size_t at = 0; at < table.bytes && header != 0; at += COFF_SECTION_BYTES) {
-        device_linked |= coff_section(sw_span_from(table, at), long_names).role == ROLE_CODE;
+        device_linked |= coff_section(walk, sw_span_from(table, at), long_names).role == ROLE_CODE;
     }
     for (size_t at = 0; at < table.bytes && !walk->stopped; at += COFF_SECTION_BYTES) {
-        host_section section = coff_section(sw_span_from(table, at), long_names);
+        host_section section = coff_section(walk, sw_span_from(table, at), long_names);
         walk->leftover = device_linked && section.role == ROLE_RELOCATABLE_CODE;
         SW_TRY(walk_section(walk, file, section));
     }
@@ -146,7 +146,7 @@ sw_status sw_walk_coff(sw_walk *walk, sw_span file, uint64_t header) {
 
 sw_status sw_walk_pe(sw_walk *walk, sw_span file) {
     uint64_t signature = sw_span_u32(file, PE_HEADER_POINTER_AT);
-    if (!SW_SPAN_STARTS(sw_span_from(file, signature), "PE\0\0")) {
+    if (!SW_SPAN_STARTS(sw_walk_fetch(walk, sw_span_from(file, signature), 4), "PE\0\0")) {
         return sw_fail(&walk->error, SW_CORRUPT, "it starts as a PE file does, but has no PE header");
     }
     return sw_walk_coff(walk, file, signature + 4);
@@ -159,15 +159,16 @@ bool sw_is_coff_object(sw_span file) {
 }
 
 /* GNU and Windows keep long names in a member of their own; BSD puts one before the data, which is then moved on. */
-static sw_span member_name(sw_span field, sw_span long_names, sw_span *data) {
+static sw_span member_name(sw_walk *walk, sw_span field, sw_span long_names, sw_span *data) {
     uint64_t number;
     if (SW_SPAN_STARTS(field, "#1/") && sw_span_decimal(sw_span_from(field, 3), &number) > 0) {
-        sw_span name = sw_span_clip(*data, 0, SW_MIN(number, LONGEST_NAME));
+        sw_span name = sw_walk_fetch(walk, *data, SW_MIN(number, LONGEST_NAME));
         *data = sw_span_from(*data, number);
         return sw_span_until(name, '\0');
     }
     if (SW_SPAN_STARTS(field, "/") && sw_span_decimal(sw_span_from(field, 1), &number) > 0) {
-        field = sw_span_until(sw_span_until(sw_span_clip(long_names, number, LONGEST_NAME), '\n'), '\0');
+        field = sw_span_until(sw_span_until(sw_walk_fetch(walk, sw_span_from(long_names, number), LONGEST_NAME), '\n'),
+                              '\0');
     }
     while (field.bytes > 0 && (field.data[field.bytes - 1] == ' ' || field.data[field.bytes - 1] == '/')) {
         field.bytes--;
@@ -198,7 +199,6 @@ static sw_status walk_member(sw_walk *walk, sw_span name, sw_span data) {
             status = kept != NULL ? SW_OK : sw_fail_memory(&walk->error);
         }
     }
-    sw_binary_touched(binary, &walk->touched, SW_MIN(data.bytes, HEADER_PAGES_BYTES));
     return status;
 }
 
@@ -212,6 +212,7 @@ sw_status sw_walk_archive(sw_walk *walk, sw_span file) {
     while (rest.bytes > 0 && !walk->stopped) {
         uint64_t bytes;
         sw_span data;
+        sw_walk_fetch(walk, rest, MEMBER_HEADER_BYTES);
         if (!SW_SPAN_STARTS(sw_span_from(rest, MEMBER_HEADER_BYTES - 2), "`\n") ||
             sw_span_decimal(sw_span_clip(rest, MEMBER_SIZE_AT, 10), &bytes) == 0 ||
             !sw_span_part(rest, MEMBER_HEADER_BYTES, bytes, &data)) {
@@ -222,7 +223,7 @@ sw_status sw_walk_archive(sw_walk *walk, sw_span file) {
         if (SW_SPAN_STARTS(field, "// ")) {
             long_names = data;
         } else if (!SW_SPAN_STARTS(field, "/ ") && !SW_SPAN_STARTS(field, "/SYM64/")) {
-            sw_span name = member_name(field, long_names, &data);
+            sw_span name = member_name(walk, field, long_names, &data);
             SW_TRY(walk_member(walk, name, data));
         }
         rest = sw_span_from(rest, MEMBER_HEADER_BYTES + bytes + bytes % 2);

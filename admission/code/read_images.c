@@ -8,7 +8,6 @@
 enum {
     BYTES_WORTH_A_THREAD = 1 << 20,
     LARGE_IMAGE_BYTES = 1 << 26, /* larger ones are unpacked one at a time, which bounds the memory of all threads */
-    FAULT_AROUND_BYTES = 1 << 16
 };
 
 typedef struct shared_work {
@@ -22,6 +21,8 @@ typedef struct worker {
     shared_work *work;
     sw_pool *results;
     pthread_t thread;
+    sw_pool pool;
+    SW_VECTOR(uint8_t) stored; /* the image that is being read, as the file has it */
 } worker;
 
 static bool record_failure(sw_pool *pool, sw_image *image, const sw_error *error) {
@@ -30,24 +31,43 @@ static bool record_failure(sw_pool *pool, sw_image *image, const sw_error *error
     return image->failure != NULL;
 }
 
-static sw_status unpack_and_read(sw_reader *reader, sw_unpacker *unpacker, const sw_image *image) {
+/* Threads share the file, so each reads into memory of its own. */
+static sw_status copy_stored(worker *self, sw_span *stored, sw_error *error) {
+    const sw_binary *binary = self->work->binary;
+    if (!binary->file.partial || binary->content.data != binary->file.data || stored->bytes == 0) {
+        return SW_OK;
+    }
+    if (!SW_RESERVE(&self->pool, &self->stored, stored->bytes)) {
+        return sw_fail_memory(error);
+    }
+    SW_TRY(sw_file_copy(&binary->file, stored->data, stored->bytes, self->stored.items, error));
+    stored->data = self->stored.items;
+    return SW_OK;
+}
+
+static sw_status unpack_and_read(worker *self, sw_reader *reader, sw_unpacker *unpacker, const sw_image *image) {
     SW_TRY(sw_reader_charge(reader, 0));
+    sw_image copy = *image;
+    SW_TRY(copy_stored(self, &copy.stored, &reader->error));
     sw_span data;
-    SW_TRY(sw_unpack(unpacker, image, &data, &reader->error));
+    SW_TRY(sw_unpack(unpacker, &copy, &data, &reader->error));
     return sw_read_content(reader, image->content, data);
 }
 
 /* False when memory runs out. */
-static bool read_image(shared_work *work, sw_reader *reader, sw_unpacker *unpacker, sw_image *image) {
+static bool read_image(worker *self, sw_reader *reader, sw_unpacker *unpacker, sw_image *image) {
+    shared_work *work = self->work;
     reader->image = image;
     reader->objects.count = 0;
-    bool large = image->packing != SW_PACKING_NONE && image->bytes > LARGE_IMAGE_BYTES;
+    bool large = SW_MAX(image->bytes, image->stored.bytes) > LARGE_IMAGE_BYTES;
     if (large) {
         pthread_mutex_lock(&work->large_image);
     }
-    sw_status status = unpack_and_read(reader, unpacker, image);
+    sw_status status = unpack_and_read(self, reader, unpacker, image);
     if (large) {
         sw_unpacker_free_buffer(unpacker);
+        sw_pool_release(&self->pool);
+        memset(&self->stored, 0, sizeof self->stored);
         pthread_mutex_unlock(&work->large_image);
     }
     if (status == SW_OUT_OF_MEMORY) {
@@ -67,22 +87,20 @@ static void *run_worker(void *argument) {
     sw_pool empty = sw_pool_make(&self->results->allocator);
     sw_reader reader = {.binary = binary, .results = self->results, .pool = empty, .scratch = empty};
     sw_unpacker unpacker = {.pool = empty};
-    size_t touched = 0;
+    self->pool = empty;
     while (!work->out_of_memory) {
         size_t index = work->next++;
         if (index >= binary->images.count) {
             break;
         }
         sw_image *image = &binary->images.items[index];
-        if (image->state == SW_IMAGE_SELECTED) {
-            if (!read_image(work, &reader, &unpacker, image)) {
-                work->out_of_memory = true;
-            }
-            sw_binary_touched(binary, &touched, SW_MAX(image->stored.bytes, FAULT_AROUND_BYTES));
+        if (image->state == SW_IMAGE_SELECTED && !read_image(self, &reader, &unpacker, image)) {
+            work->out_of_memory = true;
         }
     }
     sw_pool_release(&unpacker.pool);
     sw_pool_release(&reader.pool);
+    sw_pool_release(&self->pool);
     return NULL;
 }
 
@@ -159,5 +177,5 @@ sw_status sw_binary_read(sw_binary *binary, sw_error *error) {
         pthread_join(workers[started].thread, NULL);
     }
     pthread_mutex_destroy(&work.large_image);
-    return work.out_of_memory ? sw_fail_memory(error) : SW_OK;
+    return work.out_of_memory ? sw_fail_memory(error) : sw_file_check(&binary->file, error);
 }

@@ -1,8 +1,17 @@
 #include "admission/code/walk.h"
 
+#include <ctype.h>
+
 #include "admission/code/elf.h"
 #include "admission/code/reader.h"
 #include "slotwise/limits.h"
+
+sw_span sw_walk_fetch(sw_walk *walk, sw_span span, uint64_t bytes) {
+    span = sw_span_clip(span, 0, bytes);
+    sw_file_trim(&walk->binary->file);
+    walk->stopped |= !sw_file_fetch(&walk->binary->file, span.data, span.bytes);
+    return span;
+}
 
 sw_status sw_walk_recover(sw_walk *walk, const uint8_t *place, sw_status status) {
     if (status == SW_OK || status == SW_OUT_OF_MEMORY) {
@@ -36,6 +45,8 @@ sw_status sw_walk_add_image(sw_walk *walk, sw_image image) {
     return SW_PUSH(&binary->pool, &binary->images, image) ? SW_OK : sw_fail_memory(&walk->error);
 }
 
+enum { CONTAINER_HEADER_BYTES = 256 };
+
 typedef sw_status container_walker(sw_walk *walk, sw_span run, size_t *out_bytes);
 
 static container_walker *walker_of(sw_span run) {
@@ -56,7 +67,8 @@ static sw_status refuse_container(sw_walk *walk, sw_span run, size_t *out_bytes)
 sw_status sw_walk_containers(sw_walk *walk, sw_span run) {
     while (run.bytes > 0 && !walk->stopped) {
         size_t bytes = 0;
-        while (bytes < run.bytes && run.data[bytes] == 0) {
+        sw_span head = sw_walk_fetch(walk, run, CONTAINER_HEADER_BYTES);
+        while (bytes < head.bytes && head.data[bytes] == 0) {
             bytes++;
         }
         if (bytes == 0) {
@@ -72,6 +84,12 @@ sw_status sw_walk_containers(sw_walk *walk, sw_span run) {
 }
 
 sw_status sw_walk_file(sw_walk *walk, sw_span file) {
+    sw_span head = sw_walk_fetch(walk, file, SW_FILE_HEAD_BYTES);
+    /* Spaces and comments of any length may come before PTX. */
+    uint8_t first = sw_span_u8(head, SW_SPAN_STARTS(head, "\xef\xbb\xbf") ? 3 : 0);
+    if (first == '/' || isspace(first)) {
+        sw_walk_fetch(walk, file, file.bytes);
+    }
     sw_content content = sw_content_of(file);
     if (content != SW_CONTENT_UNKNOWN) {
         walk->binary->container_count++;

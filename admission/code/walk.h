@@ -17,9 +17,11 @@ typedef struct sw_walk {
     bool leftover;
     bool stopped;          /* a limit was passed */
     uint64_t section_room; /* sections may hold no more than the file does, so none is walked over and over */
-    size_t touched;
     sw_error error;
 } sw_walk;
+
+/* A file is read only where the walk asks. This gives the first bytes of `span`, readable until the next fetch. */
+sw_span sw_walk_fetch(sw_walk *walk, sw_span span, uint64_t bytes);
 
 /* Unwraps the binary's content if need be, and fills its images and gaps. */
 SW_MUST_USE sw_status sw_walk_binary(sw_binary *binary, sw_error *error);

@@ -9,6 +9,7 @@ static sw_text as_text(sw_span span) {
 
 static sw_status gunzip(sw_binary *binary, sw_error *error) {
     sw_span file = binary->content;
+    sw_file_fetch(&binary->file, file.data, file.bytes);
     sw_image image = {
         .stored = file, .bytes = sw_span_u32(file, file.bytes - sizeof(uint32_t)), .packing = SW_PACKING_GZIP};
     sw_unpacker unpacker = {.pool = binary->unwrapped};
@@ -50,6 +51,7 @@ sw_status sw_walk_binary(sw_binary *binary, sw_error *error) {
     sw_status status = walk_content(binary, error);
     sw_text text = as_text(binary->content);
     if (status == SW_NOT_FOUND && sw_is_text(text)) {
+        sw_file_fetch(&binary->file, binary->content.data, sw_may_hold_text(text) ? text.bytes : 0);
         SW_TRY(sw_decode_text(&binary->unwrapped, &text, error));
         binary->content = (sw_span){(const uint8_t *)text.data, text.bytes};
         status = walk_content(binary, error);

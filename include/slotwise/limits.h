@@ -23,7 +23,7 @@
 /* Graphs that one command makes of one model, by --dim and --bucket. */
 #define SW_MAX_BINDINGS 4096U
 
-/* A pipe cannot be mapped, so it is held in memory. */
+/* A pipe cannot be read in parts, so it is held in memory. */
 #define SW_MAX_STREAM_BYTES (1U << 29)
 
 /* Text formats. Positions in a text fit 31 bits, and what gzip gives is held in memory. */

@@ -4,7 +4,8 @@
  *     sw_bindings bindings = {.struct_size = sizeof bindings, .dims = &(sw_dim){"batch", 8}, .dim_count = 1};
  *     sw_onnx_graph(model, &bindings, &graph, &error);
  *
- * The file is mapped, never copied, and only the initializers that shapes depend on are read. */
+ * Only the initializers that shapes depend on are read. The model keeps its file open. If that is overwritten or
+ * truncated, each later call that makes a graph or reads a weight fails with SW_IO_ERROR. */
 #ifndef SLOTWISE_ONNX_H
 #define SLOTWISE_ONNX_H
 

@@ -58,7 +58,7 @@ SW_API const uint32_t *sw_onnx_prepared_outputs(const sw_onnx_prepared *prepared
 
 /* The bytes of a buffer that are known before a run: a weight, a folded constant, an input from `inputs_directory`, or
  * an output that is one of those, which no task writes. NULL for any other buffer. They are read or computed at the
- * first call, and live as long as `prepared`. */
+ * first call, and live as long as `prepared`. Fails with SW_IO_ERROR if their file has changed since it was opened. */
 SW_API SW_MUST_USE sw_status sw_onnx_prepared_value(sw_onnx_prepared *prepared, uint32_t buffer, const void **out_data,
                                                     sw_error *error);
 

@@ -114,7 +114,7 @@ static sw_status compute_one(onnx_program *program, onnx_value *value, sw_error 
     if (value->stored != NULL) {
         void *data;
         SW_TRY(take_bytes(program, value->name, value->tensor.bytes, &data, error));
-        SW_TRY(sw_onnx_read_stored(value->stored, program->model->path, data, error));
+        SW_TRY(sw_onnx_read_stored(value->stored, program->model, data, error));
         value->tensor.data = data;
         return SW_OK;
     }

@@ -317,6 +317,7 @@ sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings,
                               .bytes_left = SW_MAX_ONNX_FOLDED_BYTES,
                               .work_left = SW_MAX_ONNX_FOLDING_WORK};
     SW_TRY(SW_READ_STRUCT(sw_bindings, bindings, &program->bindings, error));
+    SW_TRY(sw_file_check(&model->file, error));
     const onnx_graph *graph = &model->main.body;
     onnx_frame frame = {0};
     SW_TRY(LOWER_NEW(program, frame.slots, model->main.slot_count, error));
@@ -329,7 +330,7 @@ sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings,
 
 void sw_onnx_release_program(onnx_program *program) {
     for (size_t i = 0; i < program->files.count; i++) {
-        sw_file_close(&program->files.items[i]);
+        sw_file_close(program->files.items[i]);
     }
     sw_pool_release(&program->pool);
 }

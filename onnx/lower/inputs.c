@@ -86,22 +86,23 @@ static sw_status bind_named(onnx_program *program, sw_error *error) {
 static sw_status read_input_file(onnx_program *program, const char *path, const onnx_stored **out_stored,
                                  sw_error *error) {
     onnx_stored *stored;
+    sw_file *file;
     SW_TRY(LOWER_NEW(program, stored, 1, error));
-    if (!SW_RESERVE(&program->pool, &program->files, program->files.count + 1)) {
+    SW_TRY(LOWER_NEW(program, file, 1, error));
+    if (!SW_PUSH(&program->pool, &program->files, file)) {
         return sw_fail_memory(error);
     }
-    sw_file *file = &program->files.items[program->files.count];
-    SW_TRY(sw_file_open(path, &program->pool.allocator, file, error));
-    program->files.count++;
-    sw_status status = sw_onnx_parse_tensor(&program->pool, (onnx_bytes){file->data, file->bytes}, stored, error);
+    SW_TRY(sw_file_open_watched(path, &program->pool.allocator, file, error));
+    /* A model may have more inputs than the process has descriptors. */
+    enum { MOST_LEFT_OPEN = 128 };
+    SW_TRY(file->bytes <= SW_FILE_HEAD_BYTES || program->files.count > MOST_LEFT_OPEN ? sw_file_read_rest(file, error)
+                                                                                      : SW_OK);
+    sw_status status = sw_onnx_parse_tensor(&program->pool, file, stored, error);
     if (status == SW_OK && stored->location != NULL) {
         status = sw_fail(error, SW_UNSUPPORTED, "an input's data cannot be external");
     }
-    if (status != SW_OK) {
-        sw_error_prefix(error, "%s", path);
-    }
     *out_stored = stored;
-    return status;
+    return sw_onnx_name_file(path, status, error);
 }
 
 /* A file belongs to the input that it names, and otherwise to the one that its number counts to. */

@@ -89,9 +89,10 @@ typedef struct census {
     uint32_t depth;
 } census;
 
-static uint64_t count_varints(const onnx_field *field) {
+static uint64_t count_varints(onnx_reader *reader, const onnx_field *field) {
     uint64_t count = field->wire == PB_WT_VARINT;
-    for (size_t i = 0; i < field->bytes.size; i++) {
+    size_t size = sw_wire_fetch(reader, field->bytes) ? field->bytes.size : 0;
+    for (size_t i = 0; i < size; i++) {
         count += field->bytes.data[i] < 0x80;
     }
     return count;
@@ -127,7 +128,7 @@ static void count_message(census *count, onnx_bytes message, message_kind kind) 
         if (cost.holds == IN_NAME) {
             count->bytes += field.bytes.size;
         } else if (cost.holds == IN_NUMBERS) {
-            count->bytes += count_varints(&field) * sizeof(int64_t);
+            count->bytes += count_varints(reader, &field) * sizeof(int64_t);
         } else if (cost.holds != IN_NOTHING) {
             count_message(count, field.bytes, cost.holds);
         }

@@ -3,15 +3,25 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "base/file_stamp.h"
 #include "base/strangers.h"
 #include "onnx/read/wire.h"
 
 enum { PLACEHOLDER_BYTES = 64 };
+
+/* Each data file as it was first seen: when the model was opened or, if it was missing then, when it was first read. */
+typedef struct onnx_data_files {
+    sw_table indices;             /* by location */
+    SW_VECTOR(struct stat) facts; /* with a mode of 0 until it is seen */
+} onnx_data_files;
+
+static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static sw_status fail_errno(sw_error *error) {
     if (errno == ENOMEM) {
@@ -59,7 +69,8 @@ static bool lies_with_model(const char *resolved, const char *folder, const char
     return realpath(model_path, real) != NULL && strncmp(resolved, real, keep_folder(real)) == 0;
 }
 
-static sw_status locate(const char *location, const char *model_path, char resolved[PATH_MAX], sw_error *error) {
+static sw_status join_path(const char *location, const char *model_path, char folder[PATH_MAX], char joined[PATH_MAX],
+                           sw_error *error) {
     if (model_path == NULL) {
         return sw_fail(error, SW_NOT_FOUND, "the model has no path to find it by");
     }
@@ -67,12 +78,17 @@ static sw_status locate(const char *location, const char *model_path, char resol
         return sw_fail(error, SW_INVALID_ARGUMENT, "the path leaves the model's folder");
     }
     const char *slash = strrchr(model_path, '/');
-    char folder[PATH_MAX];
-    char joined[PATH_MAX];
-    (void)snprintf(folder, sizeof folder, "%.*s.", slash != NULL ? (int)(slash + 1 - model_path) : 0, model_path);
-    if (snprintf(joined, sizeof joined, "%s/%s", folder, location) >= (int)sizeof joined) {
+    (void)snprintf(folder, PATH_MAX, "%.*s.", slash != NULL ? (int)(slash + 1 - model_path) : 0, model_path);
+    if (snprintf(joined, PATH_MAX, "%s/%s", folder, location) >= PATH_MAX) {
         return sw_fail(error, SW_IO_ERROR, "the path is too long");
     }
+    return SW_OK;
+}
+
+static sw_status locate(const char *location, const char *model_path, char resolved[PATH_MAX], sw_error *error) {
+    char folder[PATH_MAX];
+    char joined[PATH_MAX];
+    SW_TRY(join_path(location, model_path, folder, joined, error));
     if (realpath(joined, resolved) == NULL) {
         return fail_errno(error);
     }
@@ -82,15 +98,54 @@ static sw_status locate(const char *location, const char *model_path, char resol
     return SW_OK;
 }
 
-static sw_status read_range(int file, uint64_t offset, uint64_t bytes, char *out_data, sw_error *error) {
-    for (uint64_t done = 0; done < bytes;) {
-        ssize_t got = pread(file, out_data + done, bytes - done, (off_t)(offset + done));
-        if (got == 0 || (got < 0 && errno != EINTR)) {
-            return got == 0 ? sw_fail(error, SW_IO_ERROR, "it shrank while it was read") : fail_errno(error);
+sw_status sw_onnx_note_data_files(sw_onnx_model *model, const char *const *locations, size_t count, sw_error *error) {
+    if (count > 0 && !SW_NEW(&model->pool, model->data_files, 1)) {
+        return sw_fail_memory(error);
+    }
+    onnx_data_files *files = model->data_files;
+    for (size_t i = 0; i < count; i++) {
+        uint32_t next = (uint32_t)files->facts.count;
+        uint32_t index = sw_table_add_name(&model->pool, &files->indices, locations[i], next);
+        if (index == SW_NONE || (index == next && !SW_PUSH(&model->pool, &files->facts, (struct stat){0}))) {
+            return sw_fail_memory(error);
         }
-        done += (uint64_t)SW_MAX(got, 0);
+        char folder[PATH_MAX];
+        char joined[PATH_MAX];
+        struct stat facts;
+        if (index == next && join_path(locations[i], model->path, folder, joined, NULL) == SW_OK &&
+            stat(joined, &facts) == 0) {
+            sw_file_await_tick(&facts);
+            files->facts.items[index] = facts;
+        }
     }
     return SW_OK;
+}
+
+static sw_status check_unchanged(onnx_data_files *files, const char *location, int file, const char *path,
+                                 bool was_read, sw_error *error) {
+    struct stat now;
+    if (fstat(file, &now) != 0) {
+        return fail_errno(error);
+    }
+    pthread_mutex_lock(&facts_lock);
+    struct stat *first = &files->facts.items[sw_table_find_name(&files->indices, location)];
+    if (first->st_mode == 0 && was_read) {
+        sw_file_await_tick(&now);
+        *first = now;
+    }
+    bool unchanged = first->st_mode == 0 || sw_file_unchanged(first, &now, path);
+    pthread_mutex_unlock(&facts_lock);
+    return unchanged ? SW_OK
+                     : sw_fail(error, SW_IO_ERROR,
+                               "it was overwritten or replaced while the model was open; open the model again");
+}
+
+static sw_status read_range(int file, uint64_t offset, uint64_t bytes, char *out_data, sw_error *error) {
+    int failure = sw_read_at(file, offset, bytes, out_data);
+    errno = failure;
+    return failure == 0  ? SW_OK
+           : failure < 0 ? sw_fail(error, SW_IO_ERROR, "it shrank while it was read")
+                         : fail_errno(error);
 }
 
 static sw_status read_checked(int file, const onnx_stored *stored, char *out_data, sw_error *error) {
@@ -118,14 +173,17 @@ static sw_status read_checked(int file, const onnx_stored *stored, char *out_dat
     return read_range(file, stored->offset, bytes, out_data, error);
 }
 
-sw_status sw_onnx_read_external(const onnx_stored *stored, const char *model_path, void *out_data, sw_error *error) {
+sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *model, void *out_data,
+                                sw_error *error) {
     char resolved[PATH_MAX];
-    SW_TRY(locate(stored->location, model_path, resolved, error));
+    SW_TRY(locate(stored->location, model != NULL ? model->path : NULL, resolved, error));
     int file = open(resolved, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0) {
         return fail_errno(error);
     }
     sw_status status = read_checked(file, stored, out_data, error);
+    /* Last, so that it covers the read, and explains any failure of it. */
+    sw_status changed = check_unchanged(model->data_files, stored->location, file, resolved, status == SW_OK, error);
     (void)close(file);
-    return status;
+    return changed != SW_OK ? changed : status;
 }

@@ -1,5 +1,5 @@
 /* ModelProto and the messages in it. Each is read twice: to count its lists, then to fill them. The census that comes
- * first has bounded their nesting. */
+ * first has bounded their nesting, unless the file changes meanwhile. */
 #include "onnx/read/fields.h"
 #include "onnx/read/wire.h"
 
@@ -20,7 +20,7 @@ static void read_shape(onnx_reader *reader, onnx_bytes message, onnx_declared *d
     WIRE_NEW(reader, declared->dims, counts[SHAPE_DIM]);
     declared->has_shape = true;
     declared->rank = 0;
-    ONNX_EACH_FIELD(reader, message, field) {
+    ONNX_EACH_COUNTED_FIELD(reader, message, counts, field) {
         if (field.number != SHAPE_DIM) {
             continue;
         }
@@ -95,9 +95,12 @@ static void read_texts(onnx_reader *reader, onnx_bytes message, uint32_t number,
     char *next = sw_wire_allocate(reader, attribute->bytes, 1);
     attribute->kind = ONNX_ATTRIBUTE_TEXTS;
     attribute->data = next;
+    size_t room = attribute->bytes;
     ONNX_EACH_FIELD(reader, message, field) {
-        if (field.number == number) {
+        if (field.number == number && (field.bytes.size < room || sw_wire_changed(reader)) &&
+            sw_wire_fetch(reader, field.bytes)) {
             next = (char *)mempcpy(next, field.bytes.data, field.bytes.size) + 1;
+            room -= field.bytes.size + 1;
         }
     }
 }
@@ -111,7 +114,10 @@ static void read_tensor_attribute(onnx_reader *reader, onnx_bytes message, bool 
     attribute->kind = ONNX_ATTRIBUTE_TENSOR;
     attribute->stored = stored;
     void *element = stored->tensor.count == 1 ? sw_wire_allocate(reader, stored->tensor.bytes, 1) : NULL;
-    if (element != NULL && sw_onnx_read_stored(stored, NULL, element, NULL) == SW_OK) {
+    sw_status status = element != NULL ? sw_onnx_read_stored(stored, NULL, element, NULL) : SW_NOT_FOUND;
+    if (status == SW_OUT_OF_MEMORY) {
+        WIRE_FAIL(reader, status, "out of host memory");
+    } else if (status == SW_OK) {
         attribute->count = 1;
         attribute->data = element;
         attribute->bytes = stored->tensor.bytes;
@@ -163,7 +169,7 @@ static void read_node(onnx_reader *reader, onnx_bytes message, onnx_node *node) 
     node->attributes.items = WIRE_NEW(reader, attributes, counts[NODE_ATTRIBUTE]);
     WIRE_NEW(reader, node->inputs, counts[NODE_INPUT]);
     WIRE_NEW(reader, node->outputs, counts[NODE_OUTPUT]);
-    ONNX_EACH_FIELD(reader, message, field) {
+    ONNX_EACH_COUNTED_FIELD(reader, message, counts, field) {
         if (field.number == NODE_INPUT) {
             node->inputs[node->input_count++].name = sw_wire_name(reader, &field);
         } else if (field.number == NODE_OUTPUT) {
@@ -189,12 +195,15 @@ static void read_graph(onnx_reader *reader, onnx_bytes message, onnx_graph *grap
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(reader, message, counts);
     *graph = (onnx_graph){.name = ""};
+    if (++reader->depth > SW_MAX_ONNX_NESTING) {
+        sw_wire_changed(reader);
+    }
     WIRE_NEW(reader, graph->nodes, counts[GRAPH_NODE]);
     WIRE_NEW(reader, graph->initializers, counts[GRAPH_INITIALIZER] + counts[GRAPH_SPARSE_INITIALIZER]);
     WIRE_NEW(reader, graph->inputs, counts[GRAPH_INPUT]);
     WIRE_NEW(reader, graph->outputs, counts[GRAPH_OUTPUT]);
     WIRE_NEW(reader, graph->value_infos, counts[GRAPH_VALUE_INFO]);
-    ONNX_EACH_FIELD(reader, message, field) {
+    ONNX_EACH_COUNTED_FIELD(reader, message, counts, field) {
         if (field.number == GRAPH_NODE) {
             read_node(reader, field.bytes, &graph->nodes[graph->node_count++]);
         } else if (field.number == GRAPH_NAME) {
@@ -211,6 +220,7 @@ static void read_graph(onnx_reader *reader, onnx_bytes message, onnx_graph *grap
             read_declared(reader, field.bytes, &graph->value_infos[graph->value_info_count++]);
         }
     }
+    reader->depth--;
 }
 
 static void read_import(onnx_reader *reader, onnx_bytes message, onnx_function *function) {
@@ -237,7 +247,7 @@ static void read_function(onnx_reader *reader, onnx_bytes message, onnx_function
     WIRE_NEW(reader, body->inputs, counts[FUNCTION_INPUT]);
     WIRE_NEW(reader, body->outputs, counts[FUNCTION_OUTPUT]);
     WIRE_NEW(reader, body->value_infos, counts[FUNCTION_VALUE_INFO]);
-    ONNX_EACH_FIELD(reader, message, field) {
+    ONNX_EACH_COUNTED_FIELD(reader, message, counts, field) {
         if (field.number == FUNCTION_NAME) {
             body->name = sw_wire_name(reader, &field);
         } else if (field.number == FUNCTION_INPUT) {
@@ -260,8 +270,9 @@ static void read_function(onnx_reader *reader, onnx_bytes message, onnx_function
     }
 }
 
-sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error) {
-    onnx_reader reader = {.pool = &model->pool, .start = bytes.data, .error = error};
+sw_status sw_onnx_parse(sw_onnx_model *model, sw_error *error) {
+    onnx_bytes bytes = {model->file.data, model->file.bytes};
+    onnx_reader reader = sw_wire_begin(&model->pool, &model->file, error);
     if (model->mapped && bytes.size > (size_t)ONNX_RESIDENT_WINDOWS * ONNX_WINDOW_BYTES) {
         reader.mapped_bytes = bytes.size;
     }
@@ -273,7 +284,7 @@ sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error)
     }
     WIRE_NEW(&reader, model->main.imports, counts[MODEL_IMPORT]);
     WIRE_NEW(&reader, model->functions, counts[MODEL_FUNCTION]);
-    ONNX_EACH_FIELD(&reader, bytes, field) {
+    ONNX_EACH_COUNTED_FIELD(&reader, bytes, counts, field) {
         if (field.number == MODEL_GRAPH) {
             read_graph(&reader, field.bytes, &model->main.body);
         } else if (field.number == MODEL_IMPORT) {
@@ -286,7 +297,8 @@ sw_status sw_onnx_parse(sw_onnx_model *model, onnx_bytes bytes, sw_error *error)
         sw_warn(&model->warnings, "tensor \"%s\" holds less data than its shape needs; such tensors are sized by shape",
                 reader.short_tensor);
     }
-    return sw_wire_finish(&reader, bytes);
+    SW_TRY(sw_wire_finish(&reader, &model->file));
+    return sw_onnx_note_data_files(model, reader.locations.items, reader.locations.count, error);
 }
 
 bool sw_onnx_recognise(const void *data, size_t bytes) {

@@ -25,17 +25,11 @@ static listing listing_of(onnx_type type) {
     return (listing){number, PB_WT_VARINT, SW_MAX(sw_onnx_type_bits(type) / 8, 1)};
 }
 
-/* Answers how many bytes the message holds, and copies as many of them as there is room for. */
-static uint64_t read_embedded(onnx_reader *reader, const onnx_stored *stored, void *out_data, uint64_t room) {
-    ONNX_EACH_FIELD(reader, stored->message, field) {
-        if (field.number == TENSOR_RAW && field.bytes.size > 0) {
-            memcpy(out_data, field.bytes.data, SW_MIN(room, field.bytes.size));
-            return field.bytes.size;
-        }
-    }
-    listing list = listing_of(stored->tensor.type);
-    return list.item_bytes * sw_wire_numbers(reader, stored->message, list.number, list.wire, out_data, list.item_bytes,
-                                             room / list.item_bytes);
+/* Answers how many bytes the message lists, and copies as many of them as there is room for. */
+static uint64_t read_listed(onnx_reader *reader, onnx_bytes message, onnx_type type, void *out_data, uint64_t room) {
+    listing list = listing_of(type);
+    return list.item_bytes *
+           sw_wire_numbers(reader, message, list.number, list.wire, out_data, list.item_bytes, room / list.item_bytes);
 }
 
 static void refuse_size(onnx_reader *reader, const onnx_stored *stored, uint64_t held) {
@@ -59,7 +53,9 @@ static void check_not_short(onnx_reader *reader, const onnx_stored *stored) {
         return;
     }
     if (stored->tensor.bytes > INT32_MAX) {
-        refuse_size(reader, stored, read_embedded(reader, stored, &(char){0}, 0));
+        refuse_size(reader, stored,
+                    stored->raw.size > 0 ? stored->raw.size
+                                         : read_listed(reader, stored->message, stored->tensor.type, NULL, 0));
     } else if (reader->short_tensor == NULL) {
         reader->short_tensor = stored->name;
     }
@@ -110,8 +106,23 @@ static void read_external_entry(onnx_reader *reader, onnx_bytes message, onnx_st
     }
 }
 
+/* Shapes depend on tensors this small, and going back to the file for each would be slow. */
+static void keep_if_small(onnx_reader *reader, onnx_stored *stored) {
+    enum { KEPT_BYTES = 512 };
+    onnx_bytes message = stored->message;
+    bool keeps =
+        (reader->file != NULL || reader->mapped_bytes > 0) && message.size <= KEPT_BYTES && stored->location == NULL;
+    uint8_t *kept = keeps && sw_wire_fetch(reader, message) ? sw_wire_allocate(reader, message.size, 1) : NULL;
+    if (kept != NULL) {
+        stored->message.data = memcpy(kept, message.data, message.size);
+        stored->raw.data = kept + (stored->raw.data - message.data);
+        stored->file = NULL;
+    }
+}
+
 void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored) {
-    *out_stored = (onnx_stored){.name = "", .message = message, .location = ""};
+    *out_stored =
+        (onnx_stored){.name = "", .message = message, .raw = {message.data, 0}, .file = reader->file, .location = ""};
     bool external = false;
     int64_t type = 0;
     ONNX_EACH_FIELD(reader, message, field) {
@@ -123,6 +134,8 @@ void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_st
             read_external_entry(reader, field.bytes, out_stored);
         } else if (field.number == TENSOR_LOCATION) {
             external = field.integer == 1;
+        } else if (field.number == TENSOR_RAW && out_stored->raw.size == 0) {
+            out_stored->raw = field.bytes;
         }
     }
     out_stored->location = external ? out_stored->location : NULL;
@@ -134,14 +147,10 @@ void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_st
     read_dims(reader, message, TENSOR_DIMS, out_stored);
     if (!external) {
         check_not_short(reader, out_stored);
+    } else if (!SW_PUSH(reader->pool, &reader->locations, out_stored->location)) {
+        WIRE_FAIL(reader, SW_OUT_OF_MEMORY, "out of host memory");
     }
-    /* Shapes depend on tensors this small, and going back for each would map its neighbours again. */
-    enum { KEPT_BYTES = 512 };
-    void *kept =
-        reader->mapped_bytes > 0 && message.size <= KEPT_BYTES ? sw_wire_allocate(reader, message.size, 1) : NULL;
-    if (kept != NULL) {
-        out_stored->message.data = memcpy(kept, message.data, message.size);
-    }
+    keep_if_small(reader, out_stored);
 }
 
 void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored) {
@@ -150,13 +159,52 @@ void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored 
     out_stored->sparse = true;
 }
 
-sw_status sw_onnx_parse_tensor(sw_pool *pool, onnx_bytes bytes, onnx_stored *out_stored, sw_error *error) {
-    onnx_reader reader = {.pool = pool, .start = bytes.data, .error = error};
-    sw_wire_tensor(&reader, bytes, out_stored);
-    return sw_wire_finish(&reader, bytes);
+sw_status sw_onnx_parse_tensor(sw_pool *pool, sw_file *file, onnx_stored *out_stored, sw_error *error) {
+    onnx_reader reader = sw_wire_begin(pool, file, error);
+    sw_wire_tensor(&reader, (onnx_bytes){file->data, file->bytes}, out_stored);
+    return sw_wire_finish(&reader, file);
 }
 
-sw_status sw_onnx_read_stored(const onnx_stored *stored, const char *model_path, void *out_data, sw_error *error) {
+static sw_status read_raw(const onnx_stored *stored, void *out_data, sw_error *error) {
+    onnx_reader reader = {.error = error};
+    if (stored->raw.size != stored->tensor.bytes) {
+        refuse_size(&reader, stored, stored->raw.size);
+        return reader.status;
+    }
+    return sw_file_copy(stored->file != NULL ? stored->file : &(sw_file){0}, stored->raw.data, stored->raw.size,
+                        out_data, error);
+}
+
+static sw_status decode_list(const onnx_stored *stored, onnx_bytes message, void *out_data, sw_error *error) {
+    onnx_reader reader = {.start = message.data, .error = error};
+    uint64_t held = read_listed(&reader, message, stored->tensor.type, out_data, stored->tensor.bytes);
+    if (reader.status != SW_OK) {
+        sw_error_prefix(error, "tensor \"%s\"", stored->name);
+    } else if (held != stored->tensor.bytes) {
+        refuse_size(&reader, stored, held);
+    }
+    return reader.status;
+}
+
+/* From a copy of its own, since threads share the file. */
+static sw_status read_list(const onnx_stored *stored, void *out_data, sw_error *error) {
+    onnx_bytes message = stored->message;
+    if (stored->file == NULL) {
+        return decode_list(stored, message, out_data, error);
+    }
+    sw_pool pool = sw_pool_make(&stored->file->pool.allocator);
+    uint8_t *copy;
+    sw_status status = SW_NEW(&pool, copy, message.size)
+                           ? sw_file_copy(stored->file, message.data, message.size, copy, error)
+                           : sw_fail_memory(error);
+    if (status == SW_OK) {
+        status = decode_list(stored, (onnx_bytes){copy, message.size}, out_data, error);
+    }
+    sw_pool_release(&pool);
+    return status;
+}
+
+sw_status sw_onnx_read_stored(const onnx_stored *stored, const sw_onnx_model *model, void *out_data, sw_error *error) {
     if (stored->sparse || stored->tensor.type == ONNX_STRING) {
         return sw_fail(error, SW_UNSUPPORTED, "the values of tensor \"%s\" cannot be read: it %s", stored->name,
                        stored->sparse ? "is sparse" : "holds strings");
@@ -165,18 +213,11 @@ sw_status sw_onnx_read_stored(const onnx_stored *stored, const char *model_path,
         return SW_OK;
     }
     if (stored->location != NULL) {
-        sw_status status = sw_onnx_read_external(stored, model_path, out_data, error);
+        sw_status status = sw_onnx_read_external(stored, model, out_data, error);
         if (status != SW_OK) {
             sw_error_prefix(error, "tensor \"%s\" has its data in \"%s\"", stored->name, stored->location);
         }
         return status;
     }
-    onnx_reader reader = {.start = stored->message.data, .error = error};
-    uint64_t held = read_embedded(&reader, stored, out_data, stored->tensor.bytes);
-    if (reader.status != SW_OK) {
-        sw_error_prefix(error, "tensor \"%s\"", stored->name);
-    } else if (held != stored->tensor.bytes) {
-        refuse_size(&reader, stored, held);
-    }
-    return reader.status;
+    return stored->raw.size > 0 ? read_raw(stored, out_data, error) : read_list(stored, out_data, error);
 }

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "base/checked.h"
 #include "base/strangers.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX stores numbers little-endian");
@@ -67,13 +68,58 @@ static void note_window(onnx_reader *reader, const uint8_t *at) {
     reader->windows[reader->window_count++] = window;
 }
 
+onnx_reader sw_wire_begin(sw_pool *pool, sw_file *file, sw_error *error) {
+    return (onnx_reader){.pool = pool, .start = file->data, .error = error, .file = file->partial ? file : NULL};
+}
+
+bool sw_wire_changed(onnx_reader *reader) {
+    WIRE_FAIL(reader, SW_IO_ERROR, "the file was overwritten while it was being read");
+    return false;
+}
+
+enum { LONGEST_HEADER = 20 /* a tag, and a length or a number */, MOST_READ_AHEAD = 1 << 17 };
+
+static bool is_ready(const onnx_reader *reader, const uint8_t *at) {
+    return (uintptr_t)at - (uintptr_t)reader->ready.data < reader->ready.size;
+}
+
+/* Nodes follow one another, and are read in long runs. The jump over a weight ends a run. */
+static bool fetch_run(onnx_reader *reader, const uint8_t *at, size_t bytes) {
+    bool in_order = (uintptr_t)at - (uintptr_t)reader->ready.data < reader->ready.size + SW_FILE_HEAD_BYTES;
+    reader->read_ahead =
+        in_order ? SW_MIN(2 * reader->read_ahead + SW_FILE_HEAD_BYTES, MOST_READ_AHEAD) : SW_FILE_HEAD_BYTES / 8;
+    reader->ready = (onnx_bytes){at, SW_MAX(bytes, reader->read_ahead)};
+    sw_file_trim(reader->file);
+    return sw_file_fetch(reader->file, at, reader->ready.size + LONGEST_HEADER) || sw_wire_changed(reader);
+}
+
+bool sw_wire_fetch(onnx_reader *reader, onnx_bytes bytes) {
+    if (reader->status != SW_OK || reader->file == NULL || bytes.size == 0) {
+        return reader->status == SW_OK;
+    }
+    return (is_ready(reader, bytes.data) && is_ready(reader, bytes.data + bytes.size - 1)) ||
+           fetch_run(reader, bytes.data, bytes.size);
+}
+
+static bool make_ready(onnx_reader *reader, const uint8_t *at) {
+    if (reader->file != NULL) {
+        return fetch_run(reader, at, 0);
+    }
+    if (reader->mapped_bytes > 0) {
+        note_window(reader, at);
+    } else {
+        reader->ready = (onnx_bytes){NULL, SIZE_MAX};
+    }
+    return true;
+}
+
 bool sw_wire_next(onnx_reader *reader, onnx_field *field) {
     if (reader->status != SW_OK || field->rest.size == 0) {
         return false;
     }
     const uint8_t *at = field->rest.data;
-    if (reader->mapped_bytes > 0) {
-        note_window(reader, at);
+    if (!is_ready(reader, at) && !make_ready(reader, at)) {
+        return false;
     }
     uint64_t tag;
     if (!take_varint(&field->rest, &tag) || tag > UINT32_MAX || tag >> 3 == 0) {
@@ -84,13 +130,16 @@ bool sw_wire_next(onnx_reader *reader, onnx_field *field) {
     return take_value(&field->rest, field->wire, &field->integer, &field->bytes) || damaged(reader, at);
 }
 
-sw_status sw_wire_finish(const onnx_reader *reader, onnx_bytes file) {
-    sw_text content = {file.size > 0 ? (const char *)file.data : "", file.size};
+sw_status sw_wire_finish(const onnx_reader *reader, sw_file *file) {
+    sw_text content = {file->bytes > 0 ? (const char *)file->data : "", file->bytes};
     bool refused = reader->status != SW_OK && reader->status != SW_OUT_OF_MEMORY;
-    if (refused && sw_describe_stranger(content) != NULL) {
-        return sw_refuse_stranger(content, "", reader->status, reader->error);
+    sw_status status = reader->status;
+    if (refused && sw_file_fetch(file, file->data, SW_FILE_HEAD_BYTES) && sw_describe_stranger(content) != NULL) {
+        status = sw_refuse_stranger(content, "", status, reader->error);
     }
-    return reader->status;
+    sw_file_forget(file);
+    SW_TRY(sw_file_check(file, reader->error));
+    return status;
 }
 
 void sw_wire_count(onnx_reader *reader, onnx_bytes message, uint32_t out_counts[ONNX_FIELD_NUMBERS]) {
@@ -140,7 +189,7 @@ const char *sw_wire_name(onnx_reader *reader, const onnx_field *field) {
                   text.data - reader->start, SW_MAX_NAME_BYTES);
     } else if (field->wire != PB_WT_STRING) {
         damaged(reader, text.data);
-    } else if (memchr(text.data, 0, text.size) != NULL) {
+    } else if (sw_wire_fetch(reader, text) && memchr(text.data, 0, text.size) != NULL) {
         WIRE_FAIL(reader, SW_CORRUPT, "the name at byte %td holds a NUL, so the file is damaged",
                   text.data - reader->start);
     }
@@ -161,6 +210,9 @@ size_t sw_wire_numbers(onnx_reader *reader, onnx_bytes message, uint32_t number,
         bool packed = field.wire == PB_WT_STRING;
         if (field.number != number || (packed && field.bytes.size == 0)) {
             continue;
+        }
+        if (packed && !sw_wire_fetch(reader, field.bytes)) {
+            return 0;
         }
         onnx_bytes items = {field.bytes.data, packed ? field.bytes.size : 0};
         do {

@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "onnx/model.h"
 
-/* One touch can map this much of a file, so a pass over the headers between weights would map all of them. */
+/* One touch of the caller's mapping can bring in this much, so a pass over the headers would bring in all weights. */
 enum { ONNX_WINDOW_BYTES = 2 << 20, ONNX_RESIDENT_WINDOWS = 6 };
 
 /* The first failure sticks, and ends every loop over fields. */
@@ -18,7 +18,12 @@ typedef struct onnx_reader {
     const char *short_tensor; /* the name of the first that holds some data, but less than its shape needs */
     sw_status status;
     sw_error *error;
-    size_t mapped_bytes; /* from `start` on, if they are to be given back as reading goes on; else 0 */
+    onnx_bytes ready;                  /* where a field can start with no call to make its tag and length readable */
+    sw_file *file;                     /* a partial one that is being read; else NULL */
+    size_t read_ahead;                 /* grows while that file is read in order */
+    uint32_t depth;                    /* of graphs */
+    SW_VECTOR(const char *) locations; /* of external data, repeats included */
+    size_t mapped_bytes;               /* from `start` on, if they are to be given back as reading goes on; else 0 */
     uintptr_t windows[ONNX_RESIDENT_WINDOWS];
     uint32_t window_count;
 } onnx_reader;
@@ -36,18 +41,31 @@ typedef struct onnx_field {
 
 bool sw_wire_next(onnx_reader *reader, onnx_field *field);
 
+onnx_reader sw_wire_begin(sw_pool *pool, sw_file *file, sw_error *error);
+
+/* Makes a field's bytes readable until the next call on the reader. False once the reader has failed. */
+bool sw_wire_fetch(onnx_reader *reader, onnx_bytes bytes);
+
 /* Fails the reader, unless it has failed already. */
 #define WIRE_FAIL(reader, code, ...)                                                                                   \
     ((reader)->status = (reader)->status != SW_OK ? (reader)->status : sw_fail((reader)->error, code, __VA_ARGS__))
 
-/* The reader's status. If it has failed because the file is a pointer, a web page or the like, the message says that.
- */
-SW_MUST_USE sw_status sw_wire_finish(const onnx_reader *reader, onnx_bytes file);
+/* The reader's status. If the file has changed, or is a pointer, a web page or the like, the message says that. */
+SW_MUST_USE sw_status sw_wire_finish(const onnx_reader *reader, sw_file *file);
 
 enum { ONNX_FIELD_NUMBERS = 32 };
 
 /* How often each field occurs. */
 void sw_wire_count(onnx_reader *reader, onnx_bytes message, uint32_t out_counts[ONNX_FIELD_NUMBERS]);
+
+/* Fails the reader, for a file whose second reading differs from its first. Answers false. */
+bool sw_wire_changed(onnx_reader *reader);
+
+/* ONNX_EACH_FIELD after sw_wire_count. It uses the counts up, so lists that were sized by them cannot overflow. */
+#define ONNX_EACH_COUNTED_FIELD(reader, message, counts, field)                                                        \
+    for (onnx_field field = {message};                                                                                 \
+         sw_wire_next(reader, &(field)) &&                                                                             \
+         ((field).number >= ONNX_FIELD_NUMBERS || (counts)[(field).number]-- > 0 || sw_wire_changed(reader));)
 
 /* The bytes of the last field of that number; empty if there is none. */
 onnx_bytes sw_wire_find(onnx_reader *reader, onnx_bytes message, uint32_t number);
@@ -78,8 +96,12 @@ void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored 
 
 /* external.c */
 
+/* Notes the state of each data file that is there, so that a later change to it is refused. None is opened. */
+SW_MUST_USE sw_status sw_onnx_note_data_files(sw_onnx_model *model, const char *const *locations, size_t count,
+                                              sw_error *error);
+
 /* sw_onnx_read_stored for a tensor that has a location. */
-SW_MUST_USE sw_status sw_onnx_read_external(const onnx_stored *stored, const char *model_path, void *out_data,
+SW_MUST_USE sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *model, void *out_data,
                                             sw_error *error);
 
 #endif

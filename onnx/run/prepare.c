@@ -183,13 +183,6 @@ static sw_status prepare(sw_onnx_prepared *prepared, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status name_model(const sw_onnx_model *model, sw_status status, sw_error *error) {
-    if (status != SW_OK && model->path != NULL) {
-        sw_error_prefix(error, "%s", model->path);
-    }
-    return status;
-}
-
 static void release(sw_onnx_prepared held) {
     sw_graph_release(held.graph);
     sw_onnx_release_program(&held.program);
@@ -208,7 +201,7 @@ sw_status sw_onnx_prepare(const sw_onnx_model *model, const sw_bindings *binding
     }
     if (status != SW_OK) {
         release(made);
-        return name_model(model, status, error);
+        return sw_onnx_name_file(model->path, status, error);
     }
     *kept = made;
     *out_prepared = kept;
@@ -235,8 +228,10 @@ sw_status sw_onnx_prepared_value(sw_onnx_prepared *prepared, uint32_t buffer, co
         return sw_fail(error, SW_INVALID_ARGUMENT, "the graph has no buffer %u", buffer);
     }
     onnx_value *value = prepared->values[buffer];
-    if (value != NULL) {
-        SW_TRY(name_model(prepared->program.model, sw_onnx_compute(&prepared->program, value, error), error));
+    if (value != NULL && value->tensor.data == NULL) {
+        const sw_onnx_model *model = prepared->program.model;
+        SW_TRY(sw_file_check(&model->file, error));
+        SW_TRY(sw_onnx_name_file(model->path, sw_onnx_compute(&prepared->program, value, error), error));
     }
     *out_data = value != NULL ? value->tensor.data : NULL;
     return SW_OK;

@@ -389,11 +389,11 @@ sw_status sw_plan_load_memory(const void *data, size_t bytes, const sw_allocator
 
 sw_status sw_plan_load(const char *path, sw_plan **out_plan, sw_error *error) {
     sw_file file;
-    SW_TRY(sw_file_open(path, NULL, &file, error));
-    sw_status status = sw_plan_load_memory(file.data, file.bytes, NULL, out_plan, error);
-    sw_file_close(&file);
-    if (status != SW_OK) {
+    SW_TRY(sw_file_open_head(path, NULL, &file, error));
+    sw_status status = sw_plan_recognise(file.data, file.bytes) ? sw_file_read_rest(&file, error) : SW_OK;
+    if (status == SW_OK && (status = sw_plan_load_memory(file.data, file.bytes, NULL, out_plan, error)) != SW_OK) {
         sw_error_prefix(error, "%s", path);
     }
+    sw_file_close(&file);
     return status;
 }

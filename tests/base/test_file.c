@@ -81,11 +81,44 @@ TEST(a_folder_is_neither_read_nor_replaced) {
     CHECK_REFUSED(replace("", "text"), SW_IO_ERROR, "Is a directory");
 }
 
-TEST(a_mapped_file_that_is_replaced_stays_as_it_was) {
+enum { LONG_TEXT_BYTES = 1 << 18 };
+
+static sw_file open_long_text(void) {
+    static char text[LONG_TEXT_BYTES + 1];
     sw_file file;
-    CHECK_OK(replace("mapped", "first"));
-    CHECK_OK(sw_file_open(test_scratch_path("mapped"), NULL, &file, &test_error));
-    CHECK_OK(replace("mapped", ""));
-    CHECK(memcmp(file.data, "first", file.bytes) == 0);
+    CHECK_OK(replace("long", memset(text, 'a', LONG_TEXT_BYTES)));
+    CHECK_OK(sw_file_open_watched(test_scratch_path("long"), NULL, &file, &test_error));
+    return file;
+}
+
+TEST(only_what_is_fetched_is_read) {
+    sw_file file = open_long_text();
+    const uint8_t *last = file.data + LONG_TEXT_BYTES - 1;
+    CHECK(file.data[0] == 'a' && *last == 0);
+    CHECK(sw_file_fetch(&file, last, SIZE_MAX));
+    CHECK(*last == 'a' && file.data[LONG_TEXT_BYTES / 2] == 0);
+    sw_file_forget(&file);
+    CHECK_EQ(*last, 0);
+    CHECK_OK(sw_file_read_rest(&file, &test_error));
+    CHECK(memchr(file.data, 0, file.bytes) == NULL);
+    sw_file_close(&file);
+}
+
+TEST(an_open_file_that_is_replaced_stays_as_it_was) {
+    sw_file file = open_long_text();
+    CHECK_OK(replace("long", ""));
+    CHECK_OK(sw_file_read_rest(&file, &test_error));
+    CHECK_EQ(file.data[LONG_TEXT_BYTES - 1], 'a');
+    sw_file_close(&file);
+}
+
+TEST(a_truncated_file_is_an_error_and_raises_no_signal) {
+    sw_file whole;
+    sw_file file = open_long_text();
+    CHECK_OK(sw_file_open(test_scratch_path("long"), NULL, &whole, &test_error));
+    CHECK(truncate(test_scratch_path("long"), 1) == 0);
+    CHECK_REFUSED(sw_file_read_rest(&file, &test_error), SW_IO_ERROR, "long: the file was truncated");
+    CHECK(file.data[LONG_TEXT_BYTES - 1] == 0 && whole.data[LONG_TEXT_BYTES - 1] == 'a');
+    sw_file_close(&whole);
     sw_file_close(&file);
 }

@@ -74,8 +74,7 @@ def test_a_line_that_cannot_be_made_whole_is_an_error(cli, write, faults, tmp_pa
 
 
 @pytest.mark.parametrize("truncated", [False, True])
-def test_a_model_that_is_truncated_while_it_is_mapped(cli, write, tmp_path, truncated):
-    """The new shape is read from the file only when the graph is made."""
+def test_a_model_that_is_truncated_while_it_is_open(cli, write, tmp_path, truncated):
     x, y = helper.make_tensor_value_info("x", TensorProto.FLOAT, ["batch", 4]), helper.make_empty_tensor_value_info("y")
     shape = numpy_helper.from_array(np.array([-1, 2]), "shape")
     graph = helper.make_graph([helper.make_node("Reshape", ["x", "shape"], ["y"])], "g", [x], [y], [shape])
