@@ -94,20 +94,23 @@ static sw_status read_gpu(sw_cuda *cuda, gpu_facts *facts, sw_error *error) {
         uint32_t *value;
     } wanted[] = {{SW_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, &major},
                   {SW_CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, &minor},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &cuda->most_threads},
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK, &cuda->limits.block_threads},
                   {SW_CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN, &cuda->most_shared_bytes},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, &cuda->most_grid[0]},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, &cuda->most_grid[1]},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &cuda->most_grid[2]},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, &cuda->most_block[0]},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, &cuda->most_block[1]},
-                  {SW_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, &cuda->most_block[2]}};
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_X, &cuda->limits.grid[0]},
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Y, &cuda->limits.grid[1]},
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_GRID_DIM_Z, &cuda->limits.grid[2]},
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_X, &cuda->limits.block[0]},
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Y, &cuda->limits.block[1]},
+                  {SW_CU_DEVICE_ATTRIBUTE_MAX_BLOCK_DIM_Z, &cuda->limits.block[2]}};
     SW_TRY(SW_CUDA_CALL(cuda, error, cuCtxGetDevice, &cuda->gpu));
     for (size_t i = 0; i < SW_COUNT_OF(wanted); i++) {
         SW_TRY(SW_CUDA_CALL(cuda, error, cuDeviceGetAttribute, (int *)wanted[i].value, wanted[i].attribute, cuda->gpu));
     }
     SW_TRY(SW_CUDA_CALL(cuda, error, cuDeviceGetName, facts->name, (int)sizeof facts->name - 1, cuda->gpu));
     SW_TRY(SW_CUDA_CALL(cuda, error, cuDeviceTotalMem, &facts->memory_bytes, cuda->gpu));
+    sw_launch_limits of_arch = sw_nvidia_launch_limits(major * 10 + minor);
+    cuda->limits.block_registers = of_arch.block_registers;
+    cuda->limits.cluster_blocks = of_arch.cluster_blocks;
     (void)snprintf(facts->arch, sizeof facts->arch, "sm_%u%u", major, minor);
     if (major * 10 + minor < OLDEST_ARCH) {
         return sw_fail(error, SW_UNSUPPORTED, "%s is %s, and Slotwise needs sm_%d or later", facts->name, facts->arch,
@@ -179,7 +182,7 @@ sw_status sw_cuda_create(const sw_cuda_options *options, sw_device **out_device,
                                .arch = facts.arch,
                                .memory_bytes = facts.memory_bytes,
                                .shared_bytes = cuda->most_shared_bytes,
-                               .threads = cuda->most_threads,
+                               .threads = cuda->limits.block_threads,
                                .driver_version = (uint32_t)cuda->driver.version};
         status = sw_device_create(&sw_cuda_ops, cuda, &info, read.allocator, out_device, error);
     }

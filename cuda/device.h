@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "base/geometry.h"
 #include "base/pool.h"
 #include "cuda/driver.h"
 #include "slotwise/backend.h"
@@ -22,9 +23,7 @@ typedef struct sw_cuda {
     int gpu;
     cu_context context;
     bool retains_primary;
-    uint32_t most_grid[3];
-    uint32_t most_block[3];
-    uint32_t most_threads;
+    sw_launch_limits limits;
     uint32_t most_shared_bytes;
     cu_stream copy_stream; /* for synchronous copies, which would otherwise use the default stream */
     cu_function admit, admit_or_skip, release, witness;

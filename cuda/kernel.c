@@ -11,7 +11,9 @@ enum { WITNESS_THREADS = 128, MOST_PARAMS = 32764 /* one for each byte that a la
 /* The context of an sw_kernel that is no callback. It lies in the device's pool. */
 typedef struct native_kernel {
     cu_function function;
-    int most_threads;
+    sw_launch_bounds bounds;
+    uint32_t registers;
+    bool allows_large_clusters;
     int static_shared_bytes;
 } native_kernel;
 
@@ -91,10 +93,42 @@ static sw_status load_function(const sw_cuda *cuda, native_kernel *native, sw_er
     if (cuda->driver.cuFuncLoad != NULL) {
         SW_TRY(SW_CUDA_CALL(cuda, error, cuFuncLoad, native->function));
     }
-    SW_TRY(SW_CUDA_CALL(cuda, error, cuFuncGetAttribute, &native->most_threads,
+    SW_TRY(SW_CUDA_CALL(cuda, error, cuFuncGetAttribute, (int *)&native->bounds.max_threads,
                         SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, native->function));
     return SW_CUDA_CALL(cuda, error, cuFuncGetAttribute, &native->static_shared_bytes,
                         SW_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, native->function);
+}
+
+/* The driver has no attribute for a required block, nor for a grid of clusters, so only `stated` can tell of those. */
+static sw_status ask_bounds(const sw_cuda *cuda, const sw_launch_bounds *stated, native_kernel *native,
+                            sw_error *error) {
+    sw_launch_bounds *bounds = &native->bounds;
+    uint32_t needs_cluster = 0;
+    uint32_t non_portable = 0;
+    const struct {
+        unsigned attribute;
+        uint32_t *value;
+    } wanted[] = {{SW_CU_FUNC_ATTRIBUTE_NUM_REGS, &native->registers},
+                  {SW_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET, &needs_cluster},
+                  {SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH, &bounds->cluster[0]},
+                  {SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT, &bounds->cluster[1]},
+                  {SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH, &bounds->cluster[2]},
+                  {SW_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED, &non_portable}};
+    for (size_t i = 0; i < SW_COUNT_OF(wanted); i++) {
+        cu_result result =
+            cuda->driver.cuFuncGetAttribute((int *)wanted[i].value, wanted[i].attribute, native->function);
+        /* An attribute that does not apply to this GPU demands nothing. */
+        if (result != SW_CUDA_ERROR_INVALID_VALUE) {
+            SW_TRY(sw_cuda_status(&cuda->driver, result, "cuFuncGetAttribute", error));
+        }
+    }
+    native->allows_large_clusters = non_portable != 0 && cuda->limits.cluster_blocks > 1;
+    bounds->flags = needs_cluster != 0 ? SW_BOUNDS_NEEDS_CLUSTER : 0;
+    if (stated != NULL) {
+        memcpy(bounds->block, stated->block, sizeof bounds->block);
+        bounds->flags |= stated->flags & SW_BOUNDS_GRID_OF_CLUSTERS;
+    }
+    return SW_OK;
 }
 
 sw_status sw_cuda_find_function(const sw_cuda *cuda, cu_module module, const char *symbol, cu_function *out_function,
@@ -162,6 +196,7 @@ static sw_status add_native(sw_device *device, sw_cuda *cuda, const sw_cuda_kern
         SW_TRY(sw_cuda_find_function(cuda, given->module, symbol, &native.function, error));
     }
     SW_TRY(load_function(cuda, &native, error));
+    SW_TRY(ask_bounds(cuda, given->bounds, &native, error));
     sw_kernel kernel = {.struct_size = sizeof kernel,
                         .name = given->name,
                         .params = given->params,
@@ -232,22 +267,10 @@ sw_status sw_cuda_add_module(sw_device *device, struct CUmod_st *module, const s
 
 static sw_status check_shape(const sw_cuda *cuda, const native_kernel *native, const sw_geometry *geometry,
                              sw_error *error) {
-    uint64_t threads = 1;
-    for (int axis = 0; axis < 3; axis++) {
-        if (geometry->grid[axis] > cuda->most_grid[axis]) {
-            return sw_fail(error, SW_CAPACITY_EXCEEDED, "its grid[%d] is %u, and the GPU allows %u", axis,
-                           geometry->grid[axis], cuda->most_grid[axis]);
-        }
-        if (geometry->block[axis] > cuda->most_block[axis]) {
-            return sw_fail(error, SW_CAPACITY_EXCEEDED, "its block[%d] is %u, and the GPU allows %u", axis,
-                           geometry->block[axis], cuda->most_block[axis]);
-        }
-        threads *= geometry->block[axis];
-    }
-    if (threads > (uint64_t)native->most_threads) {
-        return sw_fail(error, SW_CAPACITY_EXCEEDED, "its block has %" PRIu64 " threads, and the kernel allows %d",
-                       threads, native->most_threads);
-    }
+    sw_launch_limits limits = cuda->limits;
+    limits.cluster_blocks = native->allows_large_clusters ? SW_OPT_IN_CLUSTER_BLOCKS : limits.cluster_blocks;
+    sw_geometry_fault fault;
+    SW_TRY(sw_check_geometry(geometry, &native->bounds, native->registers, &limits, &fault, error));
     uint64_t shared_bytes = (uint64_t)geometry->shared_bytes + (uint64_t)native->static_shared_bytes;
     if (shared_bytes > cuda->most_shared_bytes) {
         return sw_fail(error, SW_CAPACITY_EXCEEDED, "it needs %" PRIu64 " bytes of shared memory, and the GPU has %u",

@@ -11,7 +11,7 @@ CLIENTS = ["onnx", "formats", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
 PUBLIC_HEADERS = {
-    "base": ["api", "allocator", "limits", "status", "version"],
+    "base": ["api", "allocator", "geometry", "limits", "status", "version"],
     "abi": ["argument", "contract", "invocation", "regions"],
     "graph": ["bindings", "builder", "graph"],
     "sizing": ["deployment", "layout", "pack", "plan"],

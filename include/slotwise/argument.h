@@ -2,7 +2,7 @@
 #ifndef SLOTWISE_ARGUMENT_H
 #define SLOTWISE_ARGUMENT_H
 
-#include "slotwise/api.h"
+#include "slotwise/geometry.h"
 
 SW_BEGIN_DECLS
 
@@ -20,13 +20,6 @@ typedef enum sw_arg_kind {
     SW_ARG_SCALAR = 10,   /* the graph's scalar `index`, given at each launch */
     SW_ARG_PARAMETER = 11 /* in a Definition: the value that each call passes for parameter `index` */
 } sw_arg_kind;
-
-typedef struct sw_geometry {
-    uint32_t grid[3];
-    uint32_t block[3];
-    uint32_t shared_bytes;
-    uint32_t reserved;
-} sw_geometry;
 
 static inline bool sw_arg_is_buffer(sw_arg_kind kind) {
     return kind <= SW_ARG_SCRATCH;

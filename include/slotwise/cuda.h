@@ -74,6 +74,9 @@ typedef struct sw_cuda_kernel {
     const char *symbol; /* in `module`; NULL for `name` */
     /* Their kinds make the check of each task stricter. NULL asks the driver for their sizes, which takes CUDA 12.4. */
     const sw_param *params;
+    /* May be NULL. The driver reports all of a kernel's bounds but its required block and whether its grid counts
+     * clusters. With this, as sw_code_kernel gives it, registration checks those too. It is copied. */
+    const sw_launch_bounds *bounds;
 } sw_cuda_kernel;
 
 /* Loads the kernel and adds it as sw_device_add_kernel does. Each task that uses it needs a geometry. Fails with

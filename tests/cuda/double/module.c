@@ -1,7 +1,8 @@
-/* Modules and kernel launches. Of PTX it reads the versions and each entry's parameters; the entry's host build runs.
- */
+/* Modules and kernel launches. Of PTX it reads the versions and each entry's parameters and bounds; the
+ * entry's host build runs. */
 #include <stdio.h>
 
+#include "base/checked.h"
 #include "tests/cuda/double/double.h"
 
 enum { NAME_BYTES = 64, PLAIN_SHARED_BYTES = 48 << 10, MOST_THREADS = 1024 };
@@ -18,6 +19,10 @@ struct CUfunc_st {
     kernel_args layout;
     bool loaded;
     int shared_allowance;
+    int registers; /* its .maxnreg stands in for what a compiler would choose */
+    int bound[3], block[3], cluster[3];
+    bool needs_cluster;
+    int non_portable;
 };
 
 _Thread_local uint32_t kernel_lane, kernel_lanes;
@@ -40,12 +45,46 @@ static void read_param(const char *at, kernel_args *layout) {
     layout->bytes = layout->offsets[layout->count++] + bytes;
 }
 
+/* Up to three numbers after a directive that stands between an entry's parameters and its body. */
+static bool read_directive(const char *at, const char *directive, int *numbers, int count) {
+    const char *found = memmem(at, strcspn(at, "{"), directive, strlen(directive));
+    char *next = found != NULL ? (char *)found + strlen(directive) : NULL;
+    for (int i = 0; found != NULL && i < count; i++) {
+        numbers[i] = i == 0 || *next == ',' ? (int)strtol(next + (i > 0), &next, 10) : 1;
+    }
+    return found != NULL;
+}
+
+static int most_threads(cu_function function) {
+    const int *extent = function->block[0] != 0 ? function->block : function->bound;
+    int most = extent[0] != 0 ? SW_MIN(extent[0] * extent[1] * extent[2], MOST_THREADS) : MOST_THREADS;
+    int warps_in_a_quarter = 16384 / ((function->registers + 7) / 8 * 256);
+    return SW_MIN(most, warps_in_a_quarter * 4 * 32);
+}
+
+static bool suits_bounds(cu_function function, const unsigned grid[3], const unsigned block[3]) {
+    const int *cluster = function->cluster;
+    bool suits = (uint64_t)block[0] * block[1] * block[2] <= (uint64_t)most_threads(function) &&
+                 cluster[0] * cluster[1] * cluster[2] <= (function->non_portable ? 16 : 8) &&
+                 (cluster[0] != 0 || !function->needs_cluster);
+    for (int axis = 0; axis < 3; axis++) {
+        suits &= function->block[axis] == 0 || block[axis] == (unsigned)function->block[axis];
+        suits &= cluster[axis] == 0 || grid[axis] % (unsigned)cluster[axis] == 0;
+    }
+    return suits;
+}
+
 static cu_function read_entry(cu_module module, const char *at) {
     cu_function function = zeroed(sizeof *function);
-    *function = (struct CUfunc_st){.module = module, .shared_allowance = PLAIN_SHARED_BYTES};
+    *function = (struct CUfunc_st){.module = module, .shared_allowance = PLAIN_SHARED_BYTES, .registers = 32};
     (void)snprintf(function->name, sizeof function->name, "%.*s", (int)strcspn(at, "("), at);
     function->body = find_host_build(function->name);
     const char *end = at + strcspn(at, ")");
+    read_directive(end, ".maxnreg", &function->registers, 1);
+    read_directive(end, ".maxntid", function->bound, 3);
+    read_directive(end, ".reqntid", function->block, 3);
+    read_directive(end, ".reqnctapercluster", function->cluster, 3);
+    function->needs_cluster = read_directive(end, ".explicitcluster", NULL, 0);
     while ((at = strstr(at + 1, ".param ")) != NULL && at < end) {
         read_param(at, &function->layout);
     }
@@ -131,7 +170,13 @@ cu_result cuFuncLoad(cu_function function) {
 cu_result cuFuncGetAttribute(int *out, unsigned attribute, cu_function function) {
     CALL(ORDINARY);
     TRY(load(function));
-    const int values[] = {[SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = MOST_THREADS,
+    const int values[] = {[SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = most_threads(function),
+                          [SW_CU_FUNC_ATTRIBUTE_NUM_REGS] = function->registers,
+                          [SW_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET] = function->needs_cluster,
+                          [SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = function->cluster[0],
+                          [SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_HEIGHT] = function->cluster[1],
+                          [SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_DEPTH] = function->cluster[2],
+                          [SW_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED] = function->non_portable,
                           [SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES] = function->shared_allowance};
     REQUIRE(attribute < SW_COUNT_OF(values), INVALID_VALUE);
     *out = values[attribute];
@@ -142,6 +187,10 @@ cu_result cuFuncSetAttribute(cu_function function, unsigned attribute, int value
     CALL(ORDINARY);
     TRY(load(function));
     TRY(check_unsafe());
+    if (attribute == SW_CU_FUNC_ATTRIBUTE_NON_PORTABLE_CLUSTER_SIZE_ALLOWED) {
+        function->non_portable = value;
+        return SW_CUDA_SUCCESS;
+    }
     REQUIRE(attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= MOST_SHARED_BYTES,
             INVALID_VALUE);
     function->shared_allowance = value;
@@ -165,9 +214,10 @@ cu_result cuLaunchKernel(cu_function function, unsigned grid_x, unsigned grid_y,
     TRY(load(function));
     const kernel_args *layout = &function->layout;
     uint64_t threads = (uint64_t)block_x * block_y * block_z;
-    bool fits = threads > 0 && threads <= MOST_THREADS && block_z <= 64 && grid_x > 0 && grid_x <= INT32_MAX &&
-                grid_y > 0 && grid_y <= 65535 && grid_z > 0 && grid_z <= 65535 &&
-                shared_bytes <= (unsigned)function->shared_allowance &&
+    bool fits = threads > 0 &&
+                suits_bounds(function, (unsigned[]){grid_x, grid_y, grid_z}, (unsigned[]){block_x, block_y, block_z}) &&
+                block_z <= 64 && grid_x > 0 && grid_x <= INT32_MAX && grid_y > 0 && grid_y <= 65535 && grid_z > 0 &&
+                grid_z <= 65535 && shared_bytes <= (unsigned)function->shared_allowance &&
                 layout->bytes <= (cuda_double_controls.version >= 12010 ? 32764 : 4096);
     if (!fits || extra != NULL || (values == NULL && layout->count > 0)) {
         return violate(stream->capture, SW_CUDA_ERROR_INVALID_VALUE);
