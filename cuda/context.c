@@ -7,7 +7,8 @@ SW_STATIC_ASSERT((int)SW_CAPTURE_RELAXED == SW_CU_STREAM_CAPTURE_MODE_RELAXED);
 
 sw_status sw_cuda_from_device(const sw_device *device, sw_cuda **out_cuda, sw_error *error) {
     *out_cuda = sw_device_self(device, &sw_cuda_ops);
-    return *out_cuda != NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "the device is not a CUDA device");
+    return *out_cuda != NULL ? sw_device_require(device, error)
+                             : sw_fail(error, SW_INVALID_ARGUMENT, "the device is not a CUDA device");
 }
 
 struct CUctx_st *sw_cuda_context(const sw_device *device) {

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/options.h"
+#include "base/thread.h"
 
 enum { DEFAULT_WAIT_MS = 4000, OLDEST_ARCH = 75 };
 
@@ -58,6 +59,7 @@ const sw_device_ops sw_cuda_ops = {
     .execute = sw_cuda_execute,
     .cancel = sw_cuda_cancel,
     .collect = sw_cuda_collect,
+    .await_replays = sw_cuda_await_replays,
 };
 
 static sw_status choose_context(sw_cuda *cuda, const sw_cuda_options *options, sw_error *error) {
@@ -173,7 +175,10 @@ sw_status sw_cuda_create(const sw_cuda_options *options, sw_device **out_device,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .pool = pool};
     gpu_facts facts = {0};
+    /* The driver starts threads as it starts, and with each context. */
+    sigset_t signals = sw_signals_block();
     sw_status status = connect_driver(cuda, &read, &facts, error);
+    sw_signals_restore(&signals);
     if (status == SW_OK) {
         sw_device_info info = {.struct_size = sizeof info,
                                .capabilities = read.flags & SW_CUDA_CONDITIONAL ? SW_DEVICE_SKIPS_REFUSED : 0,

@@ -154,5 +154,6 @@ void sw_cuda_close_slot(void *self, const sw_slot_memory *memory);
 sw_status sw_cuda_admit(void *self, const sw_launch *launch, sw_error *error);
 sw_status sw_cuda_execute(void *self, const sw_launch *launch, sw_error *error);
 void sw_cuda_cancel(void *self, const sw_launch *launch);
+sw_status sw_cuda_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error);
 
 #endif

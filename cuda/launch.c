@@ -178,3 +178,16 @@ void sw_cuda_cancel(void *self, const sw_launch *launch) {
         sw_cuda_leave(&scope);
     }
 }
+
+/* A graph records `done` when it is launched, whoever launches it, and each run has waited for the one before. */
+sw_status sw_cuda_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error) {
+    const sw_cuda *cuda = self;
+    const slot_state *slot = executable->slot->state;
+    if (cuda->flags & SW_CUDA_CALLER_ORDERS) {
+        return sw_fail(error, SW_BUSY,
+                       "a capture refers to the callable, and SW_CUDA_CALLER_ORDERS leaves no way to wait for its "
+                       "replays; destroy it first");
+    }
+    SW_TRY(sw_cuda_stream_wait(self, control, slot->done, error));
+    return sw_cuda_stream_synchronize(self, control, error);
+}

@@ -129,9 +129,6 @@ static sw_status abandon_on_device(sw_slot *slot, sw_error *error) {
 }
 
 static sw_status end(sw_slot *slot, sw_status (*end_on_device)(sw_slot *, sw_error *), sw_error *error) {
-    if (slot == NULL) {
-        return SW_OK;
-    }
     pthread_mutex_lock(&slot->lock);
     sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status = end_on_device(slot, error);
@@ -145,9 +142,16 @@ static sw_status end(sw_slot *slot, sw_status (*end_on_device)(sw_slot *, sw_err
 }
 
 sw_status sw_slot_close(sw_slot *slot, sw_error *error) {
+    if (slot == NULL) {
+        return SW_OK;
+    }
+    SW_TRY(sw_device_require(slot->memory.device, error));
     return end(slot, close_on_device, error);
 }
 
 sw_status sw_slot_abandon(sw_slot *slot, sw_error *error) {
+    if (slot == NULL || sw_device_is_inherited(slot->memory.device)) {
+        return SW_OK;
+    }
     return end(slot, abandon_on_device, error);
 }

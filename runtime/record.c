@@ -129,12 +129,11 @@ sw_status sw_record_create(sw_slot *slot, sw_plan *plan, const sw_kernel *every_
         return sw_fail_memory(error);
     }
     sw_plan_retain(plan);
-    *record = (sw_record){
-        .executable = {.slot = &slot->memory, .id = id, .generation = sw_device_next_generation(slot->memory.device)},
-        .pool = pool,
-        .plan = plan,
-        .info = sw_graph_get_info(sw_plan_graph(plan)),
-        .every_task = *every_task};
+    *record = (sw_record){.executable = {.slot = &slot->memory, .id = id, .generation = sw_next_generation()},
+                          .pool = pool,
+                          .plan = plan,
+                          .info = sw_graph_get_info(sw_plan_graph(plan)),
+                          .every_task = *every_task};
     sw_status status = fill(slot, record, error);
     if (status != SW_OK) {
         sw_error_prefix(error, "graph \"%s\"", record->info->properties.name);

@@ -94,12 +94,15 @@ sw_status sw_slot_register_callback(sw_slot *slot, sw_plan *plan, sw_kernel_call
 static sw_status remove_callable(sw_slot *slot, sw_callable callable, sw_error *error) {
     sw_record *record;
     SW_TRY(sw_slot_find(slot, callable, &record, error));
-    sw_device_collect(slot->memory.device);
-    if (record->holders > 0 && !(slot->memory.device->info.capabilities & SW_DEVICE_SKIPS_REFUSED)) {
+    sw_device *device = slot->memory.device;
+    sw_device_collect(device);
+    bool held = record->holders > 0;
+    if (held && (!(device->info.capabilities & SW_DEVICE_SKIPS_REFUSED) || device->ops.await_replays == NULL)) {
         return sw_fail(error, SW_BUSY, "a capture refers to graph \"%s\", and this device cannot skip a stale replay",
                        record->info->properties.name);
     }
     SW_TRY(sw_slot_drain(slot, error));
+    SW_TRY(held ? SW_DEVICE_CALL(device, await_replays, error, &record->executable, slot->control.handle) : SW_OK);
     SW_TRY(publish(slot, callable.id, (sw_registry_entry){0}, error));
     slot->records[callable.id] = NULL;
     record->next_retired = slot->retired;
@@ -119,17 +122,9 @@ sw_status sw_slot_unregister(sw_slot *slot, sw_callable callable, sw_error *erro
 
 /* Takes the lock unless it fails. A poisoned slot still reports. */
 static sw_status lock_and_read(sw_slot *slot, sw_registry_status *out_status, sw_error *error) {
-    if (slot == NULL) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "the slot is NULL");
-    }
-    pthread_mutex_lock(&slot->lock);
-    sw_status status = SW_INVALID_STATE;
-    if (slot->closing) {
-        sw_error_set(error, status, "the slot is partly closed; close it again");
-    } else {
-        size_t offset = offsetof(sw_registry, status);
-        status = sw_slot_copy_registry(slot, SW_COPY_TO_HOST, offset, out_status, sizeof *out_status, error);
-    }
+    SW_TRY(sw_slot_lock_to_report(slot, error));
+    sw_status status = sw_slot_copy_registry(slot, SW_COPY_TO_HOST, offsetof(sw_registry, status), out_status,
+                                             sizeof *out_status, error);
     if (status != SW_OK) {
         pthread_mutex_unlock(&slot->lock);
     }

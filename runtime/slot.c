@@ -57,7 +57,7 @@ static sw_status place_regions(sw_slot *slot, sw_error *error) {
 
     sw_registry_identity *identity = &slot->registry.identity;
     identity->fields.magic = SW_REGISTRY_MAGIC;
-    identity->fields.slot_generation = sw_device_next_generation(slot->memory.device);
+    identity->fields.slot_generation = sw_next_generation();
     identity->fields.mode = slot->mode;
     identity->fields.capacity = (sw_extents){slot->layout.heap_bytes, regions[SW_REGION_IMAGE].bytes,
                                              regions[SW_REGION_DEFINITION].bytes, regions[SW_REGION_SCHEDULER].bytes};
@@ -91,6 +91,7 @@ sw_status sw_slot_create(sw_device *device, const sw_layout *layout, const sw_st
     if (device == NULL || layout == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a slot needs a device and a layout");
     }
+    SW_TRY(sw_device_require(device, error));
     SW_TRY(sw_layout_validate(layout, error));
     if (streams != NULL) {
         sw_stream_role first = streams->caller.handle != NULL ? SW_STREAM_CALLER : SW_STREAM_CONTROL;
@@ -137,12 +138,15 @@ sw_status sw_slot_prepare_in(sw_device *device, const sw_layout *layout, const s
     return sw_slot_create(device, layout, streams, &read, SW_RUN_KERNEL, out_slot, error);
 }
 
-sw_status sw_slot_lock(sw_slot *slot, sw_error *error) {
+static inline sw_status lock(sw_slot *slot, bool even_if_poisoned, sw_error *error) {
     if (slot == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the slot is NULL");
     }
+    if (sw_device_is_inherited(slot->memory.device)) {
+        return sw_device_require(slot->memory.device, error);
+    }
     pthread_mutex_lock(&slot->lock);
-    if (!slot->closing && slot->poison.status == SW_OK) {
+    if (!slot->closing && (even_if_poisoned || slot->poison.status == SW_OK)) {
         return SW_OK;
     }
     sw_error_set(error, SW_INVALID_STATE, "the slot is %s%s",
@@ -150,6 +154,14 @@ sw_status sw_slot_lock(sw_slot *slot, sw_error *error) {
                  slot->closing ? "" : slot->poison.message);
     pthread_mutex_unlock(&slot->lock);
     return SW_INVALID_STATE;
+}
+
+sw_status sw_slot_lock(sw_slot *slot, sw_error *error) {
+    return lock(slot, false, error);
+}
+
+sw_status sw_slot_lock_to_report(sw_slot *slot, sw_error *error) {
+    return lock(slot, true, error);
 }
 
 sw_status sw_slot_check_block(const sw_slot *slot, const char *name, const void *address, uint64_t bytes,

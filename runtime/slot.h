@@ -57,8 +57,10 @@ SW_MUST_USE sw_status sw_slot_create(sw_device *device, const sw_layout *layout,
 /* Frees a slot that is not open on the device. A block that the device will not take back goes when the device does. */
 void sw_slot_discard(sw_slot *slot);
 
-/* Takes the lock, unless it fails because the slot is NULL, closing or poisoned. */
+/* Takes the lock, unless it fails because the slot is NULL, a forked parent's, closing or poisoned. */
 SW_MUST_USE sw_status sw_slot_lock(sw_slot *slot, sw_error *error);
+/* The same, but a poisoned slot still reports. */
+SW_MUST_USE sw_status sw_slot_lock_to_report(sw_slot *slot, sw_error *error);
 
 /* The rest need the lock. */
 

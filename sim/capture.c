@@ -243,8 +243,14 @@ void sw_sim_capture_leave(sw_sim_stream *stream) {
     }
 }
 
+typedef struct replay_op {
+    sw_sim *sim;
+    sw_sim_capture *capture; /* NULL once it has run; written under the lock */
+} replay_op;
+
 static void run_replay(void *data) {
-    sw_sim_capture *capture = *(sw_sim_capture **)data;
+    replay_op *replay = data;
+    sw_sim_capture *capture = replay->capture;
     pthread_mutex_lock(&capture->replaying);
     for (size_t at = 0; at < capture->ops.count;) {
         sw_sim_op *op = (sw_sim_op *)&capture->ops.items[at];
@@ -252,7 +258,28 @@ static void run_replay(void *data) {
         at += op->words;
     }
     pthread_mutex_unlock(&capture->replaying);
+    pthread_mutex_lock(&replay->sim->lock);
+    replay->capture = NULL;
+    pthread_mutex_unlock(&replay->sim->lock);
     sw_sim_capture_destroy(NULL, capture);
+}
+
+static bool replays_executable(const sw_sim_op *queued, void *executable) {
+    const sw_sim_capture *capture = queued->run == run_replay ? ((const replay_op *)(queued + 1))->capture : NULL;
+    for (size_t at = 0; capture != NULL && at < capture->ops.count;) {
+        const sw_sim_op *op = (const sw_sim_op *)&capture->ops.items[at];
+        if (sw_sim_op_executable(op) == executable) {
+            return true;
+        }
+        at += op->words;
+    }
+    return false;
+}
+
+sw_status sw_sim_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error) {
+    (void)control, (void)error;
+    sw_sim_await_ops(self, replays_executable, (void *)executable);
+    return SW_OK;
 }
 
 sw_status sw_sim_capture_replay(void *self, void *capture, void *handle, sw_error *error) {
@@ -264,7 +291,7 @@ sw_status sw_sim_capture_replay(void *self, void *capture, void *handle, sw_erro
                                   : SW_OK));
     sw_sim_capture *ended = capture;
     ended->references++;
-    return sw_sim_submit(stream, (sw_sim_op){run_replay}, &ended, sizeof ended, error);
+    return sw_sim_submit(stream, (sw_sim_op){run_replay}, &(replay_op){sim, ended}, sizeof(replay_op), error);
 }
 
 sw_status sw_sim_capture_id(void *self, void *handle, uint64_t *out_id, sw_error *error) {

@@ -48,6 +48,7 @@ static const sw_device_ops ops = {
     .admit = sw_sim_admit,
     .execute = sw_sim_execute,
     .cancel = sw_sim_cancel,
+    .await_replays = sw_sim_await_replays,
 };
 
 static uint32_t default_workers(void) {
@@ -93,5 +94,6 @@ sw_status sw_sim_create(const sw_sim_options *options, sw_device **out_device, s
 
 sw_status sw_sim_of(const sw_device *device, sw_sim **out_sim, sw_error *error) {
     *out_sim = sw_device_self(device, &ops);
-    return *out_sim != NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "the device is not a simulator");
+    return *out_sim != NULL ? sw_device_require(device, error)
+                            : sw_fail(error, SW_INVALID_ARGUMENT, "the device is not a simulator");
 }

@@ -1,18 +1,16 @@
-/* Plain C functions as kernels: a signature becomes a prepared libffi call. */
+/* Plain C functions as kernels: a signature becomes the types of a call. */
 #include <ctype.h>
-#include <ffi.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "sim/sim.h"
+#include "sim/call.h"
 
 /* A struct's members lie on the stack of a worker, and a GPU takes no more than 32 KiB either. */
 enum { DEEPEST_STRUCT = 16, MOST_PARAMETER_BYTES = 65536 };
 
 typedef struct native_kernel {
     sw_pool pool;
-    sw_sim_function *function;
-    ffi_cif interface;
+    sw_sim_caller caller;
 } native_kernel;
 
 typedef SW_VECTOR(ffi_type *) type_list;
@@ -100,24 +98,15 @@ static sw_status parse_list(parser *parse, int depth, type_list *out_types) {
     return accept_text(parse, depth > 0 ? "}" : ")") ? SW_OK : expected(parse, "a comma or a closing bracket");
 }
 
-static sw_status prepare_call(native_kernel *kernel, const char *signature, sw_error *error) {
-    parser parse = {&kernel->pool, signature, signature, error};
-    bool reports = accept_text(&parse, "int");
-    if ((!reports && !accept_text(&parse, "void")) || !accept_text(&parse, "(")) {
-        return expected(&parse, "\"void(\" or \"int(\"");
+static sw_status parse_signature(parser *parse, bool *out_reports, type_list *out_types) {
+    *out_reports = accept_text(parse, "int");
+    if ((!*out_reports && !accept_text(parse, "void")) || !accept_text(parse, "(")) {
+        return expected(parse, "\"void(\" or \"int(\"");
     }
-    type_list types = {0};
-    if (!accept_text(&parse, ")")) {
-        SW_TRY(parse_list(&parse, 0, &types));
+    if (!accept_text(parse, ")")) {
+        SW_TRY(parse_list(parse, 0, out_types));
     }
-    if (!accept_text(&parse, "") || *parse.at != '\0') {
-        return expected(&parse, "the end");
-    }
-    ffi_type *result = reports ? &ffi_type_sint : &ffi_type_void;
-    if (ffi_prep_cif(&kernel->interface, FFI_DEFAULT_ABI, (unsigned)types.count, result, types.items) != FFI_OK) {
-        return sw_fail(error, SW_UNSUPPORTED, "libffi cannot call \"%s\"", signature);
-    }
-    return SW_OK;
+    return accept_text(parse, "") && *parse->at == '\0' ? SW_OK : expected(parse, "the end");
 }
 
 static sw_param as_param(const ffi_type *type) {
@@ -136,20 +125,23 @@ static void release_kernel(void *context) {
     sw_pool_release(&((native_kernel *)context)->pool);
 }
 
-static sw_status add_native(sw_device *device, const char *name, native_kernel *native, const char *signature,
-                            sw_error *error) {
-    SW_TRY(prepare_call(native, signature, error));
+static sw_status add_native(sw_device *device, const char *name, native_kernel *native, sw_sim_function *function,
+                            const char *signature, sw_error *error) {
+    bool reports;
+    type_list types = {0};
+    SW_TRY(parse_signature(&(parser){&native->pool, signature, signature, error}, &reports, &types));
+    SW_TRY(sw_sim_caller_prepare(&native->pool, function, reports, types.items, types.count, &native->caller, error));
     sw_param *params;
-    if (!SW_NEW(&native->pool, params, native->interface.nargs)) {
+    if (!SW_NEW(&native->pool, params, types.count)) {
         return sw_fail_memory(error);
     }
-    for (unsigned i = 0; i < native->interface.nargs; i++) {
-        params[i] = as_param(native->interface.arg_types[i]);
+    for (size_t i = 0; i < types.count; i++) {
+        params[i] = as_param(types.items[i]);
     }
     sw_kernel kernel = {.struct_size = sizeof kernel,
                         .name = name,
                         .params = params,
-                        .param_count = native->interface.nargs,
+                        .param_count = (uint32_t)types.count,
                         .context = native,
                         .release = release_kernel};
     return sw_device_add_kernel(device, &kernel, error);
@@ -167,8 +159,8 @@ sw_status sw_sim_add_kernel(sw_device *device, const char *name, sw_sim_function
     if (!SW_NEW(&pool, native, 1)) {
         return sw_fail_memory(error);
     }
-    *native = (native_kernel){.pool = pool, .function = function};
-    sw_status status = add_native(device, name, native, signature, error);
+    *native = (native_kernel){.pool = pool};
+    sw_status status = add_native(device, name, native, function, signature, error);
     if (status != SW_OK) {
         sw_error_prefix(error, "kernel \"%s\"", name);
         release_kernel(native);
@@ -184,12 +176,6 @@ sw_status sw_sim_call(const sw_kernel *kernel, const sw_kernel_call *call, void 
     if (kernel->callback != NULL) {
         return kernel->callback(kernel->context, call, error);
     }
-    for (uint32_t i = 0; i < call->arg_count; i++) {
-        const sw_kernel_arg *arg = &call->args[i];
-        values[i] = sw_arg_is_buffer(arg->kind) ? (void *)&arg->address : arg->address;
-    }
-    native_kernel *native = kernel->context;
-    ffi_sarg result = 0;
-    ffi_call(&native->interface, native->function, &result, values);
-    return (int)result == 0 ? SW_OK : sw_fail(error, SW_DEVICE_ERROR, "it returned %d", (int)result);
+    int result = sw_sim_caller_call(&((native_kernel *)kernel->context)->caller, call, values);
+    return result == 0 ? SW_OK : sw_fail(error, SW_DEVICE_ERROR, "it returned %d", result);
 }

@@ -7,6 +7,7 @@
 #include "abi/scheduler.h"
 #include "base/checked.h"
 #include "base/random.h"
+#include "base/thread.h"
 
 /* Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker holds
  * ready tasks for itself only while each of the others could take SHARES times as many from the queue. */
@@ -259,7 +260,7 @@ sw_status sw_scheduler_start(sw_sim *sim, sw_pool *pool, sw_scheduler **out_sche
                                 .random = {sw_mix64(sim->options.seed)}};
     for (uint32_t i = 0; i < sim->options.workers; i++) {
         workers[i] = (worker){.scheduler = scheduler, .wake = PTHREAD_COND_INITIALIZER};
-        if (i > 0 && pthread_create(&workers[i].thread, NULL, help, &workers[i]) != 0) {
+        if (i > 0 && !sw_thread_start(&workers[i].thread, help, &workers[i])) {
             sw_scheduler_stop(scheduler);
             return sw_fail(error, SW_OUT_OF_MEMORY, "the host cannot start a thread for a worker");
         }

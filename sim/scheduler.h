@@ -2,7 +2,7 @@
 #ifndef SW_SIM_SCHEDULER_H
 #define SW_SIM_SCHEDULER_H
 
-#include "sim/sim.h"
+#include "sim/call.h"
 
 typedef struct sw_scheduler sw_scheduler;
 
@@ -14,9 +14,9 @@ typedef struct sw_sim_job {
     void **values;
 } sw_sim_job;
 
-/* The spare entries keep two workers' arguments off one cache line. */
+/* The last 16 entries keep two workers' arguments off one cache line. */
 static inline size_t sw_sim_job_stride(const sw_executable *executable) {
-    return (size_t)executable->most_args + 16;
+    return (size_t)executable->most_args + SW_SIM_EXTRA_VALUES + 16;
 }
 
 /* Starts the workers. The scheduler lies in `pool`. */

@@ -32,12 +32,13 @@ typedef struct sw_sim_stream {
     struct sw_sim *sim;
     struct sw_sim_stream *next;
     pthread_t thread;
+    enum { SW_SIM_NO_THREAD, SW_SIM_SERVING, SW_SIM_THREAD_ENDED } life;
     pthread_cond_t has_work;
     pthread_cond_t progress;
-    uint64_t *queue; /* a ring of ops; NULL in the stream that runs each op at once */
+    uint64_t *queue; /* a ring of ops; NULL without a thread, as in the stream that runs each op at once */
     uint64_t head;   /* these two count words, and never wrap, so a tail also names a point in time */
     uint64_t tail;
-    bool destroyed; /* events may still refer to it, so it is kept and used again */
+    bool destroyed; /* events may still refer to it, so it is kept, without its thread and ring, and used again */
     sw_sim_capture *_Atomic capture;
     uint32_t member; /* its index in that capture */
 } sw_sim_stream;
@@ -69,7 +70,6 @@ typedef struct sw_sim {
     sw_sim_stream *streams;
     sw_sim_capture *open_captures;
     uint64_t captures_begun;
-    bool stopping;
 } sw_sim;
 
 /* Fails unless the device is a simulator. */
@@ -102,6 +102,8 @@ void sw_sim_event_destroy(void *self, void *event);
 sw_status sw_sim_event_record(void *self, void *event_handle, void *handle, sw_error *error);
 sw_status sw_sim_event_query(void *self, void *event_handle, bool *out_complete, sw_error *error);
 void sw_sim_stop_streams(sw_sim *sim);
+/* Waits for every op that is queued, on any stream, for which `matches` answers true under the lock. Takes the lock. */
+void sw_sim_await_ops(sw_sim *sim, bool (*matches)(const sw_sim_op *op, void *context), void *context);
 
 /* capture.c */
 sw_status sw_sim_capture_begin(void *self, void *handle, sw_capture_mode mode, sw_error *error);
@@ -110,6 +112,7 @@ sw_status sw_sim_capture_replay(void *self, void *capture, void *handle, sw_erro
 void sw_sim_capture_destroy(void *self, void *capture);
 sw_status sw_sim_capture_id(void *self, void *handle, uint64_t *out_id, sw_error *error);
 sw_capture_mode sw_sim_exchange_capture_mode(void *self, sw_capture_mode mode);
+sw_status sw_sim_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error);
 /* These need the lock. Breaking a rule invalidates the capture; `what` says what was tried, as "allocate". */
 SW_MUST_USE sw_status sw_sim_capture_forbid(sw_sim_capture *capture, const char *what, sw_error *error);
 SW_MUST_USE sw_status sw_sim_check_unsafe(sw_sim *sim, const char *what, sw_error *error);
@@ -128,11 +131,13 @@ void sw_sim_unload(void *self, const sw_executable *executable);
 sw_status sw_sim_admit(void *self, const sw_launch *launch, sw_error *error);
 sw_status sw_sim_execute(void *self, const sw_launch *launch, sw_error *error);
 void sw_sim_cancel(void *self, const sw_launch *launch);
+/* The executable that the op admits, or NULL if it is another kind of op. */
+const sw_executable *sw_sim_op_executable(const sw_sim_op *op);
 
 /* kernel.c */
 /* Whether it is a callback, or was made by sw_sim_add_kernel. */
 bool sw_sim_can_call(const sw_kernel *kernel);
-/* `values` has room for a pointer to each argument. */
+/* `values` has room for the pointers of sw_sim_caller_call. */
 sw_status sw_sim_call(const sw_kernel *kernel, const sw_kernel_call *call, void **values, sw_error *error);
 
 #endif

@@ -127,6 +127,10 @@ static void run_admit(void *data) {
     }
 }
 
+const sw_executable *sw_sim_op_executable(const sw_sim_op *op) {
+    return op->run == run_admit ? ((const admit_op *)(op + 1))->executable : NULL;
+}
+
 static void discard_admit(void *data) {
     sw_executable_let_go(((const admit_op *)data)->executable);
 }

@@ -1,6 +1,7 @@
 /* A stream is a thread and a ring of ops. An event is a position in a stream's ring. */
 #include <string.h>
 
+#include "base/thread.h"
 #include "sim/sim.h"
 
 /* 1 MiB holds some thousands of launches. As on a GPU, a full queue makes the host wait. */
@@ -36,7 +37,7 @@ static void *serve(void *argument) {
     sw_sim_stream *stream = argument;
     sw_sim *sim = stream->sim;
     pthread_mutex_lock(&sim->lock);
-    while (stream->head != stream->tail || !sim->stopping) {
+    while (stream->head != stream->tail || !stream->destroyed) {
         if (stream->head == stream->tail) {
             pthread_cond_wait(&stream->has_work, &sim->lock);
             continue;
@@ -52,6 +53,8 @@ static void *serve(void *argument) {
         stream->head += op->words;
         pthread_cond_broadcast(&stream->progress);
     }
+    stream->life = SW_SIM_THREAD_ENDED;
+    pthread_cond_broadcast(&stream->progress);
     pthread_mutex_unlock(&sim->lock);
     return NULL;
 }
@@ -86,30 +89,50 @@ sw_status sw_sim_submit(sw_sim_stream *stream, sw_sim_op op, const void *data, s
     return sw_sim_unlock(stream->sim, SW_OK);
 }
 
-static sw_status start_stream(sw_sim *sim, void **out_stream, sw_error *error) {
+/* Frees the threads and rings of the destroyed streams that have run dry. Needs the lock. */
+static void reap(sw_sim *sim) {
     for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
-        if (stream->destroyed && stream->head == stream->tail && stream->capture == NULL) {
-            stream->destroyed = false;
-            *out_stream = stream;
-            return SW_OK;
+        if (stream->life == SW_SIM_THREAD_ENDED) {
+            pthread_join(stream->thread, NULL);
+            sw_pool_free(&sim->pool, stream->queue);
+            stream->queue = NULL;
+            stream->life = SW_SIM_NO_THREAD;
         }
     }
+}
+
+/* A destroyed stream with no thread, or NULL when memory runs out. */
+static sw_sim_stream *spare_stream(sw_sim *sim) {
+    reap(sim);
+    sw_sim_stream *stream = sim->streams;
+    while (stream != NULL && (stream->life != SW_SIM_NO_THREAD || stream->capture != NULL)) {
+        stream = stream->next;
+    }
+    if (stream == NULL && SW_NEW(&sim->pool, stream, 1)) {
+        *stream = (sw_sim_stream){.sim = sim,
+                                  .next = sim->streams,
+                                  .has_work = PTHREAD_COND_INITIALIZER,
+                                  .progress = PTHREAD_COND_INITIALIZER,
+                                  .destroyed = true};
+        sim->streams = stream;
+    }
+    return stream;
+}
+
+static sw_status start_stream(sw_sim *sim, void **out_stream, sw_error *error) {
+    sw_sim_stream *stream = spare_stream(sim);
     /* A vector's room is not zeroed, so the ring's pages stay untouched whatever the allocator. */
-    SW_VECTOR(uint64_t) room = {0};
-    if (!SW_RESERVE(&sim->pool, &room, sizeof(sw_sim_stream) / sizeof(uint64_t) + QUEUE_WORDS + LONGEST_OP_WORDS)) {
+    SW_VECTOR(uint64_t) ring = {0};
+    if (stream == NULL || !SW_RESERVE(&sim->pool, &ring, (size_t)QUEUE_WORDS + LONGEST_OP_WORDS)) {
         return sw_fail_memory(error);
     }
-    sw_sim_stream *stream = (sw_sim_stream *)room.items;
-    *stream = (sw_sim_stream){.sim = sim,
-                              .next = sim->streams,
-                              .has_work = PTHREAD_COND_INITIALIZER,
-                              .progress = PTHREAD_COND_INITIALIZER,
-                              .queue = (uint64_t *)(stream + 1)};
-    if (pthread_create(&stream->thread, NULL, serve, stream) != 0) {
-        sw_pool_free(&sim->pool, stream);
+    if (!sw_thread_start(&stream->thread, serve, stream)) {
+        sw_pool_free(&sim->pool, ring.items);
         return sw_fail(error, SW_OUT_OF_MEMORY, "the host cannot start a thread for a stream");
     }
-    sim->streams = stream;
+    stream->life = SW_SIM_SERVING;
+    stream->queue = ring.items;
+    stream->destroyed = false;
     *out_stream = stream;
     return SW_OK;
 }
@@ -120,6 +143,16 @@ sw_status sw_sim_stream_create(void *self, void **out_stream, sw_error *error) {
     return sw_sim_unlock(sim, start_stream(sim, out_stream, error));
 }
 
+/* Has the thread end once its ring is empty. Needs the lock. */
+static void dismiss(sw_sim_stream *stream, bool and_wait) {
+    stream->destroyed = true;
+    pthread_cond_signal(&stream->has_work);
+    /* During the wait another thread may reap the stream and use it again. */
+    while (and_wait && stream->destroyed && stream->life == SW_SIM_SERVING) {
+        pthread_cond_wait(&stream->progress, &stream->sim->lock);
+    }
+}
+
 void sw_sim_stream_destroy(void *self, void *handle) {
     sw_sim *sim = self;
     sw_sim_stream *stream = handle;
@@ -127,20 +160,32 @@ void sw_sim_stream_destroy(void *self, void *handle) {
     if (stream->capture != NULL) {
         sw_sim_capture_leave(stream);
     }
-    stream->destroyed = true;
+    dismiss(stream, stream->head == stream->tail);
+    reap(sim);
     pthread_mutex_unlock(&sim->lock);
 }
 
 void sw_sim_stop_streams(sw_sim *sim) {
     pthread_mutex_lock(&sim->lock);
-    sim->stopping = true;
     for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
-        pthread_cond_signal(&stream->has_work);
+        dismiss(stream, true);
+    }
+    reap(sim);
+    pthread_mutex_unlock(&sim->lock);
+}
+
+void sw_sim_await_ops(sw_sim *sim, bool (*matches)(const sw_sim_op *op, void *context), void *context) {
+    pthread_mutex_lock(&sim->lock);
+    for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
+        position last = {stream, 0};
+        for (uint64_t at = stream->head; at < stream->tail;) {
+            const sw_sim_op *op = (const sw_sim_op *)&stream->queue[at % QUEUE_WORDS];
+            at += op->words;
+            last.tail = matches(op, context) ? at : last.tail;
+        }
+        reach(last);
     }
     pthread_mutex_unlock(&sim->lock);
-    for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
-        pthread_join(stream->thread, NULL);
-    }
 }
 
 sw_status sw_sim_stream_synchronize(void *self, void *handle, sw_error *error) {

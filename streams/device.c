@@ -26,8 +26,8 @@ sw_status sw_device_create(const sw_device_ops *ops, void *self, const sw_device
     }
     sw_pool pool = sw_pool_make(allocator);
     sw_device *device;
-    if (!SW_NEW(&pool, device, 1) || !keep_text(&pool, &read_info.runtime) || !keep_text(&pool, &read_info.name) ||
-        !keep_text(&pool, &read_info.arch)) {
+    if (!sw_count_forks() || !SW_NEW(&pool, device, 1) || !keep_text(&pool, &read_info.runtime) ||
+        !keep_text(&pool, &read_info.name) || !keep_text(&pool, &read_info.arch)) {
         sw_pool_release(&pool);
         return sw_fail_memory(error);
     }
@@ -37,6 +37,7 @@ sw_status sw_device_create(const sw_device_ops *ops, void *self, const sw_device
                           .info = read_info,
                           .allocator = pool.allocator,
                           .references = 1,
+                          .fork_depth = sw_fork_depth,
                           .lock = PTHREAD_MUTEX_INITIALIZER,
                           .pool = pool};
     *out_device = device;
@@ -58,7 +59,7 @@ static void release_kernel(const sw_kernel *kernel) {
 }
 
 void sw_device_release(sw_device *device) {
-    if (device == NULL || atomic_fetch_sub(&device->references, 1) != 1) {
+    if (device == NULL || sw_device_is_inherited(device) || atomic_fetch_sub(&device->references, 1) != 1) {
         return;
     }
     for (size_t i = 0; i < device->kernels.count; i++) {
@@ -83,13 +84,20 @@ sw_status sw_device_open(const sw_contract *contract, sw_run_mode mode, sw_devic
     return create(context, out_device, error);
 }
 
-static sw_status require_device(const sw_device *device, sw_error *error) {
-    return device != NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "the device is NULL");
+sw_status sw_device_require(const sw_device *device, sw_error *error) {
+    if (device == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the device is NULL");
+    }
+    if (sw_device_is_inherited(device)) {
+        return sw_fail(error, SW_INVALID_STATE,
+                       "the device was made before a fork, and only the parent can use it; make a new one");
+    }
+    return SW_OK;
 }
 
 sw_status sw_device_allocate(sw_device *device, uint64_t bytes, uint64_t alignment, uint32_t flags, void **out_address,
                              sw_error *error) {
-    SW_TRY(require_device(device, error));
+    SW_TRY(sw_device_require(device, error));
     if (!sw_is_power_of_two(alignment)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "alignment %" PRIu64 " is not a power of two", alignment);
     }
@@ -107,7 +115,7 @@ sw_status sw_device_allocate(sw_device *device, uint64_t bytes, uint64_t alignme
 
 sw_status sw_device_free(sw_device *device, void *address, sw_error *error) {
     if (address != NULL) {
-        SW_TRY(require_device(device, error));
+        SW_TRY(sw_device_require(device, error));
         SW_TRY(SW_DEVICE_CALL(device, free, error, address));
         device->live_allocations--;
     }
@@ -116,7 +124,7 @@ sw_status sw_device_free(sw_device *device, void *address, sw_error *error) {
 
 sw_status sw_device_copy(sw_device *device, sw_copy_direction direction, void *to, const void *from, uint64_t bytes,
                          sw_error *error) {
-    SW_TRY(require_device(device, error));
+    SW_TRY(sw_device_require(device, error));
     if ((uint32_t)direction > SW_COPY_TO_HOST || (bytes > 0 && (to == NULL || from == NULL))) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a copy needs a direction and two addresses");
     }

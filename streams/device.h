@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/table.h"
 #include "slotwise/backend.h"
+#include "streams/process.h"
 
 struct sw_device {
     sw_device_ops ops;
@@ -16,7 +17,7 @@ struct sw_device {
     sw_device_info info;
     sw_allocator allocator;
     atomic_uint references;
-    atomic_uint_fast64_t generations;
+    uint32_t fork_depth; /* of the process that made it */
 
     atomic_uint_fast64_t allocations, allocated_bytes, live_allocations, live_streams, live_events, injected_faults;
     atomic_uint_fast64_t calls_until_fault;
@@ -28,6 +29,11 @@ struct sw_device {
     sw_table kernel_names;
     const sw_kernel *fallback;
 };
+
+/* Whether it came through a fork, which leaves its threads behind and its locks as they were. Ask before any lock. */
+static inline bool sw_device_is_inherited(const sw_device *device) {
+    return device->fork_depth != sw_fork_depth;
+}
 
 /* Counts one call towards the injected fault, and fails if it is that call. */
 sw_status sw_device_count_down(sw_device *device, const char *call, sw_error *error);
@@ -51,11 +57,6 @@ static inline void sw_device_collect(sw_device *device) {
 /* Sets this thread's mode, and answers the former one. */
 static inline sw_capture_mode sw_device_exchange_mode(sw_device *device, sw_capture_mode mode) {
     return device->ops.exchange_capture_mode(device->self, mode);
-}
-
-/* Never 0, and never the same twice on one device. */
-static inline uint64_t sw_device_next_generation(sw_device *device) {
-    return atomic_fetch_add(&device->generations, 1) + 1;
 }
 
 #endif

@@ -49,6 +49,7 @@ sw_status sw_device_add_kernel(sw_device *device, const sw_kernel *kernel, sw_er
             return sw_fail(error, SW_INVALID_ARGUMENT, "the kernel's params[%u] has no kind", i);
         }
     }
+    SW_TRY(sw_device_require(device, error));
     pthread_mutex_lock(&device->lock);
     sw_status status = add_kernel(device, &read, error);
     pthread_mutex_unlock(&device->lock);
@@ -56,6 +57,9 @@ sw_status sw_device_add_kernel(sw_device *device, const sw_kernel *kernel, sw_er
 }
 
 const sw_kernel *sw_device_find_kernel(sw_device *device, const char *name) {
+    if (sw_device_is_inherited(device)) {
+        return NULL;
+    }
     pthread_mutex_lock(&device->lock);
     uint32_t index = name != NULL ? sw_table_find_name(&device->kernel_names, name) : SW_NONE;
     const sw_kernel *kernel = index != SW_NONE ? device->kernels.items[index] : device->fallback;
@@ -64,6 +68,9 @@ const sw_kernel *sw_device_find_kernel(sw_device *device, const char *name) {
 }
 
 const sw_kernel *sw_device_kernel(sw_device *device, uint32_t index) {
+    if (sw_device_is_inherited(device)) {
+        return NULL;
+    }
     pthread_mutex_lock(&device->lock);
     const sw_kernel *kernel = index < device->kernels.count ? device->kernels.items[index] : NULL;
     pthread_mutex_unlock(&device->lock);

@@ -5,7 +5,11 @@ static sw_status require(const sw_device *device, const void *handle, const char
     if (device == NULL || handle == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the %s is NULL", what);
     }
-    return SW_OK;
+    return sw_device_is_inherited(device) ? sw_device_require(device, error) : SW_OK;
+}
+
+static bool can_destroy(const sw_device *device, const void *handle) {
+    return handle != NULL && !sw_device_is_inherited(device);
 }
 
 static sw_status require_stream(sw_stream stream, sw_error *error) {
@@ -23,7 +27,7 @@ static sw_status require_beside(sw_stream stream, const sw_device *device, const
 }
 
 sw_status sw_stream_create(sw_device *device, sw_stream_role role, sw_stream *out_stream, sw_error *error) {
-    SW_TRY(require(device, device, "device", error));
+    SW_TRY(sw_device_require(device, error));
     if ((uint32_t)role > SW_STREAM_COMPUTE) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "%u is no stream role", (uint32_t)role);
     }
@@ -35,7 +39,7 @@ sw_status sw_stream_create(sw_device *device, sw_stream_role role, sw_stream *ou
 }
 
 void sw_stream_destroy(sw_stream stream) {
-    if (stream.handle != NULL) {
+    if (can_destroy(stream.device, stream.handle)) {
         stream.device->ops.stream_destroy(stream.device->self, stream.handle);
         stream.device->live_streams--;
     }
@@ -58,7 +62,7 @@ sw_status sw_stream_copy(sw_stream stream, void *to, const void *from, uint64_t 
 }
 
 sw_status sw_event_create(sw_device *device, sw_event *out_event, sw_error *error) {
-    SW_TRY(require(device, device, "device", error));
+    SW_TRY(sw_device_require(device, error));
     sw_event event = {.device = device};
     SW_TRY(SW_DEVICE_CALL(device, event_create, error, &event.handle));
     device->live_events++;
@@ -67,7 +71,7 @@ sw_status sw_event_create(sw_device *device, sw_event *out_event, sw_error *erro
 }
 
 void sw_event_destroy(sw_event event) {
-    if (event.handle != NULL) {
+    if (can_destroy(event.device, event.handle)) {
         event.device->ops.event_destroy(event.device->self, event.handle);
         event.device->live_events--;
     }
@@ -110,7 +114,7 @@ sw_status sw_capture_replay(sw_capture capture, sw_stream stream, sw_error *erro
 }
 
 void sw_capture_destroy(sw_capture capture) {
-    if (capture.handle != NULL) {
+    if (can_destroy(capture.device, capture.handle)) {
         capture.device->ops.capture_destroy(capture.device->self, capture.handle);
     }
 }

@@ -3,6 +3,7 @@
 
 #include "admission/code/reader.h"
 #include "admission/code/unpack.h"
+#include "base/thread.h"
 #include "slotwise/limits.h"
 
 enum {
@@ -169,7 +170,7 @@ sw_status sw_binary_read(sw_binary *binary, sw_error *error) {
     }
     /* A thread that cannot start leaves its share to the others. */
     size_t started = 1;
-    while (started < wanted && pthread_create(&workers[started].thread, NULL, run_worker, &workers[started]) == 0) {
+    while (started < wanted && sw_thread_start(&workers[started].thread, run_worker, &workers[started])) {
         started++;
     }
     run_worker(&workers[0]);

@@ -124,6 +124,9 @@ typedef struct sw_device_ops {
     /* Lets go of what destroyed captures hold, if their replays have ended. Slots call it before they ask whether an
      * executable is held. May be NULL. */
     void (*collect)(void *self);
+    /* With SW_DEVICE_SKIPS_REFUSED: waits for the replays of a held executable that are queued on any stream, before it
+     * is unregistered. `control` is the slot's, and idle. A device that cannot answers SW_BUSY, or leaves this NULL. */
+    sw_status (*await_replays)(void *self, const sw_executable *executable, void *control, sw_error *error);
 } sw_device_ops;
 
 /* Copies `ops` and `info`. On success the device owns `self`. Slots take their host memory from `allocator`. */
@@ -132,6 +135,10 @@ SW_API SW_MUST_USE sw_status sw_device_create(const sw_device_ops *ops, void *se
 
 /* The device's `self` if it was made from that table, or else NULL. */
 SW_API void *sw_device_self(const sw_device *device, const sw_device_ops *ops);
+
+/* For a device's own public calls, before they take a lock. Fails with SW_INVALID_STATE in a process that has the
+ * device through a fork, and with SW_INVALID_ARGUMENT if it is NULL. */
+SW_API SW_MUST_USE sw_status sw_device_require(const sw_device *device, sw_error *error);
 
 SW_END_DECLS
 

@@ -1,74 +1,6 @@
 #include "onnx/evaluate/blas.h"
 
-#include <dlfcn.h>
-#include <pthread.h>
-#include <stdatomic.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
-
-#define LIBRARY "libopenblas.so.0"
-
-/* From the CBLAS standard. */
-enum { ROW_MAJOR = 101, AS_STORED = 111, TRANSPOSED = 112 };
-typedef void sgemm_function(int layout, int turn_a, int turn_b, int rows, int columns, int depth, float alpha,
-                            const float *a, int a_stride, const float *b, int b_stride, float beta, float *c,
-                            int c_stride);
-
-/* OpenBLAS maps a packing buffer of this size for each product that is under way, and keeps it. If it cannot, it tries
- * for ever. A product of small matrices may take none. */
-enum { BUFFER_MIB = 129, BUFFERED_SIDE = 128 };
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static atomic_bool loaded; /* after which the next two do not change */
-static sgemm_function *sgemm;
-static bool one_buffer; /* memory is limited, so products take turns under the lock */
-
-static bool memory_is_limited(void) {
-    struct rlimit space;
-    struct rlimit data;
-    return getrlimit(RLIMIT_AS, &space) == 0 && getrlimit(RLIMIT_DATA, &data) == 0 &&
-           (space.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY);
-}
-
-static sw_status require_room(sw_error *error) {
-    size_t bytes = (size_t)BUFFER_MIB << 20;
-    void *room = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED) {
-        return sw_fail(error, SW_OUT_OF_MEMORY, "out of host memory: OpenBLAS needs %d MiB of address space",
-                       BUFFER_MIB);
-    }
-    (void)munmap(room, bytes);
-    return SW_OK;
-}
-
-/* Has OpenBLAS map its buffer now, while a failure can still be reported. */
-static sw_status reserve_buffer(sw_error *error) {
-    enum { N = BUFFERED_SIDE };
-    static float zeros[2][N * N];
-    SW_TRY(require_room(error));
-    sgemm(ROW_MAJOR, AS_STORED, AS_STORED, N, N, N, 1, zeros[0], N, zeros[0], N, 0, zeros[1], N);
-    return SW_OK;
-}
-
-static sw_status load(sw_error *error) {
-    one_buffer = memory_is_limited();
-    SW_TRY(one_buffer ? require_room(error) : SW_OK);
-    void *library = dlopen(LIBRARY, RTLD_NOW | RTLD_LOCAL);
-    void *set_threads_symbol = library != NULL ? dlsym(library, "openblas_set_num_threads") : NULL;
-    void *sgemm_symbol = set_threads_symbol != NULL ? dlsym(library, "cblas_sgemm") : NULL;
-    if (sgemm_symbol == NULL) {
-        return sw_fail(error, SW_UNAVAILABLE, "it needs OpenBLAS, and " LIBRARY " cannot be loaded: %s", dlerror());
-    }
-    void (*set_threads)(int count);
-    memcpy(&set_threads, &set_threads_symbol, sizeof set_threads);
-    memcpy(&sgemm, &sgemm_symbol, sizeof sgemm);
-    /* A device's workers already run tasks side by side, and a product that is split over threads rounds differently.
-     */
-    set_threads(1);
-    SW_TRY(one_buffer ? reserve_buffer(error) : SW_OK);
-    loaded = true;
-    return SW_OK;
-}
+#include "onnx/evaluate/openblas.h"
 
 sw_status sw_onnx_require_blas(const onnx_call *call, sw_error *error) {
     for (uint32_t i = 0; i < tensor_count(call); i++) {
@@ -76,25 +8,7 @@ sw_status sw_onnx_require_blas(const onnx_call *call, sw_error *error) {
             return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed on a tensor of 2^31 elements or more");
         }
     }
-    if (loaded) {
-        return SW_OK;
-    }
-    pthread_mutex_lock(&lock);
-    sw_status status = loaded ? SW_OK : load(error);
-    pthread_mutex_unlock(&lock);
-    return status;
-}
-
-static void call_blas(onnx_product product) {
-    if (one_buffer) {
-        pthread_mutex_lock(&lock);
-    }
-    sgemm(ROW_MAJOR, product.a.turned ? TRANSPOSED : AS_STORED, product.b.turned ? TRANSPOSED : AS_STORED,
-          (int)product.rows, (int)product.columns, (int)product.depth, product.alpha, product.a.data,
-          (int)product.a.stride, product.b.data, (int)product.b.stride, product.beta, product.c, (int)product.c_stride);
-    if (one_buffer) {
-        pthread_mutex_unlock(&lock);
-    }
+    return sw_openblas_load(error);
 }
 
 static float dot(const float *a, const float *b, int64_t count) {
@@ -137,7 +51,7 @@ static void add_row_product(onnx_product product) {
 void sw_onnx_multiply(onnx_product product) {
     bool one_row = product.rows == 1 && !product.a.turned;
     if (!one_row && product.depth > 0 && product.rows > 0 && product.columns > 0) {
-        call_blas(product);
+        sw_openblas_multiply(&product);
         return;
     }
     /* BLAS prints a complaint about the strides of an empty matrix. */

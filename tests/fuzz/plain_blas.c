@@ -3,9 +3,14 @@
 
 enum { TRANSPOSED = 112 };
 
+int openblas_get_num_threads(void);
 void openblas_set_num_threads(int count);
 void cblas_sgemm(int layout, int turn_a, int turn_b, int rows, int columns, int depth, float alpha, const float *a,
                  int a_stride, const float *b, int b_stride, float beta, float *c, int c_stride);
+
+int openblas_get_num_threads(void) {
+    return 1;
+}
 
 void openblas_set_num_threads(int count) {
     (void)count;
