@@ -1,7 +1,7 @@
 add_library(bench_slot STATIC slot_bench.c)
 target_link_libraries(bench_slot PUBLIC slotwise::sim)
 
-add_executable(bench_launch launch.c)
+add_executable(bench_launch launch.c launch_buffers.c)
 target_link_libraries(bench_launch PRIVATE bench_slot Threads::Threads)
 set_target_properties(bench_launch PROPERTIES OUTPUT_NAME launch)
 

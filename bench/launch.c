@@ -1,10 +1,15 @@
 /* The host's cost of a launch, beside the bare stream operations that it queues.
  *
  * The caller's stream is held at a gate while a burst is queued, so no thread is woken and no task competes for the
- * processor. Either would add the same to both sides, and hide the difference. */
+ * processor. Either would add the same to both sides, and hide the difference.
+ *
+ *     launch [ROW]     with a row of the second table, from 0, it runs only that one, so that a profiler can count it
+ */
 #include <semaphore.h>
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "bench/launch_buffers.h"
 #include "bench/slot_bench.h"
 
 enum { ROUNDS = 31, WARM_UP = 20, BURST = 100, HAND_OVERS = 4, SMALL = 10, LARGE = 100000 };
@@ -18,6 +23,7 @@ typedef struct subject {
     sw_stream control; /* these three are for the bare operations */
     sw_stream compute;
     sw_event events[HAND_OVERS];
+    bench_buffers *buffers; /* for a launch of many */
     double nanoseconds[ROUNDS];
 } subject;
 
@@ -41,6 +47,10 @@ static void enqueue_bare(const subject *self) {
 
 static void enqueue_launch(const subject *self) {
     bench_launch(&self->bench, self->bench.callable);
+}
+
+static void enqueue_buffers(const subject *self) {
+    bench_buffers_launch(self->buffers, &self->bench);
 }
 
 static void wait_at(void *gate) {
@@ -77,7 +87,30 @@ static void make_bare(subject *bare) {
     }
 }
 
-int main(void) {
+static const bench_buffer_case buffer_cases[] = {
+    {2, 0, BENCH_SAME},           {2, 100000, BENCH_SAME},     {2, 100000, BENCH_SHUFFLED}, {2, 1000, BENCH_SCATTERED},
+    {2, 100000, BENCH_SCATTERED}, {16, 1000, BENCH_SAME},      {16, 1000, BENCH_SHUFFLED},  {16, 1000, BENCH_SCATTERED},
+    {256, 1000, BENCH_SAME},      {256, 1000, BENCH_SHUFFLED}, {256, 1000, BENCH_SCATTERED}};
+enum { BUFFER_CASES = sizeof buffer_cases / sizeof buffer_cases[0] };
+
+static void time_buffers(bench_buffer_case chosen) {
+    static const char *const moves[] = {"the same", "shuffled", "scattered"};
+    subject self = {.enqueue = enqueue_buffers};
+    self.buffers = bench_buffers_open(chosen, &self.bench);
+    for (int round = 0; round < ROUNDS; round++) {
+        self.nanoseconds[round] = time_burst(&self);
+    }
+    printf("| %u | %u | %s | %.0f |\n", chosen.tensors, chosen.bindings, moves[chosen.movement],
+           bench_best(self.nanoseconds, ROUNDS));
+    bench_close(&self.bench);
+    free(self.buffers);
+}
+
+int main(int argc, char **argv) {
+    if (argc > 1) {
+        time_buffers(buffer_cases[strtoul(argv[1], NULL, 10) % BUFFER_CASES]);
+        return 0;
+    }
     subject subjects[] = {{"bare stream operations", bench_open(1, 0, bench_chain), enqueue_bare},
                           {"launch of 10 tasks", bench_open(1, SMALL, bench_chain), enqueue_launch},
                           {"launch of 100,000 tasks", bench_open(1, LARGE, bench_chain), enqueue_launch}};
@@ -93,6 +126,10 @@ int main(void) {
         costs[i] = bench_best(subjects[i].nanoseconds, ROUNDS);
         printf("| %s | %.0f | %.2f |\n", subjects[i].name, costs[i], costs[i] / costs[0]);
         bench_close(&subjects[i].bench);
+    }
+    printf("\n| buffers | bindings | addresses | host CPU, ns |\n|---|---|---|---|\n");
+    for (int i = 0; i < BUFFER_CASES; i++) {
+        time_buffers(buffer_cases[i]);
     }
     bool flat = costs[2] <= costs[1] * MOST_LARGE_OVER_SMALL;
     bool cheap = costs[1] <= costs[0] * MOST_OVER_BARE && costs[2] <= costs[0] * MOST_OVER_BARE;

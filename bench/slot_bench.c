@@ -41,13 +41,14 @@ static void add_task(sw_builder *builder, uint32_t index, bench_shape *shape) {
     bench_must(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &bench_error));
 }
 
-static sw_plan *make_plan(const sw_tensor *tensors, uint32_t task_count, bench_shape *shape) {
+sw_plan *bench_plan(const sw_tensor *tensors, uint32_t tensor_count, uint32_t task_count, bench_shape *shape) {
     sw_builder *builder;
     sw_graph *graph;
     sw_plan *plan;
     bench_must(sw_builder_create(NULL, &builder, &bench_error));
-    for (int i = 0; i < BENCH_TENSORS; i++) {
-        sw_buffer buffer = {sizeof buffer, i == 0 ? SW_BUFFER_INPUT : SW_BUFFER_OUTPUT, tensors[i].name, TENSOR_BYTES};
+    for (uint32_t i = 0; i < tensor_count; i++) {
+        sw_buffer buffer = {sizeof buffer, i % 2 == 0 ? SW_BUFFER_INPUT : SW_BUFFER_OUTPUT, tensors[i].name,
+                            tensors[i].bytes};
         bench_must(sw_builder_add_buffer(builder, SW_TOP_LEVEL, &buffer, NULL, &bench_error));
     }
     for (uint32_t index = 0; index < task_count; index++) {
@@ -62,7 +63,7 @@ static sw_plan *make_plan(const sw_tensor *tensors, uint32_t task_count, bench_s
 
 bench_slot bench_open(uint32_t workers, uint32_t task_count, bench_shape *shape) {
     bench_slot bench = {.tensors = {{"input", NULL, TENSOR_BYTES}, {"output", NULL, TENSOR_BYTES}}};
-    sw_plan *plan = make_plan(bench.tensors, task_count, shape);
+    sw_plan *plan = bench_plan(bench.tensors, BENCH_TENSORS, task_count, shape);
     sw_sizes sizes;
     sw_layout layout;
     bench_must(sw_plan_sizes(plan, &sizes));

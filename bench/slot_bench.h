@@ -28,6 +28,9 @@ void bench_must(sw_status status);
 uint32_t bench_chain(uint32_t task, uint32_t out_predecessors[BENCH_PREDECESSORS]);
 void bench_empty(void);
 
+/* Its buffers are inputs and outputs in turn. */
+sw_plan *bench_plan(const sw_tensor *tensors, uint32_t tensor_count, uint32_t task_count, bench_shape *shape);
+
 bench_slot bench_open(uint32_t workers, uint32_t task_count, bench_shape *shape);
 void bench_close(bench_slot *bench);
 /* With an input and an output, by name. */

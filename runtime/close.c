@@ -73,17 +73,24 @@ static sw_status free_block(sw_slot *slot, void **address, sw_error *error) {
     return SW_OK;
 }
 
-void sw_slot_discard(sw_slot *slot) {
-    sw_device *device = slot->memory.device;
-    (void)free_block(slot, &slot->arena, NULL);
-    (void)free_block(slot, &slot->memory.heap, NULL);
+static void destroy_streams(sw_slot *slot) {
     for (int i = 0; i < SW_CHAIN_EVENTS; i++) {
         sw_event_destroy(slot->events[i]);
+        slot->events[i] = (sw_event){0};
     }
     if (slot->owns_streams) {
         sw_stream_destroy(slot->control);
         sw_stream_destroy(slot->compute);
+        slot->owns_streams = false;
     }
+}
+
+void sw_slot_discard(sw_slot *slot) {
+    sw_device *device = slot->memory.device;
+    (void)free_block(slot, &slot->arena, NULL);
+    (void)free_block(slot, &slot->memory.heap, NULL);
+    destroy_streams(slot);
+    sw_incidents_free(&slot->incidents);
     pthread_mutex_destroy(&slot->lock);
     sw_pool_release(&slot->pool);
     sw_device_release(device);
@@ -93,10 +100,14 @@ static sw_status close_on_device(sw_slot *slot, sw_error *error) {
     SW_TRY(check_not_held(slot, error));
     if (slot->opened) {
         SW_TRY(sw_slot_drain(slot, error));
+        SW_TRY(sw_slot_read_status(slot, error));
         unload(slot);
     }
     SW_TRY(free_block(slot, &slot->arena, error));
-    return free_block(slot, &slot->memory.heap, error);
+    SW_TRY(free_block(slot, &slot->memory.heap, error));
+    destroy_streams(slot);
+    /* Last, so that a caller who does not close again loses only host memory. */
+    return sw_slot_tell_unheard(slot, error);
 }
 
 /* An injected fault stops no work, so it must not stop this wait either. */

@@ -15,12 +15,12 @@ static bool has_value(const value_set *set, uint32_t index) {
 
 static const char *value_name(const sw_record *record, uint32_t index) {
     uint32_t tensor_count = record->executable.tensor_count;
-    return index < tensor_count ? record->tensors[index]->name : record->info->scalars[index - tensor_count].name;
+    return index < tensor_count ? record->payload[index].name : record->info->scalars[index - tensor_count].name;
 }
 
 /* Finds the place in the payload of a tensor or scalar, and marks it as given. */
-static sw_status claim(const sw_record *record, bool scalar, const char *name, uint32_t position, value_set *given,
-                       uint32_t *out_index, sw_error *error) {
+static inline sw_status claim(const sw_record *record, bool scalar, const char *name, uint32_t position,
+                              value_set *given, uint32_t *out_index, sw_error *error) {
     const char *what = scalar ? "scalar" : "unbound buffer";
     uint32_t count = scalar ? record->info->scalar_count : record->executable.tensor_count;
     const sw_table *names = scalar ? &record->scalar_names : &record->tensor_names;
@@ -41,7 +41,7 @@ static sw_status claim(const sw_record *record, bool scalar, const char *name, u
     return SW_OK;
 }
 
-static sw_status pack_values(const sw_slot *slot, const sw_record *record, const sw_launch_args *args, uint64_t *values,
+static sw_status pack_values(const sw_slot *slot, sw_record *record, const sw_launch_args *args, uint64_t *values,
                              sw_error *error) {
     value_set given = {{0}};
     uint32_t index;
@@ -49,12 +49,11 @@ static sw_status pack_values(const sw_slot *slot, const sw_record *record, const
     for (uint32_t i = 0; i < args->tensor_count; i++) {
         const sw_tensor *tensor = &args->tensors[i];
         SW_TRY(claim(record, false, tensor->name, i, &given, &index, error));
-        const sw_buffer *buffer = record->tensors[index];
+        const sw_payload_buffer *buffer = &record->payload[index];
         if (tensor->bytes < buffer->bytes) {
             return sw_fail(error, SW_INVALID_ARGUMENT, "buffer \"%s\" needs %" PRIu64 " bytes, but is given %" PRIu64,
                            buffer->name, buffer->bytes, tensor->bytes);
         }
-        SW_TRY(sw_slot_check_block(slot, buffer->name, tensor->address, buffer->bytes, error));
         values[index] = (uintptr_t)tensor->address;
     }
     for (uint32_t i = 0; i < args->scalar_count; i++) {
@@ -64,7 +63,7 @@ static sw_status pack_values(const sw_slot *slot, const sw_record *record, const
                sw_arg_literal_bytes(record->executable.scalar_types[index - tensor_count]));
     }
     if (args->tensor_count == tensor_count && args->scalar_count == record->info->scalar_count) {
-        return SW_OK;
+        return sw_record_check_addresses(slot, record, values, error);
     }
     for (index = 0; has_value(&given, index);) {
         index++;
@@ -73,7 +72,7 @@ static sw_status pack_values(const sw_slot *slot, const sw_record *record, const
                    index < tensor_count ? "unbound buffer" : "scalar", value_name(record, index));
 }
 
-static sw_status pack(const sw_slot *slot, const sw_record *record, const sw_launch_args *args, sw_packet *packet,
+static sw_status pack(const sw_slot *slot, sw_record *record, const sw_launch_args *args, sw_packet *packet,
                       size_t *out_bytes, sw_error *error) {
     sw_launch_args read;
     if (args != NULL && args->struct_size == sizeof read) {
@@ -122,7 +121,8 @@ static sw_status begin_launch(const sw_slot *slot, const sw_record *record, sw_s
     *out_launch = (sw_launch){.executable = &record->executable,
                               .captured = callers != 0,
                               .control = slot->control,
-                              .compute = slot->compute};
+                              .compute = slot->compute,
+                              .origin = sw_origin_of(caller.handle)};
     return status;
 }
 
@@ -178,6 +178,11 @@ static sw_status submit_locked(sw_slot *slot, sw_callable callable, const sw_pac
     launch.doomed = refusal != SW_REFUSAL_NONE;
     if (launch.doomed && !(launch.captured && (slot->memory.device->info.capabilities & SW_DEVICE_SKIPS_REFUSED))) {
         return sw_fail(error, sw_refusal_status(refusal), "the packet is refused: %s", sw_refusal_text(refusal));
+    }
+    /* The packet may have been made elsewhere, or before a later binding. */
+    if (!launch.doomed && sw_record_check_addresses(slot, record, packet->fields.values, error) != SW_OK) {
+        sw_error_prefix(error, "graph \"%s\"", record->info->properties.name);
+        return SW_INVALID_ARGUMENT;
     }
     return enqueue(slot, caller, &launch, packet, bytes, error);
 }

@@ -1,4 +1,5 @@
 /* Turns a plan into what a device executes. */
+#include "base/checked.h"
 #include "runtime/slot.h"
 
 /* Says which task would be the first to run off the end of the heap, if one would. */
@@ -46,8 +47,36 @@ static sw_status seal_regions(sw_record *record, const sw_sizes *sizes, sw_error
                            error);
 }
 
-static sw_status add_to_payload(sw_record *record, const sw_buffer *buffer, sw_external *out_external,
-                                sw_error *error) {
+static sw_status list_uses(const sw_slot *slot, sw_record *record, sw_error *error) {
+    const sw_graph *graph = sw_plan_graph(record->plan);
+    const sw_graph_info *info = record->info;
+    bool *written;
+    if (!SW_NEW(&record->pool, record->uses, info->external_count) ||
+        !SW_NEW(&record->pool, written, info->buffer_count)) {
+        return sw_fail_memory(error);
+    }
+    for (uint32_t index = 0; index < info->task_count; index++) {
+        const sw_task *task = sw_graph_task(graph, index);
+        for (uint32_t i = 0; i < task->arg_count; i++) {
+            if (task->args[i].kind == SW_ARG_OUT || task->args[i].kind == SW_ARG_INOUT) {
+                written[task->args[i].index] = true;
+            }
+        }
+    }
+    for (uint32_t i = 0; i < info->external_count; i++) {
+        const sw_buffer *buffer = sw_graph_buffer(graph, info->externals[i]);
+        record->uses[i] = (sw_use){.buffer = buffer,
+                                   .graph_name = info->properties.name,
+                                   .generation = record->executable.generation,
+                                   .written = written[info->externals[i]] || buffer->kind == SW_BUFFER_OUTPUT,
+                                   .binding = sw_table_find_name(&slot->bindings.names, buffer->name)};
+    }
+    sw_pool_free(&record->pool, written);
+    return SW_OK;
+}
+
+static sw_status add_to_payload(sw_record *record, const sw_use *use, sw_external *out_external, sw_error *error) {
+    const sw_buffer *buffer = use->buffer;
     uint32_t index = record->executable.tensor_count;
     if (index + record->info->scalar_count >= SW_MAX_PAYLOAD_VALUES) {
         return sw_fail(error, SW_LIMIT_EXCEEDED,
@@ -58,7 +87,11 @@ static sw_status add_to_payload(sw_record *record, const sw_buffer *buffer, sw_e
     if (sw_table_add_name(&record->pool, &record->tensor_names, buffer->name, index) == SW_NONE) {
         return sw_fail_memory(error);
     }
-    record->tensors[record->executable.tensor_count++] = buffer;
+    record->payload[record->executable.tensor_count++] =
+        (sw_payload_buffer){buffer->name, buffer->bytes, use->written, .use = use};
+    if (buffer->bytes > 0) {
+        record->order[record->ordered_count++] = (uint16_t)index;
+    }
     *out_external = (sw_external){.tensor = index};
     return SW_OK;
 }
@@ -67,18 +100,18 @@ static sw_status resolve_externals(const sw_slot *slot, sw_record *record, sw_er
     const sw_graph_info *info = record->info;
     sw_external *externals;
     if (!SW_NEW(&record->pool, externals, info->external_count) ||
-        !SW_NEW(&record->pool, record->tensors, SW_MAX_PAYLOAD_VALUES)) {
+        !SW_NEW(&record->pool, record->payload, SW_MIN(info->external_count, SW_MAX_PAYLOAD_VALUES))) {
         return sw_fail_memory(error);
     }
     record->executable.externals = externals;
     for (uint32_t i = 0; i < info->external_count; i++) {
-        const sw_buffer *buffer = sw_graph_buffer(sw_plan_graph(record->plan), info->externals[i]);
-        uint32_t bound = sw_table_find_name(&slot->binding_names, buffer->name);
-        if (bound == SW_NONE) {
-            SW_TRY(add_to_payload(record, buffer, &externals[i], error));
+        const sw_use *use = &record->uses[i];
+        const sw_buffer *buffer = use->buffer;
+        if (use->binding == SW_NONE) {
+            SW_TRY(add_to_payload(record, use, &externals[i], error));
             continue;
         }
-        const sw_binding *binding = &slot->bindings.items[bound];
+        const sw_binding *binding = &slot->bindings.all.items[use->binding];
         if (binding->bytes < buffer->bytes) {
             return sw_fail(error, SW_CAPACITY_EXCEEDED,
                            "buffer \"%s\" needs %" PRIu64 " bytes, but is bound to %" PRIu64, buffer->name,
@@ -104,12 +137,13 @@ static sw_status index_scalars(sw_record *record, sw_error *error) {
     return SW_OK;
 }
 
-static sw_status fill(const sw_slot *slot, sw_record *record, sw_error *error) {
+static sw_status fill(sw_slot *slot, sw_record *record, sw_error *error) {
     sw_device *device = slot->memory.device;
     sw_sizes sizes;
     SW_TRY(sw_plan_sizes(record->plan, &sizes));
     SW_TRY(sw_capabilities_validate(&record->info->properties.capabilities, slot->mode, error));
     SW_TRY(check_fit(slot, record->plan, &sizes, error));
+    SW_TRY(list_uses(slot, record, error));
     SW_TRY(resolve_externals(slot, record, error));
     SW_TRY(index_scalars(record, error));
     SW_TRY(seal_regions(record, &sizes, error));
@@ -118,7 +152,7 @@ static sw_status fill(const sw_slot *slot, sw_record *record, sw_error *error) {
         SW_TRY(SW_DEVICE_CALL(device, load, error, &record->executable, &record->executable.state));
     }
     record->loaded = true;
-    return SW_OK;
+    return sw_bindings_attach(&slot->bindings, record->uses, record->info->external_count, error);
 }
 
 sw_status sw_record_create(sw_slot *slot, sw_plan *plan, const sw_kernel *every_task, int32_t id,

@@ -1,4 +1,4 @@
-/* The host's side of the registry: callables come and go, and the device's status is read. */
+/* The host's side of the registry: callables come and go. */
 #include "runtime/slot.h"
 
 sw_status sw_slot_find(const sw_slot *slot, sw_callable callable, sw_record **out_record, sw_error *error) {
@@ -59,6 +59,7 @@ static sw_status add_callable(sw_slot *slot, sw_plan *plan, const sw_kernel *eve
     entry.fields.seal = sw_checksum(entry.words, SW_SEALED_WORDS);
     sw_status status = publish(slot, id, entry, error);
     if (status != SW_OK) {
+        sw_bindings_detach(&slot->bindings, record->uses, record->info->external_count);
         sw_record_destroy(record);
         return status;
     }
@@ -105,6 +106,7 @@ static sw_status remove_callable(sw_slot *slot, sw_callable callable, sw_error *
     SW_TRY(held ? SW_DEVICE_CALL(device, await_replays, error, &record->executable, slot->control.handle) : SW_OK);
     SW_TRY(publish(slot, callable.id, (sw_registry_entry){0}, error));
     slot->records[callable.id] = NULL;
+    sw_bindings_detach(&slot->bindings, record->uses, record->info->external_count);
     record->next_retired = slot->retired;
     slot->retired = record;
     free_retired(slot);
@@ -116,74 +118,6 @@ sw_status sw_slot_unregister(sw_slot *slot, sw_callable callable, sw_error *erro
     sw_capture_mode former = sw_device_exchange_mode(slot->memory.device, SW_CAPTURE_RELAXED);
     sw_status status = remove_callable(slot, callable, error);
     sw_device_exchange_mode(slot->memory.device, former);
-    pthread_mutex_unlock(&slot->lock);
-    return status;
-}
-
-/* Takes the lock unless it fails. A poisoned slot still reports. */
-static sw_status lock_and_read(sw_slot *slot, sw_registry_status *out_status, sw_error *error) {
-    SW_TRY(sw_slot_lock_to_report(slot, error));
-    sw_status status = sw_slot_copy_registry(slot, SW_COPY_TO_HOST, offsetof(sw_registry, status), out_status,
-                                             sizeof *out_status, error);
-    if (status != SW_OK) {
-        pthread_mutex_unlock(&slot->lock);
-    }
-    return status;
-}
-
-static uint64_t total_refused(const sw_registry_status *status) {
-    uint64_t total = 0;
-    for (int i = 0; i < SW_REFUSAL_CAPACITY; i++) {
-        total += status->refused[i];
-    }
-    return total;
-}
-
-sw_status sw_slot_get_status(sw_slot *slot, sw_slot_status *out_status, sw_error *error) {
-    sw_registry_status now;
-    SW_TRY(lock_and_read(slot, &now, error));
-    *out_status = (sw_slot_status){.admitted = now.admitted,
-                                   .refused = total_refused(&now),
-                                   .failed = now.failed,
-                                   .last_refusal = (sw_refusal)now.last_refusal,
-                                   .poisoned = slot->poison.status != SW_OK};
-    memcpy(out_status->refusals, now.refused, sizeof now.refused);
-    pthread_mutex_unlock(&slot->lock);
-    return SW_OK;
-}
-
-static sw_status report_failure(const sw_slot *slot, const sw_registry_status *now, sw_error *error) {
-    sw_callable callable = {.id = (int32_t)now->failed_callable, .generation = now->failed_generation};
-    sw_record *record;
-    const sw_task *task = NULL;
-    if (sw_slot_find(slot, callable, &record, NULL) == SW_OK) {
-        task = sw_graph_task(sw_plan_graph(record->plan), now->failed_task);
-    }
-    if (task == NULL) {
-        return sw_fail(error, SW_DEVICE_ERROR, "task %u of callable %d failed: %.*s", now->failed_task, callable.id,
-                       SW_FAILURE_TEXT_BYTES, now->failure_text);
-    }
-    return sw_fail(error, SW_DEVICE_ERROR, "graph \"%s\": task \"%s\" failed in kernel \"%s\": %.*s",
-                   record->info->properties.name, task->name, task->kernel, SW_FAILURE_TEXT_BYTES, now->failure_text);
-}
-
-sw_status sw_slot_check(sw_slot *slot, sw_error *error) {
-    sw_registry_status now;
-    SW_TRY(lock_and_read(slot, &now, error));
-    sw_registry_status *seen = &slot->registry.status;
-    sw_status status = SW_OK;
-    uint64_t refused = total_refused(&now) - total_refused(seen);
-    if (now.failed != seen->failed) {
-        /* Refusals stay unseen, for the next call. */
-        seen->failed = now.failed;
-        status = report_failure(slot, &now, error);
-    } else if (refused > 0) {
-        *seen = now;
-        sw_refusal why = now.last_refusal != SW_REFUSAL_NONE ? (sw_refusal)now.last_refusal : SW_REFUSAL_REGISTRY;
-        status =
-            sw_fail(error, sw_refusal_status(why), "the device refused %" PRIu64 " %s, the last of callable %u: %s",
-                    refused, refused == 1 ? "launch" : "launches", now.refused_callable, sw_refusal_text(why));
-    }
     pthread_mutex_unlock(&slot->lock);
     return status;
 }

@@ -7,23 +7,13 @@
 SW_STATIC_ASSERT(sizeof(sw_registry) == SW_REGISTRY_BYTES);
 SW_STATIC_ASSERT(SW_REGISTRY_ENTRIES == SW_REGISTRY_CALLABLES);
 
-static bool overlap(const void *a, uint64_t a_bytes, const void *b, uint64_t b_bytes) {
-    uintptr_t a_at = (uintptr_t)a;
-    uintptr_t b_at = (uintptr_t)b;
-    return a_bytes > 0 && b_bytes > 0 && (a_at < b_at ? b_at - a_at < a_bytes : a_at - b_at < b_bytes);
-}
-
-static bool is_block(const void *address, uint64_t bytes) {
-    return (address != NULL || bytes == 0) && bytes <= UINTPTR_MAX - (uintptr_t)address;
-}
-
 static sw_status check_lent(const char *name, const void *address, uint64_t bytes, uint64_t needed, uint64_t alignment,
                             sw_error *error) {
     if (bytes < needed) {
         return sw_fail(error, SW_CAPACITY_EXCEEDED, "the %s block has %" PRIu64 " bytes, but the layout needs %" PRIu64,
                        name, bytes, needed);
     }
-    if (!is_block(address, needed) || (uintptr_t)address % alignment != 0) {
+    if (!sw_is_block((uintptr_t)address, needed) || (uintptr_t)address % alignment != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the %s block at %p is not memory at a multiple of %" PRIu64, name,
                        address, alignment);
     }
@@ -33,7 +23,7 @@ static sw_status check_lent(const char *name, const void *address, uint64_t byte
 static sw_status check_blocks(const sw_slot_blocks *blocks, const sw_layout *layout, sw_error *error) {
     SW_TRY(check_lent("heap", blocks->heap, blocks->heap_bytes, layout->heap_bytes, layout->alignment, error));
     SW_TRY(check_lent("arena", blocks->arena, blocks->arena_bytes, layout->arena_bytes, layout->alignment, error));
-    if (overlap(blocks->heap, layout->heap_bytes, blocks->arena, layout->arena_bytes)) {
+    if (sw_blocks_overlap((uintptr_t)blocks->heap, layout->heap_bytes, (uintptr_t)blocks->arena, layout->arena_bytes)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the heap and arena blocks overlap");
     }
     return SW_OK;
@@ -113,6 +103,7 @@ sw_status sw_slot_create(sw_device *device, const sw_layout *layout, const sw_st
                       .owns_streams = streams == NULL,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .pool = pool};
+    sw_incidents_init(&slot->incidents, &device->allocator);
     if (streams != NULL) {
         slot->control = streams->control;
         slot->compute = streams->compute;
@@ -164,44 +155,17 @@ sw_status sw_slot_lock_to_report(sw_slot *slot, sw_error *error) {
     return lock(slot, true, error);
 }
 
-sw_status sw_slot_check_block(const sw_slot *slot, const char *name, const void *address, uint64_t bytes,
-                              sw_error *error) {
-    if (!is_block(address, bytes)) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "buffer \"%s\": %" PRIu64 " bytes cannot lie at %p", name, bytes,
-                       address);
-    }
-    bool in_heap = overlap(address, bytes, slot->memory.heap, slot->layout.heap_bytes);
-    if (in_heap || overlap(address, bytes, slot->arena, slot->layout.arena_bytes)) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "buffer \"%s\" overlaps the slot's %s", name,
-                       in_heap ? "heap" : "arena");
-    }
-    return SW_OK;
-}
-
-static sw_status bind(sw_slot *slot, const char *name, sw_binding binding, sw_error *error) {
+static sw_status bind(sw_slot *slot, const char *name, void *address, uint64_t bytes, sw_error *error) {
     if (name == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the buffer's name is NULL");
     }
-    SW_TRY(sw_slot_check_block(slot, name, binding.address, binding.bytes, error));
-    uint32_t index = sw_table_find_name(&slot->binding_names, name);
-    if (index != SW_NONE) {
-        const sw_binding *bound = &slot->bindings.items[index];
-        bool same = bound->address == binding.address && bound->bytes == binding.bytes;
-        return same ? SW_OK : sw_fail(error, SW_INVALID_STATE, "buffer \"%s\" is already bound to another block", name);
-    }
-    index = (uint32_t)slot->bindings.count;
-    const char *key = sw_pool_text(&slot->pool, name, strlen(name));
-    if (key == NULL || !SW_RESERVE(&slot->pool, &slot->bindings, (size_t)index + 1) ||
-        sw_table_add_name(&slot->pool, &slot->binding_names, key, index) == SW_NONE) {
-        return sw_fail_memory(error);
-    }
-    slot->bindings.items[slot->bindings.count++] = binding;
-    return SW_OK;
+    SW_TRY(sw_slot_check_block(slot, name, (uintptr_t)address, bytes, error));
+    return sw_bindings_add(&slot->pool, &slot->bindings, name, address, bytes, error);
 }
 
 sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes, sw_error *error) {
     SW_TRY(sw_slot_lock(slot, error));
-    sw_status status = bind(slot, name, (sw_binding){address, bytes}, error);
+    sw_status status = bind(slot, name, address, bytes, error);
     pthread_mutex_unlock(&slot->lock);
     return status;
 }

@@ -246,17 +246,26 @@ void sw_sim_capture_leave(sw_sim_stream *stream) {
 typedef struct replay_op {
     sw_sim *sim;
     sw_sim_capture *capture; /* NULL once it has run; written under the lock */
+    sw_origin origin;
 } replay_op;
+
+static _Thread_local const sw_origin *replay_origin;
+
+const sw_origin *sw_sim_replay_origin(void) {
+    return replay_origin;
+}
 
 static void run_replay(void *data) {
     replay_op *replay = data;
     sw_sim_capture *capture = replay->capture;
     pthread_mutex_lock(&capture->replaying);
+    replay_origin = &replay->origin;
     for (size_t at = 0; at < capture->ops.count;) {
         sw_sim_op *op = (sw_sim_op *)&capture->ops.items[at];
         op->run(op + 1);
         at += op->words;
     }
+    replay_origin = NULL;
     pthread_mutex_unlock(&capture->replaying);
     pthread_mutex_lock(&replay->sim->lock);
     replay->capture = NULL;
@@ -291,7 +300,8 @@ sw_status sw_sim_capture_replay(void *self, void *capture, void *handle, sw_erro
                                   : SW_OK));
     sw_sim_capture *ended = capture;
     ended->references++;
-    return sw_sim_submit(stream, (sw_sim_op){run_replay}, &(replay_op){sim, ended}, sizeof(replay_op), error);
+    return sw_sim_submit(stream, (sw_sim_op){run_replay}, &(replay_op){sim, ended, sw_origin_of(stream)},
+                         sizeof(replay_op), error);
 }
 
 sw_status sw_sim_capture_id(void *self, void *handle, uint64_t *out_id, sw_error *error) {

@@ -3,6 +3,7 @@
 #define SW_SIM_SIM_H
 
 #include <pthread.h>
+#include <stdatomic.h>
 
 #include "base/error.h"
 #include "base/pool.h"
@@ -39,6 +40,9 @@ typedef struct sw_sim_stream {
     uint64_t head;   /* these two count words, and never wrap, so a tail also names a point in time */
     uint64_t tail;
     bool destroyed; /* events may still refer to it, so it is kept, without its thread and ring, and used again */
+    /* The slot that knows a failed run by this handle, or the stream itself if several do. No other stream may get it.
+     */
+    const void *_Atomic blamed_by;
     sw_sim_capture *_Atomic capture;
     uint32_t member; /* its index in that capture */
 } sw_sim_stream;
@@ -113,6 +117,8 @@ void sw_sim_capture_destroy(void *self, void *capture);
 sw_status sw_sim_capture_id(void *self, void *handle, uint64_t *out_id, sw_error *error);
 sw_capture_mode sw_sim_exchange_capture_mode(void *self, sw_capture_mode mode);
 sw_status sw_sim_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error);
+/* Who queued the replay that this thread is running, or NULL. */
+const sw_origin *sw_sim_replay_origin(void);
 /* These need the lock. Breaking a rule invalidates the capture; `what` says what was tried, as "allocate". */
 SW_MUST_USE sw_status sw_sim_capture_forbid(sw_sim_capture *capture, const char *what, sw_error *error);
 SW_MUST_USE sw_status sw_sim_check_unsafe(sw_sim *sim, const char *what, sw_error *error);

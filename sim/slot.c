@@ -15,6 +15,7 @@ typedef struct slot_state {
 
     /* These belong to the launch whose turn it is. */
     const sw_executable *admitted; /* NULL if it was refused */
+    sw_origin origin;
     sw_packet packet;
 } slot_state;
 
@@ -28,6 +29,7 @@ typedef struct executable_state {
 /* Only `packet_bytes` of the packet are queued. */
 typedef struct admit_op {
     const sw_executable *executable;
+    sw_origin origin;
     uint64_t packet_bytes;
     sw_packet packet;
 } admit_op;
@@ -52,9 +54,15 @@ sw_status sw_sim_open_slot(void *self, const sw_slot_memory *memory, void **out_
 }
 
 void sw_sim_close_slot(void *self, const sw_slot_memory *memory) {
-    (void)self;
+    sw_sim *sim = self;
     slot_state *slot = memory->state;
     sw_scheduler_stop(slot->scheduler);
+    pthread_mutex_lock(&sim->lock);
+    for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
+        const void *own = slot;
+        atomic_compare_exchange_strong(&stream->blamed_by, &own, NULL);
+    }
+    pthread_mutex_unlock(&sim->lock);
     pthread_mutex_destroy(&slot->lock);
     sw_pool_release(&slot->pool);
 }
@@ -88,6 +96,15 @@ static sw_regions regions_in_slot(const sw_executable *executable) {
     return sw_regions_relocate(&executable->regions, executable->slot->image, executable->slot->definitions);
 }
 
+static sw_origin blame(const slot_state *slot) {
+    sw_sim_stream *stream = slot->origin.stream;
+    const void *earlier = NULL;
+    if (!atomic_compare_exchange_strong(&stream->blamed_by, &earlier, slot) && earlier != slot) {
+        stream->blamed_by = stream;
+    }
+    return slot->origin;
+}
+
 static bool judge(slot_state *slot, const sw_executable *executable, uint64_t packet_bytes) {
     sw_registry *registry = executable->slot->registry;
     pthread_mutex_lock(&slot->sim->copy_lock);
@@ -97,6 +114,7 @@ static bool judge(slot_state *slot, const sw_executable *executable, uint64_t pa
         registry->status.admitted++;
         registry->status.busy = 1;
     } else {
+        sw_executable_report_refusal(executable, blame(slot), refusal);
         registry->status.refused[refusal]++;
         registry->status.last_refusal = refusal;
         registry->status.refused_callable = (uint32_t)executable->id;
@@ -117,6 +135,8 @@ static void run_admit(void *data) {
     slot->taken = true;
     pthread_mutex_unlock(&slot->lock);
 
+    const sw_origin *replayer = sw_sim_replay_origin();
+    slot->origin = replayer != NULL ? *replayer : op->origin;
     memcpy(&slot->packet, &op->packet, op->packet_bytes);
     slot->admitted = judge(slot, executable, op->packet_bytes) ? executable : NULL;
     if (slot->admitted != NULL) {
@@ -141,13 +161,14 @@ static void finish(const sw_slot_memory *memory, const sw_error *failure, uint32
     pthread_mutex_lock(&slot->sim->copy_lock);
     status->busy = 0;
     if (failure != NULL) {
+        const char *text = failure->message[0] != '\0' ? failure->message : sw_status_name(failure->status);
+        sw_executable_report_failure(slot->admitted, blame(slot), failed_task, text);
         status->failed++;
         status->failed_callable = (uint32_t)slot->admitted->id;
         status->failed_generation = slot->admitted->generation;
         status->failed_task = failed_task;
         status->failure_status = failure->status;
-        (void)snprintf(status->failure_text, sizeof status->failure_text, "%.*s", SW_FAILURE_TEXT_BYTES - 1,
-                       failure->message[0] != '\0' ? failure->message : sw_status_name(failure->status));
+        (void)snprintf(status->failure_text, sizeof status->failure_text, "%.*s", SW_FAILURE_TEXT_BYTES - 1, text);
     }
     pthread_mutex_unlock(&slot->sim->copy_lock);
 
@@ -178,6 +199,7 @@ sw_status sw_sim_admit(void *self, const sw_launch *launch, sw_error *error) {
     (void)self;
     admit_op op;
     op.executable = launch->executable;
+    op.origin = launch->origin;
     op.packet_bytes = launch->packet_bytes;
     memcpy(&op.packet, launch->packet, launch->packet_bytes);
     if (launch->captured) {

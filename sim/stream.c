@@ -105,7 +105,8 @@ static void reap(sw_sim *sim) {
 static sw_sim_stream *spare_stream(sw_sim *sim) {
     reap(sim);
     sw_sim_stream *stream = sim->streams;
-    while (stream != NULL && (stream->life != SW_SIM_NO_THREAD || stream->capture != NULL)) {
+    while (stream != NULL &&
+           (stream->life != SW_SIM_NO_THREAD || stream->capture != NULL || stream->blamed_by != NULL)) {
         stream = stream->next;
     }
     if (stream == NULL && SW_NEW(&sim->pool, stream, 1)) {

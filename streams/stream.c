@@ -1,5 +1,6 @@
 /* Streams, events and captures: checks the arguments, keeps the counters, and passes each call to the device. */
 #include "streams/device.h"
+#include "streams/origin.h"
 
 static sw_status require(const sw_device *device, const void *handle, const char *what, sw_error *error) {
     if (device == NULL || handle == NULL) {
@@ -47,6 +48,9 @@ void sw_stream_destroy(sw_stream stream) {
 
 sw_status sw_stream_synchronize(sw_stream stream, sw_error *error) {
     SW_TRY(require_stream(stream, error));
+    if (stream.role == SW_STREAM_CALLER) {
+        sw_thread_identify()->synchronised = stream.handle;
+    }
     return SW_DEVICE_CALL(stream.device, stream_synchronize, error, stream.handle);
 }
 
@@ -110,6 +114,8 @@ sw_status sw_capture_end(sw_stream stream, sw_capture *out_capture, sw_error *er
 
 sw_status sw_capture_replay(sw_capture capture, sw_stream stream, sw_error *error) {
     SW_TRY(require_beside(stream, capture.device, capture.handle, "capture", error));
+    /* From here on the thread may own a run, even on a device that does not ask for origins. */
+    (void)sw_origin_of(stream.handle);
     return SW_DEVICE_CALL(stream.device, capture_replay, error, capture.handle, stream.handle);
 }
 

@@ -8,6 +8,7 @@
 #define SLOTWISE_BACKEND_H
 
 #include "slotwise/allocator.h"
+#include "slotwise/invocation.h"
 #include "slotwise/kernel.h"
 #include "slotwise/regions.h"
 
@@ -62,6 +63,22 @@ SW_API const char *sw_executable_task_name(const sw_executable *executable, uint
 SW_API void sw_executable_args(const sw_executable *executable, const sw_regions *regions, const sw_region_task *task,
                                const void *packet, sw_kernel_arg *out_args);
 
+/* Who queued a run. */
+typedef struct sw_origin {
+    uint64_t thread; /* never another thread's, even after this one has ended */
+    void *stream;    /* the caller's */
+} sw_origin;
+
+/* Of a run that the calling thread queues on that stream, as `capture_replay` does. */
+SW_API sw_origin sw_origin_of(void *stream);
+
+/* A device that knows whose run failed or was refused calls one of these before the run ends, and before it counts the
+ * run in the registry. A run that is only counted there is reported to every caller. `task` is an sw_region_task's id.
+ * They take a lock and host memory, and lose only the origin if there is none. */
+SW_API void sw_executable_report_failure(const sw_executable *executable, sw_origin origin, uint32_t task,
+                                         const char *text);
+SW_API void sw_executable_report_refusal(const sw_executable *executable, sw_origin origin, sw_refusal refusal);
+
 /* It and the packet live only until the call returns: the device copies what it needs. */
 typedef struct sw_launch {
     const sw_executable *executable;
@@ -71,6 +88,7 @@ typedef struct sw_launch {
     bool doomed; /* every replay will refuse the packet, so a device that reads payloads on the host must not */
     sw_stream control;
     sw_stream compute;
+    sw_origin origin; /* if it is captured, each replay has its own instead */
 } sw_launch;
 
 /* Any thread may call these. Unless a comment says more, each does what its namesake in device.h does, on arguments

@@ -2,7 +2,8 @@
  *
  * Any thread may call these. Streams, events and captures are plain values around the device's own handle, so a loader
  * that already has a stream writes {device, its_handle, SW_STREAM_CALLER}. Calls fail with SW_DEVICE_ERROR, or with
- * SW_INVALID_STATE where they break a rule of capture (docs/capture.md). */
+ * SW_INVALID_STATE where they break a rule of capture (docs/capture.md). In a forked child, calls on the parent's
+ * devices fail with SW_INVALID_STATE, and those that destroy or release do nothing. */
 #ifndef SLOTWISE_DEVICE_H
 #define SLOTWISE_DEVICE_H
 

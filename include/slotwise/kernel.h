@@ -64,7 +64,8 @@ typedef struct sw_kernel {
  * taken; after any failure `context` is still the caller's. */
 SW_API SW_MUST_USE sw_status sw_device_add_kernel(sw_device *device, const sw_kernel *kernel, sw_error *error);
 
-/* What would run for that name: its kernel, the fallback, or NULL. It lives as long as the device. */
+/* What would run for that name: its kernel, the fallback, or NULL. It lives as long as the device. A forked child
+ * finds none of its parent's. */
 SW_API const sw_kernel *sw_device_find_kernel(sw_device *device, const char *name);
 /* The named kernels, in the order they were added; NULL past the last. */
 SW_API const sw_kernel *sw_device_kernel(sw_device *device, uint32_t index);

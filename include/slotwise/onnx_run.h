@@ -44,7 +44,7 @@ typedef struct sw_onnx_prepared sw_onnx_prepared;
  * SW_UNSUPPORTED listing every operator that cannot run, and why. The model must outlive the result. An input whose
  * values gave a tensor its shape must have those values at each launch.
  *
- * The first model with a float matrix product loads OpenBLAS, and sets it to one thread for the whole process. If
+ * The first model with a float matrix product loads OpenBLAS, and sets it to one thread while a product runs. If
  * it is not installed, that fails with SW_UNAVAILABLE; if a limit on memory leaves no room for its buffer, with
  * SW_OUT_OF_MEMORY. */
 SW_API SW_MUST_USE sw_status sw_onnx_prepare(const sw_onnx_model *model, const sw_bindings *bindings,

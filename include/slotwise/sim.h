@@ -27,9 +27,9 @@ SW_API SW_MUST_USE sw_status sw_sim_create(const sw_sim_options *options, sw_dev
 
 typedef void sw_sim_function(void);
 
-/* Adds a plain C function, which is called once for each task, on any worker. `signature` is "void(...)", or "int(...)"
- * for a function that returns other than 0 to report failure. A parameter is ptr, i32, u32, i64, u64, f32, f64, or a
- * struct passed by value, as "{f32, i32[3], {u8, i16}}". */
+/* Adds a plain C function, which is called once for each task, on any worker, with the host's signals blocked.
+ * `signature` is "void(...)", or "int(...)" for a function that returns other than 0 to report failure. A parameter is
+ * ptr, i32, u32, i64, u64, f32, f64, or a struct passed by value, as "{f32, i32[3], {u8, i16}}". */
 SW_API SW_MUST_USE sw_status sw_sim_add_kernel(sw_device *device, const char *name, sw_sim_function *function,
                                                const char *signature, sw_error *error);
 

@@ -8,7 +8,8 @@
  *
  * Any thread may call these, except that close must not overlap another call on its slot. Calls on one slot take
  * turns, so a launch waits while another thread registers or unregisters. Only prepare is illegal during a capture:
- * the others work, or are refused and leave the capture valid. */
+ * the others work, or are refused and leave the capture valid. In a forked child the parent's slots answer
+ * SW_INVALID_STATE. */
 #ifndef SLOTWISE_SLOT_H
 #define SLOTWISE_SLOT_H
 
@@ -40,11 +41,15 @@ SW_API SW_MUST_USE sw_status sw_slot_prepare_in(sw_device *device, const sw_layo
                                                 const sw_slot_blocks *blocks, sw_slot **out_slot, sw_error *error);
 
 /* Gives the buffer of that name its address in every plan that is registered later. The memory is lent until the slot
- * closes. A name is bound once: the same block again is accepted, and another is refused with SW_INVALID_STATE. */
+ * closes. A name is bound once: the same block again is accepted, and another is refused with SW_INVALID_STATE.
+ *
+ * Registering and launching refuse two buffers whose declared bytes overlap, if either is written. Two that are only
+ * read may overlap, and one graph's input may lie on what another writes. docs/loader.md has the whole rule. */
 SW_API SW_MUST_USE sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes,
                                           sw_error *error);
 
-/* A registered plan. An id is used again after it is unregistered, a generation never. */
+/* A registered plan. An id is used again after it is unregistered. A generation never is, in any slot of the process.
+ */
 typedef struct sw_callable {
     int32_t id;
     uint32_t reserved;
@@ -53,16 +58,18 @@ typedef struct sw_callable {
 
 /* Finds, checks and loads the kernels, seals a copy of the plan's regions in host memory, and keeps a reference to the
  * plan. Fails with SW_CAPACITY_EXCEEDED naming the region or binding that is too small, SW_NOT_FOUND listing the
- * missing kernels, SW_INVALID_ARGUMENT naming a task that does not match its kernel, SW_UNSUPPORTED if the graph needs
- * host tensor data, and SW_LIMIT_EXCEEDED if the registry is full or too many buffers are unbound. */
+ * missing kernels, SW_UNSUPPORTED if the graph needs host tensor data, and SW_LIMIT_EXCEEDED if the registry is full or
+ * too many buffers are unbound. SW_INVALID_ARGUMENT names a task that does not match its kernel, two bindings that
+ * overlap, or a bound name that is a constant in one registered graph and an output of another. */
 SW_API SW_MUST_USE sw_status sw_slot_register(sw_slot *slot, sw_plan *plan, sw_callable *out_callable, sw_error *error);
 
 /* The same, but `callback` runs every task in place of its kernel. `context` must live until the slot closes. */
 SW_API SW_MUST_USE sw_status sw_slot_register_callback(sw_slot *slot, sw_plan *plan, sw_kernel_callback *callback,
                                                        void *context, sw_callable *out_callable, sw_error *error);
 
-/* Waits for the slot's queued launches, then frees the id. A capture's later replays are refused as stale; on a device
- * without SW_DEVICE_SKIPS_REFUSED this call answers SW_BUSY instead while one exists. */
+/* Waits for the slot's queued launches and the callable's queued replays, then frees the id. A capture's later replays
+ * are refused as stale. A device that cannot skip those, or wait for the earlier ones, answers SW_BUSY instead while a
+ * capture exists. */
 SW_API SW_MUST_USE sw_status sw_slot_unregister(sw_slot *slot, sw_callable callable, sw_error *error);
 
 typedef struct sw_tensor {
@@ -105,7 +112,8 @@ SW_API SW_MUST_USE sw_status sw_slot_launch(sw_slot *slot, sw_callable callable,
  * SW_MAX_PACKET_BYTES, at any alignment. */
 SW_API SW_MUST_USE sw_status sw_slot_pack(sw_slot *slot, sw_callable callable, const sw_launch_args *args,
                                           void *out_packet, size_t *out_bytes, sw_error *error);
-/* Refuses a bad packet at once, except in a capture on a device with SW_DEVICE_SKIPS_REFUSED: each replay does then. */
+/* Refuses a bad packet at once, except in a capture on a device with SW_DEVICE_SKIPS_REFUSED: each replay does then.
+ * A good packet's addresses are checked as a launch's are. */
 SW_API SW_MUST_USE sw_status sw_slot_submit(sw_slot *slot, sw_callable callable, const void *packet, size_t bytes,
                                             sw_stream caller, sw_error *error);
 
@@ -120,20 +128,29 @@ typedef struct sw_slot_status {
     uint64_t reserved[4];
 } sw_slot_status;
 
-/* These two read the device's record and wait for no stream, so synchronise the caller's first. */
+/* This and the checks read the device's record and wait for no stream, so synchronise the caller's first. */
 SW_API SW_MUST_USE sw_status sw_slot_get_status(sw_slot *slot, sw_slot_status *out_status, sw_error *error);
-/* SW_OK unless, since the last call, a kernel failed (SW_DEVICE_ERROR, naming the task) or the device refused a launch
- * (as sw_refusal_status). */
+
+/* Fails if a kernel failed (SW_DEVICE_ERROR, naming the task) or the device refused a launch (as sw_refusal_status),
+ * and this thread has not been told. The thread that queued the run is always told, whoever checked first, and so is
+ * one that checks after synchronising its stream. Until one of them has been, every other thread is told too, and
+ * the message then says that another thread queued it. */
 SW_API SW_MUST_USE sw_status sw_slot_check(sw_slot *slot, sw_error *error);
+/* The same for only the launches and replays that this thread queued, or that were queued on `caller`. Each reports a
+ * run once, even after sw_slot_check has, so it tells whose that failure was. A GPU does not know whose replay it
+ * refused, so every check reports that. */
+SW_API SW_MUST_USE sw_status sw_slot_check_thread(sw_slot *slot, sw_error *error);
+SW_API SW_MUST_USE sw_status sw_slot_check_stream(sw_slot *slot, sw_stream caller, sw_error *error);
 
 /* Waits for the slot's queued launches and frees it. SW_BUSY, which changes nothing, while a capture refers to it.
- * After any other failure the slot takes only another close, which goes on from there, or sw_slot_abandon. Accepts
- * NULL. */
+ * After any other failure the slot is not freed, and takes only another close, which goes on from there, or
+ * sw_slot_abandon. One such failure is SW_DEVICE_ERROR for a failed or refused run that nobody was told of: the
+ * device's memory and streams have then been given back, and the next close succeeds. Accepts NULL. */
 SW_API SW_MUST_USE sw_status sw_slot_close(sw_slot *slot, sw_error *error);
 
 /* Frees a slot whose close keeps failing, as on a GPU after a kernel's fault. It tries once more to wait for the
  * launches; blocks that cannot be freed safely go when the device does. Fails only with SW_BUSY, as close does, and
- * must not overlap another call either. Accepts NULL. */
+ * must not overlap another call either. Accepts NULL, and does nothing to a parent's slot in a forked child. */
 SW_API SW_MUST_USE sw_status sw_slot_abandon(sw_slot *slot, sw_error *error);
 
 /* Program mode: sizes, prepares, runs, waits and closes. `args` has all of the graph's externals, however many, and

@@ -86,6 +86,35 @@ TEST(no_replay_runs_a_stale_callable) {
     rig_close(rig);
 }
 
+TEST(a_replay_that_is_queued_before_unregistering_runs) {
+    enum { ROUNDS = 100, LANES = 2 };
+    test_rig *rig = rig_open();
+    sw_stream streams[LANES] = {rig->caller};
+    CHECK_OK(sw_stream_create(rig->device, SW_STREAM_CALLER, &streams[1], &test_error));
+    for (int round = 0; round < ROUNDS; round++) {
+        sw_callable callable;
+        CHECK_OK(sw_slot_register(rig->slot, rig->plan, &callable, &test_error));
+        sw_capture capture = rig_capture(rig, callable, &rig->args);
+        rig_fill(rig, rig->tensors[0].address, round + 1);
+        for (int lane = 0; lane < LANES; lane++) {
+            CHECK_OK(sw_capture_replay(capture, streams[lane], &test_error));
+        }
+        bool destroyed_first = round % 2 == 0;
+        sw_capture_destroy(destroyed_first ? capture : (sw_capture){0});
+        sw_status status = sw_slot_unregister(rig->slot, callable, &test_error);
+        CHECK(status == SW_OK || (status == SW_BUSY && !rig_skips_refused(rig)));
+        sw_slot_status at_once;
+        CHECK_OK(sw_slot_get_status(rig->slot, &at_once, &test_error));
+        CHECK(status != SW_OK || at_once.admitted == (uint64_t)(round + 1) * LANES);
+        sw_capture_destroy(destroyed_first ? (sw_capture){0} : capture);
+        CHECK_OK(sw_stream_synchronize(streams[1], &test_error));
+        CHECK_EQ(rig_value(rig, rig->tensors[1].address), round + 1);
+    }
+    CHECK_EQ(rig_status(rig).refused, 0);
+    sw_stream_destroy(streams[1]);
+    rig_close(rig);
+}
+
 TEST(replays_and_launches_from_three_streams_never_race) {
     enum { LANES = 3, ROUNDS = 100, BURST = 4 };
     test_rig *rig = rig_open();

@@ -205,6 +205,25 @@ TEST(as_on_the_simulator_a_slot_closes_as_soon_as_its_capture_is_gone) {
     loader_close();
 }
 
+TEST(unregistering_waits_for_the_replays_of_a_loaders_own_graph_or_is_refused) {
+    for (int ordered = 0; ordered < 2; ordered++) {
+        loader_open(ordered ? 0 : SW_CUDA_CALLER_ORDERS);
+        cu_graph graph = loader_capture(GLOBAL);
+        cu_graph_exec exec = loader_instantiate(graph);
+        for (int i = 0; i < 3; i++) {
+            CU(loader.cu.cuGraphLaunch(exec, loader.stream));
+        }
+        bool can_wait = ordered && loader_is_conditional();
+        CHECK_REFUSED(sw_slot_unregister(loader.slot, loader.callable, &test_error), can_wait ? SW_OK : SW_BUSY,
+                      can_wait ? "" : "a capture refers");
+        CU(loader.cu.cuStreamSynchronize(loader.stream));
+        CHECK_EQ(loader_status().admitted, 3);
+        CU(loader.cu.cuGraphExecDestroy(exec));
+        CU(loader.cu.cuGraphDestroy(graph));
+        loader_close();
+    }
+}
+
 TEST(the_default_stream_is_used_only_if_it_is_the_callers) {
     loader_open_driver();
     long uses = loader.controls != NULL ? loader.controls->default_stream_uses : 0;
