@@ -34,7 +34,7 @@ static void exclude(sw_range *clear, uint64_t address, const void *block, uint64
 static sw_status check_and_remember(const sw_slot *slot, sw_payload_buffer *buffer, uint64_t address, sw_error *error) {
     sw_range clear;
     SW_TRY(sw_slot_check_block(slot, buffer->name, address, buffer->bytes, error));
-    SW_TRY(sw_bindings_check(&slot->bindings, buffer->use, address, &clear, error));
+    SW_TRY(sw_binding_table_check(&slot->bindings, buffer->use, address, &clear, error));
     exclude(&clear, address, NULL, 1);
     exclude(&clear, address, slot->memory.heap, slot->layout.heap_bytes);
     exclude(&clear, address, slot->arena, slot->layout.arena_bytes);

@@ -14,8 +14,8 @@ static void update_range(sw_binding_table *table, uint32_t index) {
     table->version++;
 }
 
-sw_status sw_bindings_add(sw_pool *pool, sw_binding_table *table, const char *name, void *address, uint64_t bytes,
-                          sw_error *error) {
+sw_status sw_binding_table_add(sw_pool *pool, sw_binding_table *table, const char *name, void *address, uint64_t bytes,
+                               sw_error *error) {
     uint32_t index = sw_table_find_name(&table->names, name);
     if (index != SW_NONE) {
         const sw_binding *bound = &table->all.items[index];
@@ -111,8 +111,8 @@ static sw_status check_overlapping(void *context, uint32_t index) {
     return SW_OK;
 }
 
-sw_status sw_bindings_check(const sw_binding_table *table, const sw_use *use, uint64_t address, sw_range *out_clear,
-                            sw_error *error) {
+sw_status sw_binding_table_check(const sw_binding_table *table, const sw_use *use, uint64_t address,
+                                 sw_range *out_clear, sw_error *error) {
     sw_range range = {address, address + use->buffer->bytes};
     sw_range_part part = use->written ? SW_RANGE_USED : SW_RANGE_WRITTEN;
     if (sw_ranges_find_gap(&table->ranges, part, range, out_clear)) {
@@ -128,24 +128,25 @@ static sw_status attach(sw_binding_table *table, sw_use *use, sw_error *error) {
         SW_TRY(check_same_name(use, other, error));
     }
     sw_range clear;
-    SW_TRY(use->buffer->bytes > 0 ? sw_bindings_check(table, use, (uintptr_t)binding->address, &clear, error) : SW_OK);
+    SW_TRY(use->buffer->bytes > 0 ? sw_binding_table_check(table, use, (uintptr_t)binding->address, &clear, error)
+                                  : SW_OK);
     use->next = binding->uses;
     binding->uses = use;
     update_range(table, use->binding);
     return SW_OK;
 }
 
-sw_status sw_bindings_attach(sw_binding_table *table, sw_use *uses, uint32_t count, sw_error *error) {
+sw_status sw_binding_table_attach(sw_binding_table *table, sw_use *uses, uint32_t count, sw_error *error) {
     for (uint32_t i = 0; i < count; i++) {
         if (uses[i].binding != SW_NONE && attach(table, &uses[i], error) != SW_OK) {
-            sw_bindings_detach(table, uses, i);
+            sw_binding_table_detach(table, uses, i);
             return SW_INVALID_ARGUMENT;
         }
     }
     return SW_OK;
 }
 
-void sw_bindings_detach(sw_binding_table *table, const sw_use *uses, uint32_t count) {
+void sw_binding_table_detach(sw_binding_table *table, const sw_use *uses, uint32_t count) {
     for (const sw_use *use = uses; use < uses + count; use++) {
         if (use->binding != SW_NONE) {
             sw_use **link = &table->all.items[use->binding].uses;

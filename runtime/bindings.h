@@ -28,22 +28,22 @@ typedef struct sw_binding_table {
     SW_VECTOR(sw_binding) all;
     sw_table names;
     sw_ranges ranges; /* by the same index: the most bytes that a graph declares, or those bound if none uses it */
-    uint64_t version; /* changes whenever an answer of sw_bindings_check might */
+    uint64_t version; /* changes whenever an answer of sw_binding_table_check might */
 } sw_binding_table;
 
 /* Accepts the same block again, and refuses another with SW_INVALID_STATE. */
-SW_MUST_USE sw_status sw_bindings_add(sw_pool *pool, sw_binding_table *table, const char *name, void *address,
-                                      uint64_t bytes, sw_error *error);
+SW_MUST_USE sw_status sw_binding_table_add(sw_pool *pool, sw_binding_table *table, const char *name, void *address,
+                                           uint64_t bytes, sw_error *error);
 
 /* Enters the bound ones among a plan's uses, which must stay in place until they are detached. Fails with
  * SW_INVALID_ARGUMENT, and enters none, if one conflicts with another of them or with an earlier plan's. */
-SW_MUST_USE sw_status sw_bindings_attach(sw_binding_table *table, sw_use *uses, uint32_t count, sw_error *error);
-void sw_bindings_detach(sw_binding_table *table, const sw_use *uses, uint32_t count);
+SW_MUST_USE sw_status sw_binding_table_attach(sw_binding_table *table, sw_use *uses, uint32_t count, sw_error *error);
+void sw_binding_table_detach(sw_binding_table *table, const sw_use *uses, uint32_t count);
 
 /* Checks a use at `address` against every binding. `out_clear` gets a range around it, anywhere in which it would pass
  * too. The buffer is not empty. */
-SW_MUST_USE sw_status sw_bindings_check(const sw_binding_table *table, const sw_use *use, uint64_t address,
-                                        sw_range *out_clear, sw_error *error);
+SW_MUST_USE sw_status sw_binding_table_check(const sw_binding_table *table, const sw_use *use, uint64_t address,
+                                             sw_range *out_clear, sw_error *error);
 
 /* Describes two overlapping uses, of which one is written. Answers SW_INVALID_ARGUMENT. */
 SW_MUST_USE sw_status sw_refuse_overlap(const sw_use *use, const sw_use *other, sw_error *error);

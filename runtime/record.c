@@ -152,7 +152,7 @@ static sw_status fill(sw_slot *slot, sw_record *record, sw_error *error) {
         SW_TRY(SW_DEVICE_CALL(device, load, error, &record->executable, &record->executable.state));
     }
     record->loaded = true;
-    return sw_bindings_attach(&slot->bindings, record->uses, record->info->external_count, error);
+    return sw_binding_table_attach(&slot->bindings, record->uses, record->info->external_count, error);
 }
 
 sw_status sw_record_create(sw_slot *slot, sw_plan *plan, const sw_kernel *every_task, int32_t id,

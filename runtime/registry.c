@@ -59,7 +59,7 @@ static sw_status add_callable(sw_slot *slot, sw_plan *plan, const sw_kernel *eve
     entry.fields.seal = sw_checksum(entry.words, SW_SEALED_WORDS);
     sw_status status = publish(slot, id, entry, error);
     if (status != SW_OK) {
-        sw_bindings_detach(&slot->bindings, record->uses, record->info->external_count);
+        sw_binding_table_detach(&slot->bindings, record->uses, record->info->external_count);
         sw_record_destroy(record);
         return status;
     }
@@ -106,7 +106,7 @@ static sw_status remove_callable(sw_slot *slot, sw_callable callable, sw_error *
     SW_TRY(held ? SW_DEVICE_CALL(device, await_replays, error, &record->executable, slot->control.handle) : SW_OK);
     SW_TRY(publish(slot, callable.id, (sw_registry_entry){0}, error));
     slot->records[callable.id] = NULL;
-    sw_bindings_detach(&slot->bindings, record->uses, record->info->external_count);
+    sw_binding_table_detach(&slot->bindings, record->uses, record->info->external_count);
     record->next_retired = slot->retired;
     slot->retired = record;
     free_retired(slot);

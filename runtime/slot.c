@@ -160,7 +160,7 @@ static sw_status bind(sw_slot *slot, const char *name, void *address, uint64_t b
         return sw_fail(error, SW_INVALID_ARGUMENT, "the buffer's name is NULL");
     }
     SW_TRY(sw_slot_check_block(slot, name, (uintptr_t)address, bytes, error));
-    return sw_bindings_add(&slot->pool, &slot->bindings, name, address, bytes, error);
+    return sw_binding_table_add(&slot->pool, &slot->bindings, name, address, bytes, error);
 }
 
 sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes, sw_error *error) {

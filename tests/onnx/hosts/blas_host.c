@@ -1,7 +1,6 @@
-/* blas_host MODEL INPUTS [THREADS]: runs the model, and prints what a host of OpenBLAS can see afterwards, as JSON.
- * With THREADS it has loaded OpenBLAS and set that count first. If HOST_FORKS is set it also runs the model in children
- * that it forks meanwhile.
- */
+/* blas_host MODEL INPUTS [THREADS]: runs the model, and prints as JSON what a host of OpenBLAS can see afterwards.
+ * With THREADS it has loaded OpenBLAS and set that count first. If HOST_FORKS is set, it also runs the model in
+ * children that it forks meanwhile. */
 #include <dlfcn.h>
 #include <pthread.h>
 #include <sched.h>
