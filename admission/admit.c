@@ -21,6 +21,8 @@ const char *sw_axis_name(sw_axis axis) {
         return "shared_memory";
     case SW_AXIS_PARAMETERS:
         return "parameters";
+    case SW_AXIS_GEOMETRY:
+        return "geometry";
     }
     return NULL;
 }
@@ -51,6 +53,8 @@ static axis_rule rule_of(sw_axis axis) {
         return (axis_rule){sw_check_shared_memory};
     case SW_AXIS_PARAMETERS:
         return (axis_rule){sw_check_parameters, .needs_graph = true, .needs_binary = true};
+    case SW_AXIS_GEOMETRY:
+        return (axis_rule){sw_check_launch_geometry, .needs_graph = true};
     }
     __builtin_unreachable();
 }
@@ -128,7 +132,7 @@ static sw_status check_request(const sw_admission_request *request, sw_error *er
         !is_terminated(device->runtimes)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "admission needs a device profile whose texts are terminated");
     }
-    if ((request->flags & ~(uint32_t)SW_ADMISSION_LIST_ALL) != 0) {
+    if ((request->flags & ~(uint32_t)(SW_ADMISSION_LIST_ALL | SW_ADMISSION_PROGRAM_MODE)) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "sw_admission_request.flags has unknown bits");
     }
     if (request->code_path != NULL && request->code != NULL) {

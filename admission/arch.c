@@ -25,7 +25,11 @@ uint32_t sw_arch_sm(const char *arch) {
     return parse_nvidia(arch).sm;
 }
 
-/* Jetson and its kin, which stand outside their major version's binary compatibility. */
+bool sw_arch_is_amd(const char *arch) {
+    return strncasecmp(arch, "gfx", 3) == 0;
+}
+
+/* Tegra chips take no other chip's machine code, and no other chip takes theirs. */
 static bool is_system_on_chip(uint32_t sm) {
     return sm == 32 || sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || sm == 101 || sm == 110;
 }
@@ -38,10 +42,11 @@ static sw_fit nvidia_fit(sw_code_kind kind, nvidia_arch code, uint32_t device) {
     if ((code.sm == 101 && device == 110) || (code.sm == 110 && device == 101)) {
         return SW_FIT_MAYBE;
     }
-    if (code.suffix == 'a' || code.sm / 10 != device / 10 || code.sm > device || is_system_on_chip(code.sm)) {
+    if (code.suffix == 'a' || code.sm / 10 != device / 10 || code.sm > device || is_system_on_chip(code.sm) ||
+        is_system_on_chip(device)) {
         return SW_FIT_NO;
     }
-    return is_system_on_chip(device) ? SW_FIT_MAYBE : SW_FIT_YES;
+    return SW_FIT_YES;
 }
 
 static const struct {

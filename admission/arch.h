@@ -18,5 +18,6 @@ sw_fit sw_arch_targets(const char *name, const char *device_arch);
 
 /* 90 for sm_90 and sm_90a; 0 for what is not NVIDIA's. */
 uint32_t sw_arch_sm(const char *arch);
+bool sw_arch_is_amd(const char *arch);
 
 #endif

@@ -1,5 +1,6 @@
 /* Whether the kernels have images that the device and its driver load. With graphs every kernel they name must have
  * one; without, any one kernel will do, and the others are listed. */
+#include "admission/arch.h"
 #include "admission/judge.h"
 #include "base/suggest.h"
 
@@ -41,7 +42,7 @@ void sw_check_driver(sw_judge *judge) {
     sw_amount needed = sw_words(required != 0 ? driver_text(judge, required) : "any");
     if (offered == 0) {
         sw_judge_note(judge, SW_VERDICT_UNCHECKED, needed, sw_words(judge->device->runtimes),
-                      "the profile does not give the driver's version");
+                      "the profile does not give \"driver_version\"");
     } else {
         sw_judge_note(judge, required <= offered ? SW_VERDICT_MET : SW_VERDICT_UNMET, needed,
                       sw_words(driver_text(judge, offered)), "the driver that the code needs");
@@ -100,7 +101,7 @@ static const char *offered_code(sw_judge *judge, const sw_candidate *lacking) {
                          sw_judge_join(judge, archs, count));
 }
 
-static void note_lacking_kernels(sw_judge *judge, sw_verdict verdict, const char *arch, const char *detail) {
+static void name_lacking_kernels(sw_judge *judge, const char *arch, sw_amount *out_required, sw_amount *out_offered) {
     const sw_survey *survey = judge->survey;
     const sw_candidate *first = NULL;
     const char *names[MOST_NAMED];
@@ -113,34 +114,56 @@ static void note_lacking_kernels(sw_judge *judge, sw_verdict verdict, const char
             count++;
         }
     }
-    const char *required =
-        sw_judge_text(judge, "%s for %s", sw_judge_join(judge, names, SW_MIN(count, MOST_NAMED)), arch);
-    sw_judge_note(judge, verdict, sw_words(required), sw_words(offered_code(judge, first)), detail);
+    *out_required =
+        sw_words(sw_judge_text(judge, "%s for %s", sw_judge_join(judge, names, SW_MIN(count, MOST_NAMED)), arch));
+    *out_offered = sw_words(offered_code(judge, first));
+}
+
+/* Why the kernels that might load cannot be shown to; NULL if they can, or if enough others do. */
+static const char *doubt_of_images(sw_judge *judge) {
+    const sw_survey *survey = judge->survey;
+    const char *arch = judge->device->arch;
+    if (!survey->has_graphs && count_standing(survey, SW_STANDING_LOADS, SW_STANDING_LOADS) > 0) {
+        return NULL;
+    }
+    if (count_standing(survey, SW_STANDING_DAMAGED, SW_STANDING_DAMAGED) > 0) {
+        return "the code that holds a kernel is damaged; give a whole binary";
+    }
+    if (count_standing(survey, SW_STANDING_UNSURE, SW_STANDING_UNSURE) == 0) {
+        return NULL;
+    }
+    if (arch[0] == '\0') {
+        return sw_judge_ask_profile(judge, "arch");
+    }
+    return sw_judge_text(judge, "this code is not known to run there; %sgive code built for %s",
+                         sw_arch_is_amd(arch) ? "state the features in the profile's \"arch\", or " : "", arch);
 }
 
 void sw_check_code(sw_judge *judge) {
     const sw_survey *survey = judge->survey;
     const char *arch = judge->device->arch[0] != '\0' ? judge->device->arch : "the device";
     size_t lacking = count_standing(survey, SW_STANDING_ABSENT, SW_STANDING_OTHER_ARCH);
-    size_t unsure = count_standing(survey, SW_STANDING_UNSURE, SW_STANDING_UNSURE);
-    size_t built = survey->wanted_count - lacking - unsure;
+    size_t built = survey->wanted_count - lacking - count_standing(survey, SW_STANDING_DAMAGED, SW_STANDING_UNSURE);
     list_kernels_without_image(judge);
 
-    sw_verdict verdict = SW_VERDICT_MET;
+    sw_amount required = sw_words(judge->device->arch), offered;
+    if (survey->has_graphs && lacking > 0) {
+        name_lacking_kernels(judge, arch, &required, &offered);
+    } else {
+        offered = sw_words(offered_code(judge, NULL));
+    }
+    bool is_short = survey->has_graphs ? lacking > 0 : lacking == survey->wanted_count;
+    const char *doubt =
+        !is_short ? doubt_of_images(judge)
+        : survey->gaps.count > 0
+            ? sw_judge_text(judge, "part of the binary could not be read; give whole, linked code for %s", arch)
+            : NULL;
+    if (doubt != NULL) {
+        sw_judge_unproven(judge, required, offered, doubt);
+        return;
+    }
     const char *detail = sw_judge_text(judge, "%zu of %zu kernels%s have an image for %s", built, survey->wanted_count,
                                        !survey->has_graphs && survey->unlisted_count > 0 ? " seen" : "", arch);
-    detail = survey->wanted_count > 0 ? detail : "";
-    if (survey->has_graphs ? lacking > 0 : built + unsure == 0) {
-        verdict = survey->gaps.count > 0 ? SW_VERDICT_UNCHECKED : SW_VERDICT_UNMET;
-        detail = survey->gaps.count > 0 ? "part of the binary could not be read" : detail;
-    } else if (survey->has_graphs ? unsure > 0 : built == 0) {
-        verdict = SW_VERDICT_UNCHECKED;
-        detail = judge->device->arch[0] == '\0' ? "the profile does not give the architecture"
-                                                : "the vendor does not promise that this code runs there";
-    }
-    if (survey->has_graphs && lacking > 0) {
-        note_lacking_kernels(judge, verdict, arch, detail);
-    } else {
-        sw_judge_note(judge, verdict, sw_words(judge->device->arch), sw_words(offered_code(judge, NULL)), detail);
-    }
+    sw_judge_note(judge, is_short ? SW_VERDICT_UNMET : SW_VERDICT_MET, required, offered,
+                  survey->wanted_count > 0 ? detail : "");
 }

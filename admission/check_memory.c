@@ -34,7 +34,7 @@ void sw_check_memory(sw_judge *judge) {
     const char *detail =
         required > footprint->total.bytes ? "as a graph declares" : describe_total(judge, &footprint->total);
     doubt_undersized(judge, required, offered);
-    sw_judge_compare(judge, required, offered, detail, "the device's memory");
+    sw_judge_compare(judge, required, offered, detail, "memory_bytes", footprint->declared_bytes > 0);
 }
 
 void sw_check_largest_allocation(sw_judge *judge) {
@@ -44,12 +44,12 @@ void sw_check_largest_allocation(sw_judge *judge) {
                          : footprint->arena_is_largest ? "the arena"
                                                        : "the heap";
     doubt_undersized(judge, footprint->largest_bytes, judge->device->largest_allocation);
-    sw_judge_compare(judge, footprint->largest_bytes, judge->device->largest_allocation, detail,
-                     "its largest allocation");
+    sw_judge_compare(judge, footprint->largest_bytes, judge->device->largest_allocation, detail, "largest_allocation",
+                     false);
 }
 
 void sw_check_host_memory(sw_judge *judge) {
     doubt_undersized(judge, judge->footprint.sealed_bytes, judge->device->host_memory_bytes);
     sw_judge_compare(judge, judge->footprint.sealed_bytes, judge->device->host_memory_bytes, "the sealed copies",
-                     "the host's memory");
+                     "host_memory_bytes", false);
 }

@@ -35,16 +35,27 @@ void sw_judge_note(sw_judge *judge, sw_verdict verdict, sw_amount required, sw_a
     }
 }
 
+bool sw_judge_would_doubt(const sw_judge *judge) {
+    return outweighs(judge, SW_VERDICT_UNCHECKED, true);
+}
+
 void sw_judge_unproven(sw_judge *judge, sw_amount required, sw_amount offered, const char *detail) {
-    if (outweighs(judge, SW_VERDICT_UNCHECKED, true)) {
+    if (sw_judge_would_doubt(judge)) {
         judge->finding = (sw_finding){judge->finding.axis, SW_VERDICT_UNCHECKED, required, offered, detail, true};
     }
 }
 
-void sw_judge_compare(sw_judge *judge, uint64_t required, uint64_t offered, const char *detail, const char *unknown) {
-    if (offered == SW_UNKNOWN && required > 0) {
+const char *sw_judge_ask_profile(sw_judge *judge, const char *key) {
+    return sw_judge_text(judge, "give \"%s\" in the profile", key);
+}
+
+void sw_judge_compare(sw_judge *judge, uint64_t required, uint64_t offered, const char *detail, const char *key,
+                      bool must_be_shown) {
+    if (offered == SW_UNKNOWN && required > 0 && must_be_shown) {
+        sw_judge_unproven(judge, sw_number(required), SW_NO_AMOUNT, sw_judge_ask_profile(judge, key));
+    } else if (offered == SW_UNKNOWN && required > 0) {
         sw_judge_note(judge, SW_VERDICT_UNCHECKED, sw_number(required), SW_NO_AMOUNT,
-                      sw_judge_text(judge, "the profile does not give %s", unknown));
+                      sw_judge_text(judge, "the profile does not give \"%s\"", key));
     } else {
         sw_judge_note(judge, required <= offered ? SW_VERDICT_MET : SW_VERDICT_UNMET, sw_number(required),
                       sw_number(offered), detail);

@@ -49,15 +49,21 @@ const char *sw_judge_keep(sw_judge *judge, const char *text);
 /* "a, b, c" */
 const char *sw_judge_join(sw_judge *judge, const char *const *items, size_t count);
 
-/* Whether a note with this verdict would replace the finding: unmet outweighs unchecked, which outweighs met, and of
- * equals the first stands. */
+/* Whether a note with this verdict would replace the finding: unmet outweighs unproven, then come unchecked and met,
+ * and of equals the first stands. */
 bool sw_judge_would_note(const sw_judge *judge, sw_verdict verdict);
 /* The texts must live as long as the result. */
 void sw_judge_note(sw_judge *judge, sw_verdict verdict, sw_amount required, sw_amount offered, const char *detail);
 /* Notes that something which must be shown cannot be. The axis is unchecked, and refuses. */
 void sw_judge_unproven(sw_judge *judge, sw_amount required, sw_amount offered, const char *detail);
-/* Notes whether `required` is within `offered`, which may be unknown. `unknown` says what the profile then lacks. */
-void sw_judge_compare(sw_judge *judge, uint64_t required, uint64_t offered, const char *detail, const char *unknown);
+/* Whether sw_judge_unproven would replace the finding. */
+bool sw_judge_would_doubt(const sw_judge *judge);
+/* Asks for the key of a JSON profile. */
+const char *sw_judge_ask_profile(sw_judge *judge, const char *key);
+/* Notes whether `required` is within `offered`, which is the profile's `key` and may be unknown. That refuses if the
+ * requirement `must_be_shown`. */
+void sw_judge_compare(sw_judge *judge, uint64_t required, uint64_t offered, const char *detail, const char *key,
+                      bool must_be_shown);
 
 bool sw_judge_is_blocked(const sw_judge *judge, const sw_candidate *candidate);
 /* Lists the kernel as unable to run because of the axis being checked. */
@@ -90,6 +96,9 @@ void sw_check_runtime(sw_judge *judge);
 /* check_code.c */
 void sw_check_driver(sw_judge *judge);
 void sw_check_code(sw_judge *judge);
+
+/* check_geometry.c */
+void sw_check_launch_geometry(sw_judge *judge);
 
 /* check_launches.c */
 void sw_check_shared_memory(sw_judge *judge);

@@ -29,13 +29,17 @@ static const char *describe_object(sw_pool *pool, const sw_code_object *object) 
                           object->kind == SW_CODE_PTX ? " PTX" : "");
 }
 
-static sw_standing standing_of(const sw_profile *device, const sw_code_object *object) {
+static sw_standing standing_of(const sw_survey *survey, const sw_code_object *object) {
+    const sw_profile *device = survey->device;
     sw_fit fit = sw_arch_runs(object->kind, object->arch, object->features, device->arch);
     if (fit == SW_FIT_NO) {
         return SW_STANDING_OTHER_ARCH;
     }
     if (device->driver_version != 0 && object->driver_version > device->driver_version) {
         return SW_STANDING_OLD_DRIVER;
+    }
+    if (survey->damaged[object->container]) {
+        return SW_STANDING_DAMAGED;
     }
     return fit == SW_FIT_YES ? SW_STANDING_LOADS : SW_STANDING_UNSURE;
 }
@@ -69,7 +73,7 @@ static bool note_other_arch(sw_pool *pool, sw_candidate *candidate, const char *
 
 static bool absorb_object(sw_survey *survey, const sw_code_object *object) {
     sw_pool *pool = &survey->binary.pool;
-    sw_standing standing = standing_of(survey->device, object);
+    sw_standing standing = standing_of(survey, object);
     uint64_t rank = preference(standing, object);
     const char *arch = describe_object(pool, object);
     survey->served[object->container] |= standing == SW_STANDING_LOADS && object->kernel_count > 0;
@@ -91,8 +95,28 @@ static bool absorb_object(sw_survey *survey, const sw_code_object *object) {
     return arch != NULL;
 }
 
+/* From its header alone. What cannot be read at all is judged as PTX, which reaches furthest. */
+static bool might_suit(const sw_survey *survey, const sw_image *image) {
+    if (image->leftover || image->arch[0] == '\0') {
+        return !image->leftover;
+    }
+    sw_code_kind kind = image->content == SW_CONTENT_CUBIN ? SW_CODE_CUBIN : SW_CODE_PTX;
+    return sw_arch_runs(kind, image->arch, "", survey->device->arch) != SW_FIT_NO;
+}
+
+/* A driver chooses an image by its header, and may not go on to another if that one is damaged. A bundle is one image
+ * here, though its entries are loaded one by one. */
+static void note_damage(sw_survey *survey) {
+    for (size_t i = 0; i < survey->binary.images.count; i++) {
+        const sw_image *image = &survey->binary.images.items[i];
+        bool is_corrupt = image->status == SW_CORRUPT && image->content != SW_CONTENT_BUNDLE;
+        survey->damaged[image->container] |= image->in_damaged_fatbin || (is_corrupt && might_suit(survey, image));
+    }
+}
+
 static sw_status read_selected(sw_survey *survey, sw_error *error) {
     SW_TRY(sw_binary_read(&survey->binary, error));
+    note_damage(survey);
     for (size_t i = 0; i < survey->binary.images.count; i++) {
         const sw_image *image = &survey->binary.images.items[i];
         if (image->state != SW_IMAGE_READ || survey->absorbed[i]) {
@@ -106,15 +130,6 @@ static sw_status read_selected(sw_survey *survey, sw_error *error) {
         }
     }
     return SW_OK;
-}
-
-/* From its header alone. What cannot be read at all is judged as PTX, which reaches furthest. */
-static bool might_suit(const sw_survey *survey, const sw_image *image) {
-    if (image->leftover || image->arch[0] == '\0') {
-        return !image->leftover;
-    }
-    sw_code_kind kind = image->content == SW_CONTENT_CUBIN ? SW_CODE_CUBIN : SW_CODE_PTX;
-    return sw_arch_runs(kind, image->arch, "", survey->device->arch) != SW_FIT_NO;
 }
 
 static bool every_wanted_loads(const sw_survey *survey) {
@@ -201,7 +216,8 @@ static bool want_kernels(sw_survey *survey, const sw_admission_request *request)
 static sw_status read_in_rounds(sw_survey *survey, const sw_admission_request *request, sw_error *error) {
     sw_binary *binary = &survey->binary;
     if (!SW_NEW(&binary->pool, survey->absorbed, binary->images.count) ||
-        !SW_NEW(&binary->pool, survey->served, binary->container_count) || !want_kernels(survey, request)) {
+        !SW_NEW(&binary->pool, survey->served, binary->container_count) ||
+        !SW_NEW(&binary->pool, survey->damaged, binary->container_count) || !want_kernels(survey, request)) {
         return sw_fail_memory(error);
     }
     SW_TRY(read_machine_code(survey, error));
@@ -229,6 +245,7 @@ sw_status sw_survey_binary(sw_survey *survey, const sw_admission_request *reques
         .struct_size = sizeof options, .flags = given.flags, .threads = given.threads, .allocator = request->allocator};
     SW_TRY(sw_binary_open(&survey->binary, request->code_path, (sw_span){request->code, request->code_bytes}, &options,
                           error));
+    survey->binary.bounds_ptx_shared = survey->has_graphs;
     sw_status status = read_in_rounds(survey, request, error);
     if (status != SW_OK && request->code_path != NULL) {
         sw_error_prefix(error, "%s", request->code_path);

@@ -11,7 +11,8 @@ typedef enum sw_standing {
     SW_STANDING_ABSENT,     /* a graph names it, and nothing that was read has it */
     SW_STANDING_OTHER_ARCH, /* only for other devices */
     SW_STANDING_OLD_DRIVER, /* for this device, but not its driver */
-    SW_STANDING_UNSURE,
+    SW_STANDING_DAMAGED,    /* it might suit, but a driver may refuse its container */
+    SW_STANDING_UNSURE,     /* the profile or the vendor does not say whether it suits */
     SW_STANDING_LOADS
 } sw_standing;
 
@@ -34,6 +35,7 @@ typedef struct sw_survey {
     sw_table by_name;
     bool *absorbed; /* for each image */
     bool *served;   /* for each container: one of its kernels loads */
+    bool *damaged;  /* for each container: a driver may stumble in it */
     sw_gaps gaps;   /* those that might hide code for the device */
     uint32_t unlisted_count;
     bool left_packed; /* the budget for naming ran out */

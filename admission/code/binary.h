@@ -40,6 +40,7 @@ typedef struct sw_image {
     sw_image_state state;
     uint32_t container;
     bool leftover;
+    bool in_damaged_fatbin;
     char arch[15]; /* as a fatbin's entry gives it; "" if only reading can tell */
     const char *member;
     /* Once it is read. An image that failed may still have objects. */
@@ -62,6 +63,9 @@ typedef struct sw_binary {
     sw_pool unwrapped; /* holds the content, if the file is gzipped or in a wide encoding */
     sw_span content;
     sw_code_options options;
+    /* Set it before reading, and a PTX kernel's `shared_bytes` is the most that it can be, at the cost of a second
+     * pass. */
+    bool bounds_ptx_shared;
     SW_VECTOR(sw_image) images; /* those of one container are adjacent */
     uint32_t container_count;
     sw_gaps gaps;       /* found while opening; those of images are in the images */

@@ -4,6 +4,7 @@
 
 #include "admission/code/elf.h"
 #include "admission/code/reader.h"
+#include "base/geometry.h"
 #include "base/table.h"
 
 enum {
@@ -14,10 +15,15 @@ enum {
     SYMBOL_IS_KERNEL = 0x10,
     FORMAT_SIZED = 4,
     COMPAT_SUFFIX_A = 9,
+    INFO_MAX_THREADS = 0x05,
+    INFO_REQUIRED_BLOCK = 0x10,
     INFO_PARAM = 0x17,
     INFO_PARAM_BYTES = 0x19,
     INFO_REGISTERS = 0x2f,
+    INFO_CLUSTER = 0x3d,
+    INFO_EXPLICIT_CLUSTER = 0x3e,
     INFO_WIDE_PARAM = 0x45,
+    INFO_BLOCKS_ARE_CLUSTERS = 0x5b,
     FIRST_SM_WITHOUT_REGISTERS_IN_HEADER = 90,
     WORK_PER_BYTE = 4
 };
@@ -207,8 +213,42 @@ static sw_status place_param(cubin *c, const record *param, size_t most) {
     return SW_OK;
 }
 
+static sw_status read_extent(cubin *c, const record *from, uint32_t extent[3]) {
+    for (size_t axis = 0; axis < 3; axis++) {
+        extent[axis] = sw_span_u32(from->data, 4 * axis);
+    }
+    if (from->data.bytes < 12 || sw_extent_product(extent) == 0) {
+        return sw_fail(c->error, SW_CORRUPT, "a launch bounds record of a cubin is damaged");
+    }
+    return SW_OK;
+}
+
+static sw_status read_bound(cubin *c, const record *from, sw_launch_bounds *bounds) {
+    uint32_t most[3];
+    switch (from->attribute) {
+    case INFO_MAX_THREADS:
+        SW_TRY(read_extent(c, from, most));
+        bounds->max_threads = (uint32_t)SW_MIN(sw_extent_product(most), UINT32_MAX);
+        break;
+    case INFO_REQUIRED_BLOCK:
+        return read_extent(c, from, bounds->block);
+    case INFO_CLUSTER:
+        return read_extent(c, from, bounds->cluster);
+    case INFO_EXPLICIT_CLUSTER:
+        bounds->flags |= SW_BOUNDS_NEEDS_CLUSTER;
+        break;
+    case INFO_BLOCKS_ARE_CLUSTERS:
+        bounds->flags |= SW_BOUNDS_GRID_OF_CLUSTERS;
+        break;
+    default:
+        break;
+    }
+    return SW_OK;
+}
+
 static sw_status add_kernel(cubin *c, const kernel_parts *parts) {
-    sw_code_kernel kernel = {.registers = parts->registers};
+    sw_launch_bounds bounds = {0};
+    sw_code_kernel kernel = {.registers = parts->registers, .bounds = &bounds};
     if (kernel.registers == SW_NONE && parts->text != 0 && c->sm < FIRST_SM_WITHOUT_REGISTERS_IN_HEADER) {
         kernel.registers = sw_elf_section_at(&c->elf, parts->text).info >> 24;
     }
@@ -228,6 +268,8 @@ static sw_status add_kernel(cubin *c, const kernel_parts *parts) {
             kernel.param_bytes = next.value;
         } else if (next.attribute == INFO_PARAM || next.attribute == INFO_WIDE_PARAM) {
             SW_TRY(place_param(c, &next, most_params));
+        } else {
+            SW_TRY(read_bound(c, &next, &bounds));
         }
     }
     return sw_reader_add_kernel(c->reader, parts->name, kernel);

@@ -51,18 +51,25 @@ static bool split_entry(sw_walk *walk, sw_span entries, sw_span *out_header, sw_
 
 static sw_status walk_entries(sw_walk *walk, sw_span entries, bool truncated) {
     walk->binary->container_count++;
+    bool is_damaged = truncated;
+    size_t first = walk->binary->images.count;
     while (entries.bytes > 0) {
         sw_span header, payload;
         if (!split_entry(walk, entries, &header, &payload)) {
-            return truncated ? SW_OK
-                             : sw_walk_recover(walk, entries.data,
-                                               sw_fail(&walk->error, SW_CORRUPT,
-                                                       "the sizes of a fatbin entry do not fit its container"));
+            is_damaged = true;
+            break;
         }
         SW_TRY(sw_walk_add_image(walk, describe_entry(header, payload)));
         entries = sw_span_from(entries, header.bytes + payload.bytes);
     }
-    return SW_OK;
+    for (size_t i = first; is_damaged && i < walk->binary->images.count; i++) {
+        walk->binary->images.items[i].in_damaged_fatbin = true;
+    }
+    if (truncated || !is_damaged) {
+        return SW_OK;
+    }
+    return sw_walk_recover(walk, entries.data,
+                           sw_fail(&walk->error, SW_CORRUPT, "the sizes of a fatbin entry do not fit its container"));
 }
 
 sw_status sw_walk_fatbin(sw_walk *walk, sw_span run, size_t *out_bytes) {

@@ -91,15 +91,28 @@ static sw_status read_argument(sw_reader *reader, sw_span *rest) {
     return SW_SPAN_STARTS(kind, "hidden_") ? SW_OK : sw_reader_add_param(reader, offset, bytes);
 }
 
+/* One that is missing stays 0. */
+static bool read_extent(sw_span rest, uint32_t extent[3]) {
+    sw_packed array;
+    return rest.bytes == 0 ||
+           (sw_packed_read(&rest, SW_PACKED_ARRAY, &array) && array.value == 3 && read_number(&rest, &extent[0]) &&
+            read_number(&rest, &extent[1]) && read_number(&rest, &extent[2]));
+}
+
 static sw_status read_kernel(sw_reader *reader, sw_span *rest) {
-    sw_code_kernel kernel = {.registers = SW_NONE, .shared_bytes = SW_NONE};
-    sw_span name = {0}, arguments = {0};
+    sw_launch_bounds bounds = {0};
+    sw_code_kernel kernel = {.registers = SW_NONE, .shared_bytes = SW_NONE, .bounds = &bounds};
+    sw_span name = {0}, arguments = {0}, block = {0}, cluster = {0};
     const wanted_key keys[] = {{".name", .text = &name},
                                {".args", .place = &arguments},
                                {".kernarg_segment_size", &kernel.param_bytes},
                                {".vgpr_count", &kernel.registers},
-                               {".group_segment_fixed_size", &kernel.shared_bytes}};
-    if (!read_map(rest, keys, SW_COUNT_OF(keys))) {
+                               {".group_segment_fixed_size", &kernel.shared_bytes},
+                               {".max_flat_workgroup_size", &bounds.max_threads},
+                               {".reqd_workgroup_size", .place = &block},
+                               {".cluster_dims", .place = &cluster}};
+    if (!read_map(rest, keys, SW_COUNT_OF(keys)) || !read_extent(block, bounds.block) ||
+        !read_extent(cluster, bounds.cluster)) {
         return malformed(reader);
     }
     SW_TRY(read_array(reader, arguments, read_argument));

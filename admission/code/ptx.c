@@ -1,15 +1,17 @@
-/* PTX: the target from its first lines, and each kernel's parameters from its declaration. */
+/* PTX: the target from its first lines, and each kernel's parameters and launch bounds from its declaration. */
 #include "admission/code/ptx_text.h"
 #include "admission/code/reader.h"
+#include "base/geometry.h"
 #include "base/text.h"
 
-enum { POINTER_BYTES = 8, LONGEST_QUOTED_NAME = 200 };
+enum { POINTER_BYTES = 8, LONGEST_QUOTED_NAME = 200, SHARED_GRAIN = 16 };
 
 typedef struct parser {
     sw_reader *reader;
     sw_ptx_text text;
     sw_span word; /* the one being looked at */
     sw_span kernel;
+    uint64_t kernels_shared_bytes; /* declared at the start of the kernels read so far */
 } parser;
 
 static void advance(parser *p) {
@@ -95,6 +97,17 @@ static sw_status read_type(parser *p, uint64_t *out_bytes, uint64_t *out_alignme
     return SW_OK;
 }
 
+/* Multiplies `*bytes` by each "[N]". */
+static bool accept_dimensions(parser *p, uint64_t *bytes) {
+    while (ACCEPT(p, "[")) {
+        uint64_t count;
+        if (!accept_number(p, &count) || !ACCEPT(p, "]") || !sw_checked_mul(*bytes, count, bytes)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static sw_status read_param(parser *p, uint64_t *end) {
     if (!ACCEPT(p, ".param")) {
         return refuse(p, "a parameter does not start with .param");
@@ -103,15 +116,122 @@ static sw_status read_param(parser *p, uint64_t *end) {
     uint64_t alignment = 1;
     SW_TRY(read_type(p, &bytes, &alignment));
     advance(p); /* its name */
-    while (ACCEPT(p, "[")) {
-        uint64_t count;
-        if (!accept_number(p, &count) || !ACCEPT(p, "]") || !sw_checked_mul(bytes, count, &bytes)) {
-            return refuse(p, "an array parameter has no valid size");
-        }
+    if (!accept_dimensions(p, &bytes)) {
+        return refuse(p, "an array parameter has no valid size");
     }
     uint64_t offset = (*end + alignment - 1) & ~(alignment - 1);
     SW_TRY(sw_reader_add_param(p->reader, offset, bytes));
     *end = offset + bytes;
+    return SW_OK;
+}
+
+/* Starts after ".shared". The most that the variable can take with its padding, or SW_NONE if it cannot be told. */
+static uint64_t read_shared_variable(parser *p) {
+    uint64_t bytes = 0, alignment = 1;
+    if (read_type(p, &bytes, &alignment) != SW_OK) {
+        return SW_NONE;
+    }
+    advance(p); /* its name */
+    parser ahead = *p;
+    if (ACCEPT(&ahead, "[") && ACCEPT(&ahead, "]") && ACCEPT(&ahead, ";")) {
+        *p = ahead;
+        return 0; /* the dynamic shared memory */
+    }
+    if (!accept_dimensions(p, &bytes) || !ACCEPT(p, ";") || bytes > INT32_MAX) {
+        return SW_NONE;
+    }
+    return (bytes + SHARED_GRAIN - 1) / SHARED_GRAIN * SHARED_GRAIN + SW_MAX(alignment, SHARED_GRAIN) - SHARED_GRAIN;
+}
+
+/* Compilers declare a kernel's own shared variables among the declarations that open its body. */
+static uint64_t read_own_shared(parser body) {
+    uint64_t bytes = 0;
+    for (advance(&body); bytes < SW_NONE;) {
+        if (ACCEPT(&body, ".shared")) {
+            bytes += read_shared_variable(&body);
+        } else if (ACCEPT(&body, ".reg") || ACCEPT(&body, ".local")) {
+            while (body.word.bytes > 0 && !SW_SPAN_IS(body.word, ".entry") && !SW_SPAN_IS(body.word, ".shared") &&
+                   !ACCEPT(&body, ";")) {
+                advance(&body);
+            }
+        } else {
+            return bytes;
+        }
+    }
+    return SW_NONE;
+}
+
+/* Whether the ".shared" that follows `before` is part of an instruction, as in "ld.shared". */
+static bool ends_in_instruction(sw_span before) {
+    sw_span linkages[] = {SW_SPAN_OF(".visible"), SW_SPAN_OF(".weak")};
+    for (size_t i = 0; i < SW_COUNT_OF(linkages); i++) {
+        if (before.bytes >= linkages[i].bytes &&
+            sw_span_equal(sw_span_from(before, before.bytes - linkages[i].bytes), linkages[i])) {
+            return false;
+        }
+    }
+    return before.bytes > 0 && sw_ptx_is_word_byte(before.data[before.bytes - 1]);
+}
+
+static uint64_t read_all_shared(sw_reader *reader, sw_span text) {
+    const sw_span directive = SW_SPAN_OF(".shared");
+    parser p = {.reader = reader, .text = start_text(text)};
+    uint64_t bytes = 0;
+    while (bytes < SW_NONE && sw_ptx_seek(&p.text, directive)) {
+        if (!ends_in_instruction(sw_span_clip(text, 0, (size_t)(p.text.rest.data - text.data) - directive.bytes))) {
+            advance(&p);
+            bytes += read_shared_variable(&p);
+            /* The word after it may be the next one sought. */
+            p.text.rest = sw_span_from(text, (size_t)(p.word.data - text.data));
+        }
+    }
+    return bytes;
+}
+
+/* Any kernel might use the variables that are not another kernel's own. `all` is SW_NONE or more if it is unknown. */
+static void add_common_shared(parser *p, uint64_t all) {
+    bool is_known = all < SW_NONE && all >= p->kernels_shared_bytes;
+    for (size_t i = 0; i < p->reader->kernels.count; i++) {
+        uint32_t *bytes = &p->reader->kernels.items[i].shared_bytes;
+        *bytes = is_known ? *bytes + (uint32_t)(all - p->kernels_shared_bytes) : SW_NONE;
+    }
+}
+
+/* One to `axes` positive numbers. Those left out are 1. */
+static sw_status read_extent(parser *p, uint32_t *extent, int axes) {
+    for (int axis = 0; axis < axes; axis++) {
+        uint64_t number = 1;
+        if ((axis == 0 || ACCEPT(p, ",")) && (!accept_number(p, &number) || number == 0)) {
+            return refuse(p, "a launch bound is not a positive number");
+        }
+        extent[axis] = (uint32_t)number;
+    }
+    return SW_OK;
+}
+
+/* Takes at least one word of what stands between the parameters and the body. */
+static sw_status read_directive(parser *p, sw_launch_bounds *bounds) {
+    if (ACCEPT(p, ".maxntid")) {
+        uint32_t most[3] = {0};
+        SW_TRY(read_extent(p, most, 3));
+        bounds->max_threads = (uint32_t)SW_MIN(sw_extent_product(most), UINT32_MAX);
+    } else if (ACCEPT(p, ".reqntid")) {
+        return read_extent(p, bounds->block, 3);
+    } else if (ACCEPT(p, ".reqnctapercluster")) {
+        return read_extent(p, bounds->cluster, 3);
+    } else if (ACCEPT(p, ".maxnreg")) {
+        return read_extent(p, &bounds->max_registers, 1);
+    } else if (ACCEPT(p, ".explicitcluster")) {
+        bounds->flags |= SW_BOUNDS_NEEDS_CLUSTER;
+    } else if (ACCEPT(p, ".blocksareclusters")) {
+        bounds->flags |= SW_BOUNDS_GRID_OF_CLUSTERS;
+    } else {
+        if (ACCEPT(p, ".pragma")) {
+            while (ACCEPT(p, ",")) {
+            }
+        }
+        advance(p);
+    }
     return SW_OK;
 }
 
@@ -128,15 +248,12 @@ static sw_status read_entry(parser *p, bool *out_defined) {
             return refuse(p, "its parameter list is not closed");
         }
     }
+    sw_launch_bounds bounds = {0};
     while (!SW_SPAN_IS(p->word, "{") && !SW_SPAN_IS(p->word, ";")) {
         if (p->word.bytes == 0 || SW_SPAN_IS(p->word, ".entry")) {
             return refuse(p, "it has no body");
         }
-        if (ACCEPT(p, ".pragma")) {
-            while (ACCEPT(p, ",")) {
-            }
-        }
-        advance(p);
+        SW_TRY(read_directive(p, &bounds));
     }
     *out_defined = SW_SPAN_IS(p->word, "{");
     if (!*out_defined) {
@@ -144,7 +261,12 @@ static sw_status read_entry(parser *p, bool *out_defined) {
         p->reader->params.count = 0;
         return sw_reader_charge(p->reader, sizeof(sw_code_kernel) + params_bytes);
     }
-    sw_code_kernel kernel = {.param_bytes = (uint32_t)end, .registers = SW_NONE, .shared_bytes = SW_NONE};
+    sw_code_kernel kernel = {
+        .param_bytes = (uint32_t)end, .registers = SW_NONE, .shared_bytes = SW_NONE, .bounds = &bounds};
+    if (p->reader->binary->bounds_ptx_shared) {
+        kernel.shared_bytes = (uint32_t)read_own_shared(*p);
+        p->kernels_shared_bytes += kernel.shared_bytes;
+    }
     return sw_reader_add_kernel(p->reader, p->kernel, kernel);
 }
 
@@ -208,10 +330,15 @@ sw_status sw_read_ptx(sw_reader *reader, sw_span data, sw_target *out_target) {
     SW_TRY(read_target(&p, out_target));
     sw_span tail = p.text.rest;
     bool in_body = false;
-    while (sw_ptx_seek_entry(&p.text)) {
-        SW_TRY(read_entry(&p, &in_body));
+    sw_status status = SW_OK;
+    while (status == SW_OK && sw_ptx_seek(&p.text, SW_SPAN_OF(".entry"))) {
+        status = read_entry(&p, &in_body);
         tail = p.text.rest;
     }
+    if (reader->binary->bounds_ptx_shared) {
+        add_common_shared(&p, status == SW_OK ? read_all_shared(reader, text) : SW_NONE);
+    }
+    SW_TRY(status);
     bool bare = reader->image->content == SW_CONTENT_PTX && reader->image->arch[0] == '\0';
     if (!bare) {
         return SW_OK;

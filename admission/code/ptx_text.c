@@ -1,6 +1,6 @@
 #include "admission/code/ptx_text.h"
 
-static bool is_word_byte(uint8_t byte) {
+bool sw_ptx_is_word_byte(uint8_t byte) {
     return (uint8_t)((byte | 0x20) - 'a') < 26 || (uint8_t)(byte - '0') < 10 || byte == '_' || byte == '$' ||
            byte == '%';
 }
@@ -43,8 +43,8 @@ sw_span sw_ptx_next(sw_ptx_text *text) {
         rest = sw_span_from(rest, skipped);
     }
     size_t bytes = SW_MIN(rest.bytes, 1);
-    if (bytes > 0 && (rest.data[0] == '.' || is_word_byte(rest.data[0]))) {
-        while (bytes < rest.bytes && is_word_byte(rest.data[bytes])) {
+    if (bytes > 0 && (rest.data[0] == '.' || sw_ptx_is_word_byte(rest.data[0]))) {
+        while (bytes < rest.bytes && sw_ptx_is_word_byte(rest.data[bytes])) {
             bytes++;
         }
     }
@@ -52,8 +52,8 @@ sw_span sw_ptx_next(sw_ptx_text *text) {
     return (sw_span){rest.data, bytes};
 }
 
-/* The first `word` in `rest`, or its end. It looks for the word's last byte, which is rare in both words that are
- * sought, and so runs at memchr's speed. */
+/* The first `word` in `rest`, or its end. It looks for the word's last byte, which is rare in ".entry" and in a
+ * comment's start, and so runs at memchr's speed. */
 static const uint8_t *find_by_last_byte(sw_span rest, sw_span word) {
     const uint8_t *end = rest.data + rest.bytes;
     size_t lead = word.bytes - 1;
@@ -82,26 +82,26 @@ static void advance_to(sw_ptx_text *text, const uint8_t *place) {
     }
 }
 
-bool sw_ptx_seek_entry(sw_ptx_text *text) {
+bool sw_ptx_seek(sw_ptx_text *text, sw_span directive) {
     const uint8_t *end = text->rest.data + text->rest.bytes;
     for (;;) {
-        if (text->next_entry == NULL || text->next_entry < text->rest.data) {
-            text->next_entry = find_by_last_byte(text->rest, SW_SPAN_OF(".entry"));
+        if (text->next_sought == NULL || text->next_sought < text->rest.data) {
+            text->next_sought = find_by_last_byte(text->rest, directive);
         }
-        if (text->next_entry == end) {
+        if (text->next_sought == end) {
             return false;
         }
         if (text->next_comment == NULL || text->next_comment < text->rest.data) {
             text->next_comment = find_by_last_byte(text->rest, SW_SPAN_OF("/*"));
         }
-        const uint8_t *place = SW_MIN(text->next_entry, text->next_comment);
+        const uint8_t *place = SW_MIN(text->next_sought, text->next_comment);
         advance_to(text, place);
         if (text->rest.data != place) {
             continue;
         }
         if (place == text->next_comment) {
             text->rest = sw_span_from(text->rest, dropped_bytes(text->rest));
-        } else if (SW_SPAN_IS(sw_ptx_next(text), ".entry")) {
+        } else if (sw_span_equal(sw_ptx_next(text), directive)) {
             return true;
         }
     }

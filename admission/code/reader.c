@@ -5,6 +5,8 @@
 
 /* No device takes more than 32 KiB of parameters. */
 enum { MOST_PARAMS = 1 << 16 };
+/* Drivers for CUDA 12.1 lifted the limit on parameters, and those for 12.4 learnt zstd. */
+enum { OLD_MOST_PARAM_BYTES = 4096, DRIVER_FOR_WIDE_PARAMS = 12010, DRIVER_FOR_ZSTD = 12040 };
 /* A kernel is held in its object, and before that in the reader's vector, which has room to grow. */
 enum { KERNEL_COST_BYTES = 3 * sizeof(sw_code_kernel) };
 
@@ -47,7 +49,9 @@ sw_status sw_reader_add_kernel(sw_reader *reader, sw_span name, sw_code_kernel k
                        "a kernel's name is longer than %u bytes (SW_MAX_CODE_NAME_BYTES)", SW_MAX_CODE_NAME_BYTES);
     }
     size_t params_bytes = param_count * sizeof(sw_code_param);
-    SW_TRY(sw_reader_charge(reader, KERNEL_COST_BYTES + name.bytes + params_bytes));
+    static const sw_launch_bounds unbounded = {0};
+    size_t bounds_bytes = memcmp(kernel.bounds, &unbounded, sizeof unbounded) != 0 ? sizeof unbounded : 0;
+    SW_TRY(sw_reader_charge(reader, KERNEL_COST_BYTES + name.bytes + params_bytes + bounds_bytes));
     const char *wanted = reader->binary->options.kernel;
     if (wanted != NULL && !sw_span_equal(name, sw_span_of_text(wanted))) {
         return SW_OK;
@@ -55,10 +59,23 @@ sw_status sw_reader_add_kernel(sw_reader *reader, sw_span name, sw_code_kernel k
     kernel.name = sw_pool_text(reader->results, (const char *)name.data, name.bytes);
     kernel.params = sw_pool_copy(reader->results, reader->params.items, params_bytes);
     kernel.param_count = (uint32_t)param_count;
-    if (kernel.name == NULL || kernel.params == NULL || !SW_PUSH(&reader->pool, &reader->kernels, kernel)) {
+    kernel.bounds = bounds_bytes > 0 ? sw_pool_copy(reader->results, kernel.bounds, bounds_bytes) : NULL;
+    if (kernel.name == NULL || kernel.params == NULL || (bounds_bytes > 0 && kernel.bounds == NULL) ||
+        !SW_PUSH(&reader->pool, &reader->kernels, kernel)) {
         return sw_fail_memory(&reader->error);
     }
     return SW_OK;
+}
+
+static uint32_t oldest_driver(const sw_reader *reader, sw_code_kind kind, const sw_target *target) {
+    uint32_t version = target->driver_version;
+    for (size_t i = 0; i < reader->kernels.count && kind != SW_CODE_HSACO; i++) {
+        if (reader->kernels.items[i].param_bytes > OLD_MOST_PARAM_BYTES) {
+            version = SW_MAX(version, DRIVER_FOR_WIDE_PARAMS);
+        }
+    }
+    bool driver_unpacks_zstd = reader->image->packing == SW_PACKING_ZSTD && reader->image->content != SW_CONTENT_BUNDLE;
+    return driver_unpacks_zstd ? SW_MAX(version, DRIVER_FOR_ZSTD) : version;
 }
 
 static sw_status add_object(sw_reader *reader, sw_code_kind kind, const sw_target *target) {
@@ -74,7 +91,7 @@ static sw_status add_object(sw_reader *reader, sw_code_kind kind, const sw_targe
         .member = image->member,
         .offset = (uint64_t)(image->stored.data - reader->binary->content.data),
         .container = image->container,
-        .driver_version = target->driver_version,
+        .driver_version = oldest_driver(reader, kind, target),
         .leftover = image->leftover,
     };
     if (object.kernels == NULL || object.arch == NULL || object.features == NULL ||

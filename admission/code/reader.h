@@ -26,7 +26,8 @@ SW_MUST_USE sw_status sw_read_content(sw_reader *reader, sw_content content, sw_
 /* Takes `bytes` from what the whole listing may use. */
 SW_MUST_USE sw_status sw_reader_charge(sw_reader *reader, size_t bytes);
 SW_MUST_USE sw_status sw_reader_add_param(sw_reader *reader, uint64_t offset, uint64_t bytes);
-/* Copies the name, and takes the parameters added since the last kernel. */
+/* Copies the name and the bounds, which it drops if they state nothing, and takes the parameters added since the last
+ * kernel. */
 SW_MUST_USE sw_status sw_reader_add_kernel(sw_reader *reader, sw_span name, sw_code_kernel kernel);
 
 /* What a format says about an object besides its kernels. */

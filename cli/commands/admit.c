@@ -21,6 +21,19 @@ static void write_amount(cli_json *json, const char *key, sw_amount amount) {
     }
 }
 
+static void write_finding(cli_json *json, const sw_finding *finding) {
+    cli_json_object(json, NULL);
+    cli_json_text(json, "axis", sw_axis_name(finding->axis));
+    write_amount(json, "required", finding->required);
+    write_amount(json, "offered", finding->offered);
+    cli_json_text(json, "detail", finding->detail);
+    cli_json_end(json);
+}
+
+static bool is_unproven(const sw_finding *finding) {
+    return finding->verdict == SW_VERDICT_UNCHECKED && finding->refuses;
+}
+
 /* Unchecked axes are listed by name alone. */
 static void write_findings(cli_json *json, const char *key, const sw_admission *admission, sw_verdict verdict) {
     cli_json_array(json, key);
@@ -29,12 +42,17 @@ static void write_findings(cli_json *json, const char *key, const sw_admission *
         if (finding->verdict == verdict && verdict == SW_VERDICT_UNCHECKED) {
             cli_json_text(json, NULL, sw_axis_name(axis));
         } else if (finding->verdict == verdict) {
-            cli_json_object(json, NULL);
-            cli_json_text(json, "axis", sw_axis_name(axis));
-            write_amount(json, "required", finding->required);
-            write_amount(json, "offered", finding->offered);
-            cli_json_text(json, "detail", finding->detail);
-            cli_json_end(json);
+            write_finding(json, finding);
+        }
+    }
+    cli_json_end(json);
+}
+
+static void write_unproven(cli_json *json, const sw_admission *admission) {
+    cli_json_array(json, "unproven");
+    for (sw_axis axis = 0; sw_axis_name(axis) != NULL; axis++) {
+        if (is_unproven(sw_admission_finding(admission, axis))) {
+            write_finding(json, sw_admission_finding(admission, axis));
         }
     }
     cli_json_end(json);
@@ -65,6 +83,7 @@ static void write_json(const cli_call *call, const sw_profile *device, const sw_
     cli_json_text(&json, "arch", device->arch[0] != '\0' ? device->arch : NULL);
     write_findings(&json, "unmet", admission, SW_VERDICT_UNMET);
     write_findings(&json, "unchecked", admission, SW_VERDICT_UNCHECKED);
+    write_unproven(&json, admission);
     write_findings(&json, "met", admission, SW_VERDICT_MET);
     if (cli_given(call, "code")) {
         write_kernels(&json, admission);
@@ -93,9 +112,25 @@ static cli_table table_of_findings(cli_call *call, const sw_admission *admission
         cli_table_cell(&table, "%s", verdicts[finding->verdict]);
         amount_cell(&table, finding->required, finding->verdict);
         amount_cell(&table, finding->offered, finding->verdict);
-        cli_table_cell(&table, "%s", finding->detail);
+        cli_table_cell(&table, "%s", is_unproven(finding) ? "refuses; see below" : finding->detail);
     }
     return table;
+}
+
+static void print_unproven(const sw_admission *admission) {
+    bool is_first = true;
+    for (sw_axis axis = 0; sw_axis_name(axis) != NULL; axis++) {
+        const sw_finding *finding = sw_admission_finding(admission, axis);
+        if (!is_unproven(finding)) {
+            continue;
+        }
+        if (is_first) {
+            cli_blank_line();
+            cli_line("required, but not shown to be met:");
+        }
+        cli_line("  %s: %s", sw_axis_name(axis), finding->detail);
+        is_first = false;
+    }
 }
 
 static void print_kernels(const cli_call *call, const sw_admission *admission) {
@@ -131,6 +166,7 @@ static sw_status print_admission(cli_call *call, const sw_profile *device, const
              device->arch[0] != '\0' ? device->arch : "architecture unknown");
     cli_blank_line();
     SW_TRY(cli_table_print(&findings, error));
+    print_unproven(admission);
     print_kernels(call, admission);
     if (call->operands.count > 0) {
         cli_blank_line();
@@ -226,7 +262,8 @@ static sw_status run(cli_call *call, sw_error *error) {
     SW_TRY(choose_device(call, &device, error));
     sw_code_options code_options = cli_read_code_options(call);
     sw_admission_request request = {.struct_size = sizeof request,
-                                    .flags = cli_given(call, "all") ? SW_ADMISSION_LIST_ALL : 0,
+                                    .flags = (cli_given(call, "all") ? SW_ADMISSION_LIST_ALL : 0U) |
+                                             (cli_given(call, "program-mode") ? SW_ADMISSION_PROGRAM_MODE : 0U),
                                     .device = &device,
                                     .code_path = cli_text(call, "code", NULL),
                                     .code_options = &code_options};
@@ -247,6 +284,7 @@ static const cli_option options[] = {
     {"code", CLI_PATH, "BINARY", "also check the GPU code in this binary"},
     {"driver", CLI_TEXT, "VERSION", "the CUDA version of the device's driver, such as 12.4"},
     {"all", CLI_FLAG, NULL, "list every kernel that cannot run, even if that unpacks the whole binary"},
+    {"program-mode", CLI_FLAG, NULL, "the graphs will run in program mode, so they may require host tensor data"},
     {"list-devices", CLI_FLAG, NULL, "show the built-in cards instead"},
     {0}};
 
@@ -256,8 +294,8 @@ const cli_command cli_admit_command = {
     .max_operands = CLI_ANY_NUMBER,
     .summary = "tell whether graphs and their GPU code can run on a device",
     .description =
-        "Every unmet axis is reported at once. An axis that cannot be checked is listed as unchecked and does "
-        "not refuse. With --code and no graph, the binary is refused only if none of its kernels can run.",
+        "Every unmet axis is reported at once. An axis that cannot be checked is listed as unchecked, and refuses if a "
+        "graph requires it or the code depends on it. With --code and no graph, one kernel that can run is enough.",
     .options = options,
     .groups = {&cli_code_options, &cli_model_options, &cli_planning_options, &cli_json_options},
     .examples = {{"admit model.onnx --dim batch=8 --device l4", "does it fit an L4?"},

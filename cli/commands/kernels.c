@@ -14,6 +14,29 @@ static void write_figure(cli_json *json, const char *key, uint32_t figure) {
     }
 }
 
+static void write_extent(cli_json *json, const char *key, const uint32_t extent[3]) {
+    if (extent[0] == 0) {
+        cli_json_null(json, key);
+        return;
+    }
+    cli_json_array(json, key);
+    for (int axis = 0; axis < 3; axis++) {
+        cli_json_u64(json, NULL, extent[axis]);
+    }
+    cli_json_end(json);
+}
+
+static void write_bounds(cli_json *json, const sw_launch_bounds *bounds) {
+    cli_json_object(json, "bounds");
+    write_figure(json, "max_threads", bounds->max_threads != 0 ? bounds->max_threads : SW_NONE);
+    write_figure(json, "max_registers", bounds->max_registers != 0 ? bounds->max_registers : SW_NONE);
+    write_extent(json, "block", bounds->block);
+    write_extent(json, "cluster", bounds->cluster);
+    cli_json_bool(json, "needs_cluster", (bounds->flags & SW_BOUNDS_NEEDS_CLUSTER) != 0);
+    cli_json_bool(json, "grid_of_clusters", (bounds->flags & SW_BOUNDS_GRID_OF_CLUSTERS) != 0);
+    cli_json_end(json);
+}
+
 static void write_kernel(cli_json *json, const sw_code_kernel *kernel) {
     cli_json_object(json, NULL);
     cli_json_text(json, "name", kernel->name);
@@ -28,6 +51,9 @@ static void write_kernel(cli_json *json, const sw_code_kernel *kernel) {
     cli_json_end(json);
     write_figure(json, "registers", kernel->registers);
     write_figure(json, "shared_bytes", kernel->shared_bytes);
+    if (kernel->bounds != NULL) {
+        write_bounds(json, kernel->bounds);
+    }
     cli_json_end(json);
 }
 
@@ -65,6 +91,25 @@ static cli_figure figure_text(uint32_t figure) {
     return figure == SW_NONE ? (cli_figure){"-"} : cli_grouped(figure);
 }
 
+static void print_bounds(const sw_launch_bounds *bounds) {
+    const uint32_t *block = bounds->block, *cluster = bounds->cluster;
+    if (bounds->max_threads != 0) {
+        cli_line("%42sat most %u threads in a block", "", bounds->max_threads);
+    }
+    if (bounds->max_registers != 0) {
+        cli_line("%42sat most %u registers", "", bounds->max_registers);
+    }
+    if (block[0] != 0) {
+        cli_line("%42sblocks of %ux%ux%u threads", "", block[0], block[1], block[2]);
+    }
+    if (cluster[0] != 0) {
+        cli_line("%42sclusters of %ux%ux%u blocks%s", "", cluster[0], cluster[1], cluster[2],
+                 (bounds->flags & SW_BOUNDS_GRID_OF_CLUSTERS) != 0 ? ", which the grid counts" : "");
+    } else if ((bounds->flags & SW_BOUNDS_NEEDS_CLUSTER) != 0) {
+        cli_line("%42sclusters of a size that the launch gives", "");
+    }
+}
+
 /* The columns have fixed widths, so that a library's hundred thousand rows need not be held to be measured. */
 static void print_object(const sw_code_object *object, bool with_params) {
     cli_line("%s %s%s%s at byte %s%s%s%s%s", sw_code_kind_name(object->kind), object->arch,
@@ -81,6 +126,9 @@ static void print_object(const sw_code_object *object, bool with_params) {
         for (uint32_t j = 0; with_params && j < kernel->param_count; j++) {
             cli_line("%42sparameter %" PRIu32 ": offset %" PRIu32 ", size %" PRIu32, "", j, kernel->params[j].offset,
                      kernel->params[j].bytes);
+        }
+        if (with_params && kernel->bounds != NULL) {
+            print_bounds(kernel->bounds);
         }
     }
     cli_blank_line();
@@ -161,7 +209,7 @@ static sw_status run(cli_call *call, sw_error *error) {
 
 static const cli_option options[] = {
     {"arch", CLI_TEXT, "A", "only code for exactly this architecture, such as sm_90a or gfx942"},
-    {"kernel", CLI_TEXT, "NAME", "only the kernel of this mangled name, with its parameters"},
+    {"kernel", CLI_TEXT, "NAME", "only the kernel of this mangled name, with its parameters and launch bounds"},
     {0}};
 
 const cli_command cli_kernels_command = {

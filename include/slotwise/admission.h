@@ -7,6 +7,9 @@
  *     sw_admit(&request, &admission, &error);
  *     bool admitted = sw_admission_get_info(admission)->admitted;
  *
+ * What a graph requires and what the binary's code needs must be shown to be met, so an axis can refuse while it is
+ * unchecked. An unchecked axis that nobody stated does not, and neither does an unknown driver version.
+ *
  * An admission is immutable, so any thread may read it. The accessors allocate nothing, and what they return lives as
  * long as the admission. Its texts quote names from the inputs byte for byte. */
 #ifndef SLOTWISE_ADMISSION_H
@@ -27,10 +30,11 @@ typedef enum sw_axis {
     SW_AXIS_HOST_MEMORY = 2, /* the sealed copies */
     SW_AXIS_THREADS = 3,     /* of the host, and of each block */
     SW_AXIS_ARCH = 4,
-    SW_AXIS_RUNTIME = 5, /* its name, and the driver version that the code needs */
+    SW_AXIS_RUNTIME = 5, /* its name, the driver version that the code needs, and the graphs' capabilities */
     SW_AXIS_CODE = 6,
     SW_AXIS_SHARED_MEMORY = 7,
-    SW_AXIS_PARAMETERS = 8
+    SW_AXIS_PARAMETERS = 8,
+    SW_AXIS_GEOMETRY = 9 /* each task's grid and block, against the device and the kernel's own bounds */
 } sw_axis;
 
 typedef enum sw_verdict { SW_VERDICT_UNCHECKED = 0, SW_VERDICT_MET = 1, SW_VERDICT_UNMET = 2 } sw_verdict;
@@ -69,7 +73,9 @@ typedef struct sw_admission_info {
 
 enum {
     /* Code for other devices is unpacked only to name kernels that cannot run, and by default only 32 MiB of it. */
-    SW_ADMISSION_LIST_ALL = 1
+    SW_ADMISSION_LIST_ALL = 1,
+    /* The graphs will run through sw_program_run, not in a slot, so they may require host tensor data. */
+    SW_ADMISSION_PROGRAM_MODE = 2
 };
 
 typedef struct sw_admission_request {

@@ -10,6 +10,7 @@
 #define SLOTWISE_CODE_H
 
 #include "slotwise/allocator.h"
+#include "slotwise/geometry.h"
 #include "slotwise/status.h"
 
 SW_BEGIN_DECLS
@@ -30,7 +31,10 @@ typedef struct sw_code_kernel {
     uint32_t param_bytes;  /* the end of the last parameter; in an hsaco, hidden arguments included */
     uint32_t registers;    /* for each thread; SW_NONE where the format does not say, as in PTX */
     uint32_t shared_bytes; /* static, or SW_NONE; from sm_90 on it includes 1024 bytes that the driver reserves */
-    uint64_t reserved;
+    union {
+        const sw_launch_bounds *bounds; /* NULL if it states none */
+        uint64_t reserved;
+    };
 } sw_code_kernel;
 
 typedef struct sw_code_object {

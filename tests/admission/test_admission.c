@@ -90,7 +90,20 @@ TEST(an_admission_outlives_its_request) {
     CHECK_TEXT(sw_admission_obstacle(admission, 1)->kernel, "transpose");
     CHECK_CONTAINS(sw_admission_obstacle(admission, 1)->cause, suitable[0]);
     CHECK(sw_admission_obstacle(admission, 3) == NULL);
-    CHECK(sw_admission_finding(admission, SW_AXIS_PARAMETERS + 1) == NULL);
+    CHECK(sw_admission_finding(admission, SW_AXIS_GEOMETRY + 1) == NULL);
+    sw_admission_release(admission);
+}
+
+TEST(a_finding_says_whether_it_refuses) {
+    sw_profile device = sw_profile_unknown();
+    sw_admission_request request = {
+        .struct_size = sizeof request, .device = &device, .code_path = FIXTURE("bounds.ptx")};
+    sw_admission *admission;
+    CHECK_OK(sw_admit(&request, &admission, &test_error));
+    const sw_finding *code = sw_admission_finding(admission, SW_AXIS_CODE);
+    CHECK(!sw_admission_get_info(admission)->admitted && code->verdict == SW_VERDICT_UNCHECKED && code->refuses);
+    const sw_finding *runtime = sw_admission_finding(admission, SW_AXIS_RUNTIME);
+    CHECK(runtime->verdict == SW_VERDICT_UNCHECKED && !runtime->refuses);
     sw_admission_release(admission);
 }
 
@@ -140,6 +153,9 @@ TEST(every_allocation_may_fail) {
                                         .code_path = FIXTURE("lz4.fatbin")};
         test_every_allocation_failure(admit_with, &request);
     }
+    sw_admission_request bounded = {
+        .struct_size = sizeof bounded, .device = &devices[1], .code_path = FIXTURE("bounds.ptx")};
+    test_every_allocation_failure(admit_with, &bounded);
     sw_plan_release(plans[0]);
     sw_plan_release(plans[1]);
     test_every_allocation_failure(load_profile_with, "{\"arch\": \"sm_90\", \"runtime\": [\"cuda\"]}");

@@ -7,74 +7,12 @@ import subprocess
 
 import pytest
 
+from .answers import AXES, N, X, cannot_run, met, task, unmet
 from .binaries import FIXTURES, LTO_IR, elf, entry, fatbin, fixture, padded_ptx, ptx
 
 CARDS = list(csv.DictReader((FIXTURES / "devices.tsv").read_text().splitlines(), delimiter="\t"))
-AXES = {
-    "memory",
-    "largest_allocation",
-    "host_memory",
-    "threads",
-    "arch",
-    "runtime",
-    "code",
-    "shared_memory",
-    "parameters",
-}
-X, N = {"inout": "x"}, {"i32": 4}
 TRANSPOSE = "_Z9transposeILi32EEvPKfPf"
 ONE = ptx(".entry one() { ret; }")
-
-
-def task(kernel="add_one", args=(X, N), shared=0, block=(32, 1, 1)):
-    launch = {"grid": [1, 1, 1], "block": block, "shared_bytes": shared}
-    return {"name": f"run_{kernel}", "kernel": kernel, "args": args, "launch": launch}
-
-
-def unmet(answer):
-    return {finding["axis"]: (finding["required"], finding["offered"]) for finding in answer["unmet"]}
-
-
-def met(answer):
-    return {finding["axis"]: finding["required"] for finding in answer["met"]}
-
-
-def cannot_run(answer):
-    return {obstacle["kernel"]: obstacle["cause"] for obstacle in answer["cannot_run"]}
-
-
-@pytest.fixture
-def save(tmp_path):
-    def write(content, name=None):
-        path = tmp_path / (name or f"file{len(list(tmp_path.iterdir()))}")
-        path.write_bytes(content if isinstance(content, bytes) else json.dumps(content).encode())
-        return path
-
-    return write
-
-
-@pytest.fixture
-def graph(save):
-    def write(*tasks, buffers=(), **more):
-        state = {"name": "x", "bytes": 4096, "kind": "state"}
-        return save({"slotwise": 1, "buffers": [state, *buffers], "tasks": tasks or [task()], **more})
-
-    return write
-
-
-@pytest.fixture
-def admit(cli):
-    def run(*args, device, code=None):
-        done = cli(
-            "admit", *args, "--device", device, *(["--code", FIXTURES / code] if code else []), "--json", expect=None
-        )
-        assert done.returncode in (0, 1), done.stderr
-        answer = json.loads(done.stdout)
-        assert answer["admitted"] == (done.returncode == 0) == (not answer["unmet"])
-        assert sorted([*unmet(answer), *met(answer), *answer["unchecked"]]) == sorted(AXES)
-        return answer
-
-    return run
 
 
 def test_built_in_cards_equal_their_table(cli):
@@ -103,7 +41,7 @@ def test_a_binary_without_the_architecture_is_refused(cli, admit, code, has):
         ("with_ptx.so", "v100-16gb", "unmet"),
         ("with_ptx.so", "mi300x", "unmet"),
         ("no_sm75.so", "b200", "unmet"),
-        ("no_sm75.so", "jetson-agx-orin-64gb", "unchecked"),
+        ("no_sm75.so", "jetson-agx-orin-64gb", "unmet"),
         ("kernels.a", "l4", "unmet"),
         ("lz4.fatbin", "b200", "unmet"),
         ("zstd.fatbin", "b200", "met"),
@@ -188,7 +126,7 @@ def test_memory_is_the_slot_and_every_buffer_of_the_callers(cli, admit, graph, s
 
 def test_every_unmet_axis_is_reported_at_once(admit, graph, save):
     requires = {"memory_bytes": 1 << 40, "threads": 8, "arch": ["sm_80", "sm_90"], "runtimes": ["cuda", "rocm"]}
-    path = graph(task(args=[X], shared=100), task("absent"), requires=requires)
+    path = graph(task(args=[X], shared=100), task("absent", block=(1, 1, 65)), requires=requires)
     small = {"memory_bytes": 9, "largest_allocation": 8, "host_memory_bytes": 7, "threads": 6}
     small |= {"arch": "sm_75", "runtime": "sim", "max_shared_bytes_per_block": 5}
     found = unmet(admit(path, device=save(small), code="with_ptx.so"))
@@ -337,15 +275,3 @@ def test_a_new_axis_does_not_compile_until_it_is_handled(root, tmp_path):
     header.write_text(header.read_text().replace("typedef enum sw_axis {", "typedef enum sw_axis { SW_AXIS_NEW = 99,"))
     done = compiles()
     assert done.returncode != 0 and "SW_AXIS_NEW" in done.stderr
-
-
-def test_an_undersized_graph_is_never_admitted(cli, write):
-    whole = {"slotwise": 1, "buffers": [{"name": "x", "bytes": 4096, "kind": "state"}], "tasks": [task()]}
-    partial = write({**whole, "undersized": ["a part is missing"]}, "partial.json")
-    whole = write(whole, "whole.json")
-    assert {"memory", "host_memory"} <= met(cli.json("admit", whole)).keys()
-    answer = cli.json("admit", whole, partial, expect=1)
-    assert not answer["admitted"]
-    assert {"memory", "largest_allocation", "host_memory"} <= set(answer["unchecked"])
-    assert 'graph "partial" are too low: a part is missing' in cli("admit", partial, expect=1).stdout
-    assert "memory" in unmet(cli.json("admit", partial, "--device", write({"memory_bytes": 4096}), expect=1))

@@ -32,10 +32,12 @@ TEST(nvidia_code_runs_by_the_documented_rules) {
         {SW_CODE_PTX, SW_FIT_NO, "sm_90a", "sm_100"},      {SW_CODE_PTX, SW_FIT_YES, "sm_90a", "sm_90"},
         {SW_CODE_PTX, SW_FIT_YES, "sm_100f", "sm_103"},    {SW_CODE_PTX, SW_FIT_NO, "sm_100f", "sm_120"},
         {SW_CODE_CUBIN, SW_FIT_NO, "sm_87", "sm_89"},      {SW_CODE_CUBIN, SW_FIT_YES, "sm_87", "sm_87"},
-        {SW_CODE_CUBIN, SW_FIT_MAYBE, "sm_80", "sm_87"},   {SW_CODE_PTX, SW_FIT_YES, "sm_80", "sm_87"},
+        {SW_CODE_CUBIN, SW_FIT_NO, "sm_80", "sm_87"},      {SW_CODE_PTX, SW_FIT_YES, "sm_80", "sm_87"},
         {SW_CODE_CUBIN, SW_FIT_MAYBE, "sm_101", "sm_110"}, {SW_CODE_CUBIN, SW_FIT_NO, "sm_101", "sm_103"},
         {SW_CODE_PTX, SW_FIT_NO, "sm_75", "gfx942"},       {SW_CODE_PTX, SW_FIT_NO, "sm_75x", "sm_90"},
-        {SW_CODE_CUBIN, SW_FIT_MAYBE, "sm_80", ""},
+        {SW_CODE_CUBIN, SW_FIT_MAYBE, "sm_80", ""},        {SW_CODE_CUBIN, SW_FIT_NO, "sm_70", "sm_72"},
+        {SW_CODE_CUBIN, SW_FIT_NO, "sm_87", "sm_88"},      {SW_CODE_PTX, SW_FIT_YES, "sm_87", "sm_89"},
+        {SW_CODE_PTX, SW_FIT_NO, "sm_100f", "sm_101"},     {SW_CODE_CUBIN, SW_FIT_YES, "sm_120", "sm_121"},
     };
     check_pairings(pairings, SW_COUNT_OF(pairings));
 }
