@@ -100,8 +100,10 @@ void sw_check_code(sw_judge *judge);
 /* check_geometry.c */
 void sw_check_launch_geometry(sw_judge *judge);
 
-/* check_launches.c */
+/* check_shared_memory.c */
 void sw_check_shared_memory(sw_judge *judge);
+
+/* check_parameters.c */
 void sw_check_parameters(sw_judge *judge);
 
 #endif

@@ -157,3 +157,9 @@ def test_the_compilers_own_ptx_is_bounded_exactly(admit, graph):
 
     assert answer(H100_SHARED - 4224)["admitted"]
     assert "give machine code for sm_90" in unproven(answer(H100_SHARED - 4223))["shared_memory"]
+
+
+@pytest.mark.parametrize(("target", "admitted"), [("sm_90a", True), ("sm_90", False)])
+def test_only_ptx_for_one_chip_may_declare_over_48_kib(admit, graph, save, target, admitted):
+    code = save(ptx(".entry one() { .shared .b8 own[65536]; }", target))
+    assert admit(graph(task("one", [])), device="h100", code=code)["admitted"] == admitted

@@ -177,6 +177,32 @@ bool fuzz_swg(const uint8_t *data, size_t bytes) {
     return read;
 }
 
+/* With a graph, admission reads more of PTX than a listing does. */
+static void admit_code(const uint8_t *data, size_t bytes) {
+    static const char graph[] = "{\"slotwise\": 1, \"tasks\": [{\"name\": \"t\", \"kernel\": \"bounded\","
+                                "\"launch\": {\"grid\": [6, 6, 1], \"block\": [32, 4, 1]}}]}";
+    static sw_plan *plan;
+    if (plan == NULL) {
+        sw_source *source;
+        FUZZ_REQUIRE(sw_source_open_memory(graph, sizeof graph - 1, NULL, NULL, &source, NULL) == SW_OK);
+        FUZZ_REQUIRE(sw_source_make_plan(source, NULL, NULL, &plan, NULL) == SW_OK);
+        sw_source_close(source);
+    }
+    sw_profile device;
+    FUZZ_REQUIRE(sw_profile_find("h100", &device, NULL) == SW_OK);
+    sw_admission_request request = {.struct_size = sizeof request,
+                                    .device = &device,
+                                    .plans = &plan,
+                                    .plan_count = 1,
+                                    .code = data,
+                                    .code_bytes = bytes,
+                                    .allocator = fresh_budget()};
+    sw_admission *admission;
+    if (fuzz_accepted(sw_admit(&request, &admission, &test_error))) {
+        sw_admission_release(admission);
+    }
+}
+
 bool fuzz_code(const uint8_t *data, size_t bytes) {
     sw_code_options options = {sizeof options, bytes % 2 == 0 ? SW_CODE_SEARCH_DATA : 0, .allocator = fresh_budget()};
     sw_code *code;
@@ -193,8 +219,10 @@ bool fuzz_code(const uint8_t *data, size_t bytes) {
             for (uint32_t p = 0; p < kernel->param_count; p++) {
                 (void)*(const volatile uint32_t *)&kernel->params[p].bytes;
             }
+            FUZZ_REQUIRE(kernel->bounds == NULL || kernel->bounds->reserved[2] == 0);
         }
     }
     sw_code_release(code);
+    admit_code(data, bytes);
     return true;
 }
