@@ -45,7 +45,7 @@ typedef struct cli_example {
     const char *purpose;
 } cli_example;
 
-enum { CLI_MAX_GROUPS = 4, CLI_MAX_EXAMPLES = 6 };
+enum { CLI_MAX_GROUPS = 5, CLI_MAX_EXAMPLES = 6 };
 #define CLI_ANY_NUMBER SIZE_MAX
 
 typedef struct cli_call cli_call;
@@ -96,6 +96,7 @@ extern const cli_command *const cli_commands[];
 
 extern const cli_group cli_model_options;    /* --dim --bucket --shape --inputs */
 extern const cli_group cli_planning_options; /* --mode --alias --reorder --effort --align */
+extern const cli_group cli_total_options;    /* --reserve */
 extern const cli_group cli_json_options;     /* --json */
 
 SW_MUST_USE sw_status cli_find_command(const char *name, const cli_command **out_command, sw_error *error);

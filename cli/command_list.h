@@ -3,6 +3,7 @@
 COMMAND(size)
 COMMAND(tensors)
 COMMAND(fit)
+COMMAND(diff)
 COMMAND(report)
 COMMAND(plan)
 COMMAND(build)

@@ -22,8 +22,12 @@ static const cli_option planning[] = {
     {"align", CLI_SIZE, "N", "round offsets and buffers up to this power of two (256; deps.json 1024; CSV 1)"},
     {0}};
 
+static const cli_option total[] = {
+    {"reserve", CLI_SIZE, "SIZE", "headroom for the driver and libraries, which is added to the total"}, {0}};
+
 static const cli_option json[] = {{"json", CLI_FLAG, NULL, "print JSON for programs"}, {0}};
 
 const cli_group cli_model_options = {"ONNX models", model};
 const cli_group cli_planning_options = {"Planning", planning};
+const cli_group cli_total_options = {"The total", total};
 const cli_group cli_json_options = {"Output", json};

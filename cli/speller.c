@@ -7,8 +7,9 @@
 #include "base/error.h"
 
 static const char *flag_of(const char *field) {
-    static const char *const renamed[][2] = {{"dims", "dim"},     {"buckets", "bucket"},          {"shapes", "shape"},
-                                             {"bounds", "bound"}, {"inputs_directory", "inputs"}, {"ties", "tie"}};
+    static const char *const renamed[][2] = {{"dims", "dim"},     {"sweeps", "dim"},   {"buckets", "bucket"},
+                                             {"shapes", "shape"}, {"bounds", "bound"}, {"inputs_directory", "inputs"},
+                                             {"ties", "tie"}};
     for (size_t i = 0; i < SW_COUNT_OF(renamed); i++) {
         if (strcmp(field, renamed[i][0]) == 0) {
             return renamed[i][1];

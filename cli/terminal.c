@@ -138,17 +138,9 @@ void cli_message(const char *format, ...) {
     va_end(arguments);
 }
 
-static bool warnings_muted;
-
-void cli_mute_warnings(bool muted) {
-    warnings_muted = muted;
-}
-
 static void print_warning(void *context, const char *message) {
     (void)context;
-    if (!warnings_muted) {
-        cli_message("warning: %s", message);
-    }
+    cli_message("warning: %s", message);
 }
 
 sw_warnings cli_warnings(void) {

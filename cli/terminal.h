@@ -36,7 +36,6 @@ SW_MUST_USE sw_status cli_flush_output(sw_error *error);
 
 /* Prints each warning as a message. */
 sw_warnings cli_warnings(void);
-void cli_mute_warnings(bool muted);
 
 /* Shows a long search on stderr, if that is a terminal. End it before printing a result. */
 sw_progress_listener cli_progress(void);

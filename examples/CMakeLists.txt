@@ -13,3 +13,6 @@ set_target_properties(example_kernels PROPERTIES PREFIX "" OUTPUT_NAME kernels C
 
 add_dependencies(test_programs example_serve example_regression)
 add_dependencies(test_sim_library example_kernels)
+
+add_executable(example_total total.c)
+target_link_libraries(example_total PRIVATE slotwise::workload)

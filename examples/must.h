@@ -2,6 +2,7 @@
 #ifndef EXAMPLES_MUST_H
 #define EXAMPLES_MUST_H
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/strangers.h"
-#include "formats/gzip.h"
-#include "formats/json.h"
+#include "formats/text/gzip.h"
+#include "formats/text/json.h"
 #include "slotwise/profile.h"
 
 enum {

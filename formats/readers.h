@@ -1,26 +1,16 @@
-/* The readers of the text formats. Their messages leave the file's name to the caller. */
+/* The table of readers, and the choice among them. */
 #ifndef SW_FORMATS_READERS_H
 #define SW_FORMATS_READERS_H
 
-#include "formats/json.h"
-#include "slotwise/builder.h"
-#include "slotwise/formats.h"
+#include "formats/reader.h"
 
-typedef struct sw_reading {
-    sw_pool *pool;
-    const char *graph_name; /* unless the text gives one */
-    const sw_warnings *warnings;
-    sw_error *error;
-} sw_reading;
+/* Whether more than the head of this file must be read before sw_open_content. */
+bool sw_is_read_whole(sw_text head);
 
-/* These fill the builder, which the caller finishes, and use the pool as scratch. */
-SW_MUST_USE sw_status sw_read_json_graph(const sw_reading *reading, const sw_json *json, sw_builder *builder);
-SW_MUST_USE sw_status sw_read_deps_json(const sw_reading *reading, const sw_json *json, sw_builder *builder);
-SW_MUST_USE sw_status sw_chain_lifetimes(const sw_reading *reading, const sw_lifetimes *lifetimes, sw_builder *builder);
+/* Unpacks, decodes and parses as far as it takes to find the reader, sets that in the source, and opens with it. */
+SW_MUST_USE sw_status sw_open_content(sw_source *source, sw_content content, sw_error *error);
 
-/* Whether one of the first lines is the header of a lifetime CSV, or nearly. */
-bool sw_is_lifetime_csv(sw_text text);
-/* The result lies in the pool, and does not refer to the text. */
-SW_MUST_USE sw_status sw_read_lifetime_csv(const sw_reading *reading, sw_text text, sw_lifetimes *out_lifetimes);
+/* "not an ONNX model, a JSON graph, ... or a .swg file" */
+sw_spelling sw_none_of_the_formats(void);
 
 #endif

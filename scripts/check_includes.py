@@ -7,7 +7,7 @@ from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
 DEVICES = ["sim", "cuda", "witness"]
-CLIENTS = ["onnx", "formats", "admission", "cli", "examples", "bench"]
+CLIENTS = ["onnx", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
 PUBLIC_HEADERS = {
@@ -22,6 +22,7 @@ PUBLIC_HEADERS = {
     "witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
     "formats": ["formats"],
+    "workload": ["diff", "fit", "golden", "workload"],
     "admission": ["admission", "code", "profile"],
     "cli": ["slotwise"],
 }

@@ -233,13 +233,12 @@ static sw_status add_plans(cli_call *call, sw_admission_request *request, sw_err
     if (call->operands.count == 0) {
         const cli_option *option = cli_group_given(call, &cli_model_options);
         option = option != NULL ? option : cli_group_given(call, &cli_planning_options);
+        option = option != NULL ? option : cli_group_given(call, &cli_total_options);
         return option == NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "--%s needs a graph", option->name);
     }
     cli_plans loaded;
-    sw_layout layout;
-    SW_TRY(cli_load_plans(call, 0, &loaded, error));
-    /* Only for its refusal, which names the graphs that cannot share a slot. */
-    SW_TRY(cli_slot_layout(call, &loaded, &layout, error));
+    SW_TRY(cli_load_plans(call, (cli_flags){0}, &loaded, error));
+    request->reserve_bytes = loaded.deployment->total.reserve_bytes;
     request->plans = loaded.plans;
     request->plan_count = loaded.count;
     return SW_OK;
@@ -297,7 +296,7 @@ const cli_command cli_admit_command = {
         "Every unmet axis is reported at once. An axis that cannot be checked is listed as unchecked, and refuses if a "
         "graph requires it or the code depends on it. With --code and no graph, one kernel that can run is enough.",
     .options = options,
-    .groups = {&cli_code_options, &cli_model_options, &cli_planning_options, &cli_json_options},
+    .groups = {&cli_code_options, &cli_total_options, &cli_model_options, &cli_planning_options, &cli_json_options},
     .examples = {{"admit model.onnx --dim batch=8 --device l4", "does it fit an L4?"},
                  {"admit --code libkernels.so --device t4", "does this library run on a T4?"},
                  {"admit graph.json --code libkernels.so --device h100 --driver 12.4", "check each task's kernel too"}},

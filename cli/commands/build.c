@@ -10,15 +10,17 @@ static sw_status run(cli_call *call, sw_error *error) {
     if (strcmp(output, "-") == 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a .swg file is binary, so -o needs a file's name");
     }
-    cli_input input;
-    cli_plan plan;
-    SW_TRY(cli_open_input(call, &input, error));
-    if (sw_source_format(input.source) != SW_FORMAT_SWG) {
-        SW_TRY(cli_protect_input(input.path, output, error));
+    sw_workload *workload;
+    SW_TRY(cli_open_single(call, (cli_flags){.bindings = SW_BINDINGS_READ_CONSTANTS}, &workload, error));
+    /* A stored graph is stored again, so writing over it loses nothing. */
+    if (sw_source_plan(sw_workload_source(workload, 0)) == NULL) {
+        SW_TRY(cli_protect_input(call->operands.items[0], output, error));
     }
-    SW_TRY(cli_keep_plan(call, &input, 0, &plan, error));
-    SW_TRY(sw_plan_save(plan.plan, output, error));
-    cli_message("wrote %s: %s, with a heap of %s", output, plan.label, cli_bytes(plan.sizes.heap_bytes).text);
+    cli_plans plans;
+    SW_TRY(cli_deploy(call, workload, &plans, error));
+    const cli_plan *plan = &plans.items[0];
+    SW_TRY(sw_plan_save(plan->plan, output, error));
+    cli_message("wrote %s: %s, with a heap of %s", output, plan->label, cli_bytes(plan->sizes.heap_bytes).text);
     return SW_OK;
 }
 

@@ -1,6 +1,84 @@
+#include <stdlib.h>
 #include <sys/stat.h>
 
-#include "cli/golden/golden.h"
+#include "cli/crash.h"
+#include "cli/json.h"
+#include "cli/plans.h"
+#include "cli/speller.h"
+#include "cli/table.h"
+#include "cli/terminal.h"
+
+enum { DEFAULT_SEED = 1 };
+
+typedef struct check {
+    cli_call *call;
+    sw_golden *golden;
+} check;
+
+static void write_json(const sw_golden_info *found, const char *failure) {
+    cli_json json = {0};
+    cli_json_object(&json, NULL);
+    cli_json_bool(&json, "ok", found->passed);
+    if (failure != NULL) {
+        cli_json_text(&json, "error", failure);
+    }
+    cli_json_array(&json, "outputs");
+    for (size_t i = 0; i < found->output_count; i++) {
+        const sw_golden_output *output = &found->outputs[i];
+        cli_json_object(&json, NULL);
+        cli_json_text(&json, "name", output->name);
+        cli_json_real(&json, "max_abs_error", output->max_abs_error);
+        char checksum[sizeof "0123456789abcdef"];
+        (void)snprintf(checksum, sizeof checksum, "%016" PRIx64, output->checksum);
+        cli_json_text(&json, "checksum", checksum);
+        cli_json_bool(&json, "ok", output->mismatch == NULL);
+        cli_json_end(&json);
+    }
+    cli_json_end(&json);
+    cli_json_end(&json);
+}
+
+static sw_status print_table(cli_call *call, const sw_golden_info *found, sw_error *error) {
+    cli_table table = {.pool = &call->pool, .columns = "lrl"};
+    cli_table_row(&table, "output\tmax abs error\tresult");
+    for (size_t i = 0; i < found->output_count; i++) {
+        cli_table_cell(&table, "%s", found->outputs[i].name);
+        cli_table_cell(&table, "%.3g", found->outputs[i].max_abs_error);
+        cli_table_cell(&table, "%s", found->outputs[i].mismatch == NULL ? "ok" : "differs");
+    }
+    SW_TRY(cli_table_print(&table, error));
+    cli_blank_line();
+    cli_line("%s", found->passed ? "ok" : "failed");
+    return SW_OK;
+}
+
+static sw_status report(cli_call *call, const sw_golden_info *found, sw_error *error) {
+    call->answer_is_no = !found->passed;
+    if (found->recorded_file_count > 0) {
+        cli_message("recorded %zu files in %s", found->recorded_file_count, cli_text(call, "data", NULL));
+    }
+    if (found->failure != NULL) {
+        cli_message("%s", found->failure);
+    }
+    for (size_t i = 0; i < found->output_count; i++) {
+        if (found->outputs[i].mismatch != NULL) {
+            cli_message("output \"%s\": %s", found->outputs[i].name, found->outputs[i].mismatch);
+        }
+    }
+    if (!cli_given(call, "json")) {
+        return print_table(call, found, error);
+    }
+    write_json(found, found->failure);
+    return SW_OK;
+}
+
+static void report_crash(const char *cause, void *context) {
+    const check *state = context;
+    cli_message("%s", cause);
+    if (cli_given(state->call, "json")) {
+        write_json(sw_golden_get_info(state->golden), cause);
+    }
+}
 
 static sw_status check_form(const cli_call *call, bool folder, sw_error *error) {
     const cli_option *binding = cli_group_given(call, &cli_model_options);
@@ -20,18 +98,49 @@ static sw_status check_form(const cli_call *call, bool folder, sw_error *error) 
     return SW_OK;
 }
 
-static sw_status run(cli_call *call, sw_error *error) {
+static void destroy_golden(void *golden) {
+    sw_golden_destroy(golden);
+}
+
+static sw_status run_check(check *state, sw_error *error) {
+    cli_call *call = state->call;
     struct stat found;
     bool folder = stat(call->operands.items[0], &found) == 0 && S_ISDIR(found.st_mode);
-    cli_golden golden;
     SW_TRY(check_form(call, folder, error));
-    SW_TRY(cli_golden_open(call, &golden, error));
-    sw_status status = folder ? cli_golden_check_model(&golden, error) : cli_golden_check_library(&golden, error);
-    if (status == SW_UNSAFE_PLAN && cli_given(call, "json")) {
-        golden.failure = error->message;
-        cli_golden_print_json(&golden);
+    cli_plan plan = {0};
+    sw_plan_options planning;
+    SW_TRY(cli_plan_options(call, &planning, error));
+    SW_TRY(folder ? SW_OK : cli_load_plan(call, &plan, error));
+    /* OpenBLAS would start threads as it loads, which spin for a while and are never given work. */
+    if (folder && setenv("OPENBLAS_NUM_THREADS", "1", 1) != 0) {
+        return sw_fail_memory(error);
     }
-    return status == SW_OK ? cli_golden_report(&golden, error) : status;
+    const sw_golden_request request = {.struct_size = sizeof request,
+                                       .flags = (cli_given(call, "rtol") ? SW_GOLDEN_HAS_RTOL : 0U) |
+                                                (cli_given(call, "atol") ? SW_GOLDEN_HAS_ATOL : 0U) |
+                                                (cli_given(call, "record") ? SW_GOLDEN_RECORD : 0U),
+                                       .folder = cli_text(call, "data", call->operands.items[0]),
+                                       .plan = plan.plan,
+                                       .kernels = cli_text(call, "kernels", NULL),
+                                       .planning = &planning,
+                                       .rtol = cli_real(call, "rtol", 0),
+                                       .atol = cli_real(call, "atol", 0),
+                                       .seed = cli_number(call, "seed", DEFAULT_SEED),
+                                       .speller = cli_speller(),
+                                       .warnings = cli_warnings()};
+    SW_TRY(sw_golden_create(&request, &state->golden, error));
+    SW_TRY(cli_defer(call, destroy_golden, state->golden, error));
+    return cli_run_watched(state->golden, report_crash, state, error);
+}
+
+static sw_status run(cli_call *call, sw_error *error) {
+    check state = {call};
+    sw_status status = run_check(&state, error);
+    cli_progress_end();
+    if (status == SW_UNSAFE_PLAN && cli_given(call, "json")) {
+        write_json(&(sw_golden_info){0}, error->message);
+    }
+    return status == SW_OK ? report(call, sw_golden_get_info(state.golden), error) : status;
 }
 
 static const cli_option options[] = {

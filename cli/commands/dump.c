@@ -7,11 +7,11 @@ static sw_status write_graph(const void *graph, const sw_text_sink *sink, sw_err
 
 static sw_status run(cli_call *call, sw_error *error) {
     const char *output = cli_text(call, "output", NULL);
-    cli_input input;
+    sw_workload *workload;
     sw_graph *graph;
-    SW_TRY(cli_open_input(call, &input, error));
-    SW_TRY(cli_protect_input(input.path, output, error));
-    SW_TRY(cli_make_graph(&input, &graph, error));
+    SW_TRY(cli_open_single(call, (cli_flags){.bindings = SW_BINDINGS_READ_CONSTANTS}, &workload, error));
+    SW_TRY(cli_protect_input(call->operands.items[0], output, error));
+    SW_TRY(sw_workload_make_graph(workload, 0, &graph, error));
     sw_status status = cli_write_text(output, write_graph, graph, error);
     sw_graph_release(graph);
     return status;

@@ -1,154 +1,174 @@
-#include "base/checked.h"
-#include "cli/fit/measure.h"
-#include "cli/json.h"
+#include "slotwise/fit.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "cli/plans.h"
 #include "cli/terminal.h"
+#include "cli/total.h"
+#include "cli/undersized.h"
 #include "cli/values.h"
 
-/* The search's answer, measured again at full effort. */
 typedef struct outcome {
     const char *dim;
-    fit_answer answer;
-    fit_memory best;
-    fit_trial next; /* the first value that fails, whether or not any fits */
-    sw_error cause; /* if the model refuses that value */
+    uint64_t budget;
+    sw_fit fit;
+    const sw_deployment_info *deployment; /* NULL if nothing fits */
 } outcome;
 
-static bool has_bytes(const outcome *result) {
-    return result->next.verdict != FIT_NONE && result->cause.status == SW_OK;
+static void write_next(cli_json *json, const sw_fit *fit) {
+    if (fit->limited_by == SW_FIT_LIMIT_MAX) {
+        cli_json_null(json, "next");
+        return;
+    }
+    cli_json_object(json, "next");
+    cli_json_u64(json, "value", fit->next_value);
+    if (fit->limited_by == SW_FIT_LIMIT_BUDGET) {
+        cli_json_u64(json, "bytes", fit->next_bytes);
+    } else {
+        cli_json_text(json, "error", fit->next_refusal.message);
+    }
+    cli_json_end(json);
 }
 
-static void write_json(const fit_meter *meter, const outcome *result) {
+static void write_json(const outcome *result) {
+    static const char *const limits[] = {
+        [SW_FIT_LIMIT_BUDGET] = "budget", [SW_FIT_LIMIT_MODEL] = "model", [SW_FIT_LIMIT_MAX] = "max"};
+    const sw_fit *fit = &result->fit;
     cli_json json = {0};
     cli_json_object(&json, NULL);
     cli_json_text(&json, "dim", result->dim);
-    if (result->answer.best.verdict != FIT_NONE) {
-        cli_json_u64(&json, "value", result->answer.best.value * meter->step);
-        cli_json_u64(&json, "bytes", result->best.bytes);
-        cli_json_u64(&json, "slot_bytes", result->best.slot_bytes);
+    if (fit->found) {
+        cli_json_u64(&json, "value", fit->value);
+        cli_json_u64(&json, "bytes", fit->total.bytes);
+        cli_json_u64(&json, "slot_bytes", fit->total.slot_bytes);
+        cli_write_total(&json, "total", &fit->total);
+        cli_write_uncounted(&json, result->deployment);
     } else {
         cli_json_null(&json, "value");
         cli_json_null(&json, "bytes");
         cli_json_null(&json, "slot_bytes");
+        cli_json_null(&json, "total");
     }
-    cli_json_u64(&json, "budget", meter->budget);
-    cli_json_text(&json, "limited_by", has_bytes(result) ? "budget" : result->cause.status != SW_OK ? "model" : "max");
-    if (result->next.verdict == FIT_NONE) {
-        cli_json_null(&json, "next");
-    } else {
-        cli_json_object(&json, "next");
-        cli_json_u64(&json, "value", result->next.value * meter->step);
-        if (has_bytes(result)) {
-            cli_json_u64(&json, "bytes", result->next.bytes);
-        } else {
-            cli_json_text(&json, "error", result->cause.message);
-        }
-        cli_json_end(&json);
-    }
-    cli_json_u64(&json, "checked_to", result->answer.checked_to * meter->step);
-    cli_json_u64(&json, "trials", result->answer.trial_count);
+    cli_json_u64(&json, "budget", result->budget);
+    cli_json_text(&json, "limited_by", limits[fit->limited_by]);
+    write_next(&json, fit);
+    cli_json_u64(&json, "checked_to", fit->checked_to);
+    cli_json_u64(&json, "trials", fit->trial_count);
     cli_json_end(&json);
 }
 
-static void print_answer(const fit_meter *meter, const outcome *result) {
-    const fit_answer *answer = &result->answer;
-    uint64_t next = result->next.value * meter->step;
-    cli_line("%s=%" PRIu64 " fits in %s.", result->dim, answer->best.value * meter->step,
-             cli_bytes(meter->budget).text);
-    cli_line("It needs %s: %s for the slot, and %s of weights, inputs, outputs and constants.",
-             cli_bytes(result->best.bytes).text, cli_rounded(result->best.slot_bytes).text,
-             cli_rounded(result->best.bytes - result->best.slot_bytes).text);
-    if (has_bytes(result)) {
-        cli_line("Limited by the budget: %s=%" PRIu64 " needs %s more than there is.", result->dim, next,
-                 cli_bytes(result->next.bytes - meter->budget).text);
-    } else if (result->cause.status != SW_OK) {
-        cli_line("Limited by the model: %s", result->cause.message);
+static sw_status print_answer(cli_call *call, const outcome *result, sw_error *error) {
+    const sw_fit *fit = &result->fit;
+    const cli_table parts = cli_table_of_total(&call->pool, &fit->total);
+    SW_TRY(cli_table_check(&parts, error));
+    cli_line("%s=%" PRIu64 " fits in %s.", result->dim, fit->value, cli_bytes(result->budget).text);
+    if (fit->limited_by == SW_FIT_LIMIT_BUDGET) {
+        cli_line("Limited by the budget: %s=%" PRIu64 " needs %s more than there is.", result->dim, fit->next_value,
+                 cli_bytes(fit->next_bytes - result->budget).text);
+    } else if (fit->limited_by == SW_FIT_LIMIT_MODEL) {
+        cli_line("Limited by the model: %s", fit->next_refusal.message);
     } else {
         cli_line("Limited by --max.");
     }
-    if (result->next.verdict != FIT_NONE) {
-        cli_line("Of %zu values tried none larger fits, and they include every one up to %" PRIu64 ".",
-                 answer->trial_count, answer->checked_to * meter->step);
+    if (fit->limited_by != SW_FIT_LIMIT_MAX) {
+        cli_line("Of %" PRIu64 " values tried none larger fits, and they include every one up to %" PRIu64 ".",
+                 fit->trial_count, fit->checked_to);
     }
-    cli_line("Not counted: driver memory, and the scratch of kernels.");
-}
-
-static sw_status search(fit_meter *meter, fit_answer *out_answer, sw_error *error) {
-    uint64_t least = cli_number(meter->call, "min", 1);
-    uint64_t most = cli_number(meter->call, "max", INT64_MAX);
-    const fit_problem problem = {.first = least / meter->step + (least % meter->step != 0),
-                                 .last = SW_MIN(most, INT64_MAX) / meter->step,
-                                 .budget = meter->budget,
-                                 .measure = fit_judge,
-                                 .context = meter};
-    if (problem.first > problem.last) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "--min, --max and --step leave no value to try");
+    cli_blank_line();
+    SW_TRY(cli_table_print(&parts, error));
+    cli_blank_line();
+    for (uint32_t i = 0; i < result->deployment->plan_count; i++) {
+        const sw_deployed_plan *deployed = &result->deployment->plans[i];
+        cli_print_undersized(deployed->label, sw_plan_graph(deployed->plan));
     }
-    SW_TRY(fit_search(&problem, &meter->call->pool, out_answer, error));
-    if (out_answer->smallest.verdict == FIT_NONE) {
-        fit_memory unused;
-        sw_status status = fit_measure(meter, problem.first, &unused, error);
-        if (out_answer->trial_count > 1) {
-            sw_error_prefix(error, "the model takes none of the %zu values tried (--min and --step choose others)",
-                            out_answer->trial_count);
-        }
-        return status;
-    }
+    cli_print_uncounted(result->deployment);
     return SW_OK;
 }
 
-static sw_status confirm(fit_meter *meter, outcome *result, sw_error *error) {
-    const fit_answer *answer = &result->answer;
-    result->next = answer->best.verdict != FIT_NONE ? answer->next : answer->smallest;
-    fit_memory memory;
-    if (result->next.verdict != FIT_NONE && fit_measure(meter, result->next.value, &memory, &result->cause) == SW_OK) {
-        result->next.bytes = memory.bytes;
-    } else if (result->cause.status != SW_OK && fit_verdict_of_failure(result->cause.status) == FIT_NONE) {
-        *error = result->cause;
-        return error->status;
+/* NULL when memory runs out. */
+static const char *trimmed_copy(sw_pool *pool, const char *text, size_t length) {
+    sw_text trimmed = sw_text_trim((sw_text){text, length});
+    return sw_pool_text(pool, trimmed.data, trimmed.bytes);
+}
+
+static sw_status read_varied(cli_call *call, sw_fit_request *request, sw_error *error) {
+    SW_VECTOR(const char *) names = {0};
+    for (const char *rest = cli_text(call, "vary", ""); rest != NULL;) {
+        size_t length = strcspn(rest, ",");
+        const char *name = trimmed_copy(&call->pool, rest, length);
+        if (name == NULL || !SW_PUSH(&call->pool, &names, name)) {
+            return sw_fail_memory(error);
+        }
+        rest = rest[length] != '\0' ? rest + length + 1 : NULL;
     }
-    if (answer->best.verdict == FIT_NONE) {
-        return SW_OK;
+    request->vary = names.items;
+    request->vary_count = (uint32_t)names.count;
+    return SW_OK;
+}
+
+static sw_status read_ties(cli_call *call, sw_fit_request *request, sw_error *error) {
+    SW_VECTOR(sw_tie) ties = {0};
+    for (const cli_value *value = NULL; (value = cli_next_value(call, "tie", value)) != NULL;) {
+        const char *equals = strrchr(value->text, '=');
+        if (equals == NULL) {
+            return sw_fail(error, SW_INVALID_ARGUMENT, "--tie %s: expected NAME=FORMULA, such as total=past+seq",
+                           value->text);
+        }
+        sw_tie tie = {trimmed_copy(&call->pool, value->text, (size_t)(equals - value->text)), equals + 1};
+        if (tie.name == NULL || !SW_PUSH(&call->pool, &ties, tie)) {
+            return sw_fail_memory(error);
+        }
     }
-    if (!cli_given(meter->call, "max") && answer->best.value * meter->step > UINT32_MAX &&
-        answer->best.value > answer->smallest.value && answer->best.bytes == answer->smallest.bytes) {
-        return sw_fail(error, SW_INVALID_ARGUMENT,
-                       "\"%s\" does not change the memory, which stays at %s, so no value is the largest; give --max",
-                       result->dim, cli_bytes(answer->best.bytes).text);
+    request->ties = ties.items;
+    request->tie_count = (uint32_t)ties.count;
+    return SW_OK;
+}
+
+static void show_trial(void *context, uint64_t value) {
+    (void)context;
+    cli_progress_note("trying %s", cli_grouped(value).text);
+}
+
+static sw_status search(cli_call *call, outcome *result, sw_error *error) {
+    sw_fit_request request = {.struct_size = sizeof request,
+                              .flags = SW_FIT_HAS_MIN | (cli_given(call, "max") ? SW_FIT_HAS_MAX : 0U),
+                              .budget_bytes = result->budget,
+                              .min = cli_number(call, "min", 1),
+                              .max = cli_number(call, "max", 0),
+                              .step = cli_number(call, "step", 1),
+                              .trying = show_trial};
+    if (request.step == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "--step must be 1 or more");
     }
-    cli_mute_warnings(false);
-    SW_TRY(fit_measure(meter, answer->best.value, &result->best, error));
-    if (result->best.bytes > meter->budget) {
-        return sw_fail(error, SW_INVALID_STATE, "%s=%" PRIu64 " fits with --effort fast, but not with this effort",
-                       result->dim, answer->best.value * meter->step);
-    }
+    SW_TRY(read_varied(call, &request, error));
+    SW_TRY(read_ties(call, &request, error));
+    sw_workload *workload;
+    sw_deployment *best;
+    SW_TRY(cli_open_workload(call, (cli_flags){0}, &workload, error));
+    SW_TRY(cli_keep_deployment(call, sw_workload_fit(workload, &request, &result->fit, &best, error), &best, error));
+    result->deployment = best != NULL ? sw_deployment_get_info(best) : NULL;
     return SW_OK;
 }
 
 static sw_status run(cli_call *call, sw_error *error) {
-    fit_meter meter;
-    outcome result = {.dim = cli_text(call, "vary", NULL)};
-    SW_TRY(fit_meter_open(call, &meter, error));
-    /* Only the answer's warnings matter. */
-    cli_mute_warnings(true);
-    SW_TRY(search(&meter, &result.answer, error));
-    SW_TRY(confirm(&meter, &result, error));
-    cli_progress_end();
+    outcome result = {.dim = cli_text(call, "vary", NULL), .budget = cli_number(call, "budget", 0)};
+    SW_TRY(search(call, &result, error));
     if (cli_given(call, "json")) {
-        write_json(&meter, &result);
-    } else if (result.answer.best.verdict != FIT_NONE) {
-        print_answer(&meter, &result);
+        write_json(&result);
+    } else if (result.deployment != NULL) {
+        SW_TRY(print_answer(call, &result, error));
     }
-    if (result.answer.best.verdict == FIT_NONE) {
+    if (!result.fit.found) {
         return sw_fail(error, SW_DOES_NOT_FIT, "nothing fits in %s: even %s=%" PRIu64 " needs %s",
-                       cli_bytes(meter.budget).text, result.dim, result.next.value * meter.step,
-                       cli_bytes(result.next.bytes).text);
+                       cli_bytes(result.budget).text, result.dim, result.fit.next_value,
+                       cli_bytes(result.fit.next_bytes).text);
     }
     return SW_OK;
 }
 
 static const cli_option options[] = {
-    {"budget", CLI_SIZE, "SIZE", "device memory for the slot, the caller's buffers and the folded constants",
-     .required = true},
+    {"budget", CLI_SIZE, "SIZE", "the most that the total may be", .required = true},
     {"vary", CLI_TEXT, "DIM[,DIM...]", "the dimension to raise; several take the same value", .required = true},
     {"tie", CLI_TEXT, "DIM=FORMULA", "a dimension that follows others, by + - * / on names and whole numbers",
      .repeats = true},
@@ -159,15 +179,15 @@ static const cli_option options[] = {
 
 const cli_command cli_fit_command = {
     .name = "fit",
-    .operands = "FILE",
+    .operands = "FILE...",
     .min_operands = 1,
-    .max_operands = 1,
+    .max_operands = CLI_ANY_NUMBER,
     .summary = "find the largest value of a dimension that fits a memory budget",
     .description = "The answer is planned and verified, and so are the values just above it, since sizes need not grow "
                    "steadily and a model may refuse some values. Several bindings share one slot, and one that fixes "
                    "the varied dimension keeps its own value. Exits with 1 if nothing fits.",
     .options = options,
-    .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},
+    .groups = {&cli_total_options, &cli_model_options, &cli_planning_options, &cli_json_options},
     .examples = {{"fit model.onnx --budget 16GiB --vary batch", "the largest batch"},
                  {"fit llama.onnx --budget 8GiB --vary past --dim batch=1,seq=1 --tie total=past+seq",
                   "the longest context of a decode step"},

@@ -8,7 +8,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     }
     cli_plans plans;
     report_page page;
-    SW_TRY(cli_load_plans(call, 0, &plans, error));
+    SW_TRY(cli_load_plans(call, (cli_flags){0}, &plans, error));
     SW_TRY(report_prepare(call, &plans, &page, error));
     return cli_write_file(output, report_write, &page, error);
 }

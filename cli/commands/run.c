@@ -88,14 +88,12 @@ static sw_status run(cli_call *call, sw_error *error) {
     SW_TRY(cli_defer(call, release_device, device, error));
 
     cli_plans plans;
-    sw_layout layout;
-    sw_status status = cli_load_plans(call, cli_given(call, "unverified") ? SW_PLAN_UNVERIFIED : 0, &plans, error);
+    sw_status status = cli_load_plans(
+        call, (cli_flags){.planning = cli_given(call, "unverified") ? SW_PLAN_UNVERIFIED : 0U}, &plans, error);
     if (status == SW_UNSAFE_PLAN && cli_given(call, "json")) {
         print_json(&(cli_plans){0}, &(outcome){.failure = error->message});
     }
     SW_TRY(status);
-    /* Only for its refusal, which names the graphs that cannot share a slot. */
-    SW_TRY(cli_slot_layout(call, &plans, &layout, error));
     outcome ran = {0};
     if (!SW_NEW(&call->pool, ran.results, plans.count)) {
         return sw_fail_memory(error);

@@ -1,8 +1,9 @@
 #include "base/sort.h"
+#include "cli/describe.h"
 #include "cli/json.h"
-#include "cli/rows.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "cli/total.h"
 #include "cli/undersized.h"
 #include "cli/values.h"
 
@@ -54,9 +55,16 @@ static void write_graph(cli_json *json, const cli_plan *plan) {
     cli_json_end(json);
 }
 
-static void write_json(const cli_plans *plans, const sw_layout *layout) {
+static void write_json(const cli_call *call, const cli_plans *plans) {
+    const sw_layout *layout = &plans->deployment->layout;
     cli_json json = {0};
     cli_json_object(&json, NULL);
+    cli_write_total(&json, "total", &plans->deployment->total);
+    if (cli_given(call, "budget")) {
+        cli_json_u64(&json, "budget", cli_number(call, "budget", 0));
+        cli_json_bool(&json, "over_budget", plans->deployment->total.bytes > cli_number(call, "budget", 0));
+    }
+    cli_write_uncounted(&json, plans->deployment);
     cli_json_array(&json, "graphs");
     for (size_t i = 0; i < plans->count; i++) {
         write_graph(&json, &plans->items[i]);
@@ -99,10 +107,17 @@ static void add_quality(cli_table *table, const cli_plan *plan) {
     cli_table_cell(table, "%s", cli_describe_gap(plan->sizes.heap_bytes, info->heap_lower_bound).text);
 }
 
+/* What this graph alone would need. Unlike the graph's own `weight_bytes`, that leaves out weights that no task reads.
+ */
 static void add_outside(cli_table *table, const cli_plan *plan) {
     const sw_graph_info *graph = sw_graph_get_info(plan->graph);
-    const uint64_t amounts[] = {graph->weight_bytes, graph->folded_bytes, graph->state_bytes,
-                                graph->input_bytes,  graph->output_bytes, sw_plan_get_info(plan->plan)->sealed_bytes};
+    uint64_t weight_bytes = 0;
+    for (uint32_t i = 0; i < graph->external_count; i++) {
+        const sw_buffer *buffer = sw_graph_buffer(plan->graph, graph->externals[i]);
+        weight_bytes += buffer->kind == SW_BUFFER_WEIGHT ? buffer->bytes : 0;
+    }
+    const uint64_t amounts[] = {weight_bytes,       graph->folded_bytes, graph->state_bytes,
+                                graph->input_bytes, graph->output_bytes, sw_plan_get_info(plan->plan)->sealed_bytes};
     for (size_t i = 0; i < SW_COUNT_OF(amounts); i++) {
         cli_table_cell(table, "%s", cli_rounded(amounts[i]).text);
     }
@@ -138,12 +153,12 @@ static cli_table table_of_slot(cli_call *call, const sw_layout *layout) {
             add_part(&table, "    ", sw_region_name(kind), region->bytes, cli_grouped(region->offset).text);
         }
     }
-    add_part(&table, "  ", "total", layout->total_bytes, "");
+    add_part(&table, "  ", "slot", layout->total_bytes, "");
     return table;
 }
 
 /* The first position at which most bytes are live. `changes` is zeroed, and has one more item than there are tasks. */
-static uint32_t find_peak(const cli_rows *rows, uint64_t *changes, uint32_t task_count, uint64_t *out_bytes) {
+static uint32_t find_peak(const sw_heap_table *rows, uint64_t *changes, uint32_t task_count, uint64_t *out_bytes) {
     for (size_t i = 0; i < rows->count; i++) {
         changes[rows->items[i].lower] += rows->items[i].bytes;
         changes[rows->items[i].upper] -= rows->items[i].bytes;
@@ -164,22 +179,22 @@ static uint32_t find_peak(const cli_rows *rows, uint64_t *changes, uint32_t task
 /* Leaves the section empty if nothing is ever live. */
 static sw_status describe_peak(cli_call *call, const cli_plan *plan, section *out_peak, sw_error *error) {
     uint32_t task_count = sw_graph_get_info(plan->graph)->task_count;
-    cli_rows rows;
+    sw_heap_table *rows;
     uint64_t *changes;
     sw_keyed *live;
-    SW_TRY(cli_rows_of_plan(call, plan, &rows, error));
-    if (!SW_NEW(&call->pool, changes, (size_t)task_count + 1) || !SW_NEW(&call->pool, live, rows.count)) {
+    SW_TRY(cli_keep_table(call, sw_heap_table_of_plan(plan->plan, NULL, &rows, error), &rows, error));
+    if (!SW_NEW(&call->pool, changes, (size_t)task_count + 1) || !SW_NEW(&call->pool, live, rows->count)) {
         return sw_fail_memory(error);
     }
     uint64_t left;
-    uint32_t peak = find_peak(&rows, changes, task_count, &left);
+    uint32_t peak = find_peak(rows, changes, task_count, &left);
     if (left == 0) {
         return SW_OK;
     }
     size_t count = 0;
-    for (size_t i = 0; i < rows.count; i++) {
-        if (rows.items[i].lower <= peak && peak < rows.items[i].upper) {
-            live[count++] = (sw_keyed){~rows.items[i].bytes, i};
+    for (size_t i = 0; i < rows->count; i++) {
+        if (rows->items[i].lower <= peak && peak < rows->items[i].upper) {
+            live[count++] = (sw_keyed){~rows->items[i].bytes, i};
         }
     }
     const char *title =
@@ -190,9 +205,9 @@ static sw_status describe_peak(cli_call *call, const cli_plan *plan, section *ou
     }
     cli_table table = {.pool = &call->pool, .columns = "rl", .indent = 2};
     for (size_t i = 0; i < count && i < PEAK_ROWS; i++) {
-        cli_table_cell(&table, "%s", cli_rounded(rows.items[live[i].value].bytes).text);
-        cli_table_cell(&table, "%s", rows.ids[live[i].value]);
-        left -= rows.items[live[i].value].bytes;
+        cli_table_cell(&table, "%s", cli_rounded(rows->items[live[i].value].bytes).text);
+        cli_table_cell(&table, "%s", rows->ids[live[i].value]);
+        left -= rows->items[live[i].value].bytes;
     }
     if (count > PEAK_ROWS) {
         cli_table_cell(&table, "%s", cli_rounded(left).text);
@@ -218,7 +233,7 @@ static sw_status print_sections(const section *sections, size_t count, sw_error 
     return SW_OK;
 }
 
-static sw_status print_tables(cli_call *call, const cli_plans *plans, const sw_layout *layout, sw_error *error) {
+static sw_status print_tables(cli_call *call, const cli_plans *plans, sw_error *error) {
     const cli_plan *largest = &plans->items[0];
     bool bounded = false;
     for (size_t i = 0; i < plans->count; i++) {
@@ -228,8 +243,9 @@ static sw_status print_tables(cli_call *call, const cli_plans *plans, const sw_l
     section peak = {0};
     SW_TRY(describe_peak(call, largest, &peak, error));
     const section sections[] = {
+        {NULL, cli_table_of_total(&call->pool, &plans->deployment->total)},
         {NULL, table_of_each(call, plans, "lrrrr", "Bytes\theap\timage\tdefinition\tscheduler", add_sizes)},
-        {NULL, table_of_slot(call, layout)},
+        {NULL, table_of_slot(call, &plans->deployment->layout)},
         {NULL,
          table_of_each(call, plans, "lrrrrl", "Plan\ttasks\tdepth\tplanned depth\twithout reuse\theap", add_quality)},
         peak,
@@ -242,33 +258,43 @@ static sw_status print_tables(cli_call *call, const cli_plans *plans, const sw_l
     if (bounded) {
         cli_line("* Some sizes depend on data, and count at their upper bound; \"slotwise tensors\" marks them.");
     }
-    cli_line("Not counted: driver memory, and the scratch of kernels that declare none (so all of an ONNX model's).");
+    cli_print_uncounted(plans->deployment);
     return SW_OK;
 }
 
 static sw_status run(cli_call *call, sw_error *error) {
     cli_plans plans;
-    sw_layout layout;
-    SW_TRY(cli_load_plans(call, 0, &plans, error));
-    SW_TRY(cli_slot_layout(call, &plans, &layout, error));
-    if (!cli_given(call, "json")) {
-        return print_tables(call, &plans, &layout, error);
+    SW_TRY(cli_load_plans(call, (cli_flags){0}, &plans, error));
+    if (cli_given(call, "json")) {
+        write_json(call, &plans);
+    } else {
+        SW_TRY(print_tables(call, &plans, error));
     }
-    write_json(&plans, &layout);
+    uint64_t total = plans.deployment->total.bytes;
+    uint64_t budget = cli_number(call, "budget", UINT64_MAX);
+    if (total > budget) {
+        return sw_fail(error, SW_DOES_NOT_FIT, "the total of %s is over the budget of %s by %s", cli_bytes(total).text,
+                       cli_bytes(budget).text, cli_bytes(total - budget).text);
+    }
     return SW_OK;
 }
+
+static const cli_option options[] = {{"budget", CLI_SIZE, "SIZE", "exit with 1 if the total is over this"}, {0}};
 
 const cli_command cli_size_command = {
     .name = "size",
     .operands = "FILE...",
     .min_operands = 1,
     .max_operands = CLI_ANY_NUMBER,
-    .summary = "print the four sizes of each graph, and the one slot that serves them all",
-    .description = "A slot runs one graph at a time, so each of its regions is as large as any one graph needs. A .swg "
+    .summary = "print the total device memory, part by part, and the slot that serves every graph",
+    .description = "The total is the slot, and the weights, constants, state, inputs and outputs that launches need. A "
+                   "slot runs one graph at a time, so each of its regions is as large as any one graph needs. A .swg "
                    "file keeps its stored plan unless a planning option is given.",
-    .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},
+    .options = options,
+    .groups = {&cli_total_options, &cli_model_options, &cli_planning_options, &cli_json_options},
     .examples = {{"size model.onnx --dim batch=1,4,8", "three graphs in one slot"},
                  {"size llama.onnx --bucket seq=512,past=0 --bucket seq=1,past=511", "prefill and decode"},
+                 {"size model.onnx --dim batch=8 --reserve 500MiB --budget 16GiB", "does it fit, with headroom?"},
                  {"size deps.json.gz --mode balanced --json", "reuse that lengthens no chain of tasks, for a program"}},
     .run = run,
 };

@@ -1,5 +1,5 @@
+#include "cli/describe.h"
 #include "cli/json.h"
-#include "cli/rows.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/undersized.h"
@@ -85,7 +85,7 @@ static void add_row(cli_table *table, const cli_plan *plan, uint32_t index) {
 
 static sw_status run(cli_call *call, sw_error *error) {
     cli_plan plan;
-    SW_TRY(cli_load_plan(call, 0, &plan, error));
+    SW_TRY(cli_load_plan(call, &plan, error));
     if (cli_given(call, "json")) {
         write_json(&plan);
         return SW_OK;

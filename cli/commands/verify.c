@@ -1,55 +1,25 @@
 #include "cli/json.h"
-#include "cli/rows.h"
+#include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
-/* What was checked. */
-typedef struct verdict {
-    uint64_t heap_bytes;
-    size_t temps;
-    size_t given; /* offsets that came from the file */
-} verdict;
-
-static sw_status check_csv(cli_call *call, const cli_input *input, verdict *checked, sw_error *error) {
-    cli_rows rows;
-    SW_TRY(cli_rows_of_csv(call, input, &rows, error));
-    *checked = (verdict){rows.heap_bytes, rows.count};
-    for (size_t i = 0; i < rows.count; i++) {
-        checked->given += (rows.items[i].flags & SW_ITEM_PINNED) != 0;
-    }
-    return SW_OK;
-}
-
-/* No plan is made or loaded without passing the verifier. */
-static sw_status check_graph(cli_call *call, const cli_input *input, verdict *checked, sw_error *error) {
-    cli_plan plan;
-    SW_TRY(cli_keep_plan(call, input, 0, &plan, error));
-    bool is_stored = plan.plan == sw_source_plan(input->source);
-    *checked = (verdict){plan.sizes.heap_bytes};
-    for (uint32_t i = 0; i < sw_graph_get_info(plan.graph)->buffer_count; i++) {
-        const sw_buffer *buffer = sw_graph_buffer(plan.graph, i);
-        if (buffer->kind == SW_BUFFER_TEMP) {
-            checked->temps++;
-            checked->given += is_stored || (buffer->flags & SW_BUFFER_PINNED) != 0;
-        }
-    }
-    return SW_OK;
-}
-
+/* No table is made without passing the verifier. */
 static sw_status check(cli_call *call, sw_error *error) {
-    cli_inputs inputs;
-    SW_TRY(cli_open_inputs(call, call->operands.items, 1, &inputs, error));
-    verdict *checked;
-    if (!SW_NEW(&call->pool, checked, inputs.count)) {
+    sw_workload *workload;
+    SW_TRY(cli_open_workload(call, (cli_flags){0}, &workload, error));
+    uint32_t count = sw_workload_graph_count(workload);
+    sw_heap_table **tables;
+    if (!SW_NEW(&call->pool, tables, count)) {
         return sw_fail_memory(error);
     }
-    for (size_t i = 0; i < inputs.count; i++) {
-        const cli_input *input = &inputs.items[i];
-        SW_TRY((sw_source_lifetimes(input->source) != NULL ? check_csv : check_graph)(call, input, &checked[i], error));
+    for (uint32_t i = 0; i < count; i++) {
+        SW_TRY(cli_keep_table(call, sw_workload_make_table(workload, i, UINT64_MAX, &tables[i], error), &tables[i],
+                              error));
     }
-    for (size_t i = 0; i < inputs.count && !cli_given(call, "json"); i++) {
-        cli_line("safe: a heap of %s; offsets: %s from the file, %s planned now", cli_bytes(checked[i].heap_bytes).text,
-                 cli_grouped(checked[i].given).text, cli_grouped(checked[i].temps - checked[i].given).text);
+    for (uint32_t i = 0; i < count && !cli_given(call, "json"); i++) {
+        const sw_heap_table *table = tables[i];
+        cli_line("safe: a heap of %s; offsets: %s from the file, %s planned now", cli_bytes(table->heap_bytes).text,
+                 cli_grouped(table->stated_count).text, cli_grouped(table->temp_count - table->stated_count).text);
     }
     return SW_OK;
 }

@@ -3,8 +3,8 @@
 #include <assert.h>
 #include <string.h>
 
+#include "cli/describe.h"
 #include "cli/json.h"
-#include "cli/rows.h"
 #include "cli/undersized.h"
 #include "slotwise/version.h"
 
@@ -12,13 +12,15 @@ static const char DATA_MARK[] = "@DATA@";
 
 typedef struct report_graph {
     const cli_plan *plan;
-    cli_rows rows;
+    sw_heap_table rows;
     uint32_t *row_of; /* by buffer, for those that have a row */
 } report_graph;
 
 static sw_status prepare_graph(cli_call *call, const cli_plan *plan, report_graph *graph, sw_error *error) {
     graph->plan = plan;
-    SW_TRY(cli_rows_of_plan(call, plan, &graph->rows, error));
+    sw_heap_table *rows;
+    SW_TRY(cli_keep_table(call, sw_heap_table_of_plan(plan->plan, NULL, &rows, error), &rows, error));
+    graph->rows = *rows;
     if (!SW_NEW(&call->pool, graph->row_of, sw_graph_get_info(plan->graph)->buffer_count)) {
         return sw_fail_memory(error);
     }
@@ -29,8 +31,7 @@ static sw_status prepare_graph(cli_call *call, const cli_plan *plan, report_grap
 }
 
 sw_status report_prepare(cli_call *call, const cli_plans *plans, report_page *out_page, sw_error *error) {
-    report_page page = {.graph_count = plans->count};
-    SW_TRY(cli_slot_layout(call, plans, &page.layout, error));
+    report_page page = {.layout = plans->deployment->layout, .graph_count = plans->count};
     if (!SW_NEW(&call->pool, page.graphs, plans->count)) {
         return sw_fail_memory(error);
     }
@@ -53,7 +54,7 @@ static void write_bytes(cli_json *json, const char *key, uint64_t bytes) {
 }
 
 /* [name, lower, upper, offset, bytes, type] */
-static void write_row(cli_json *json, const cli_plan *plan, const cli_rows *rows, size_t row) {
+static void write_row(cli_json *json, const cli_plan *plan, const sw_heap_table *rows, size_t row) {
     const sw_buffer *buffer = sw_graph_buffer(plan->graph, rows->buffers[row]);
     cli_json_array(json, NULL);
     cli_json_text(json, NULL, rows->ids[row]);

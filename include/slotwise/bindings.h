@@ -43,9 +43,10 @@ typedef struct sw_bindings {
 
 /* What the name in a binding refers to. */
 typedef enum sw_name_kind {
-    SW_NAME_DIM = 0,   /* in `dims` */
-    SW_NAME_INPUT = 1, /* in `shapes` */
-    SW_NAME_NODE = 2   /* in `bounds` */
+    SW_NAME_DIM = 0,        /* in `dims` */
+    SW_NAME_INPUT = 1,      /* in `shapes` */
+    SW_NAME_NODE = 2,       /* in `bounds` */
+    SW_NAME_DERIVED_DIM = 3 /* a dimension that needs no binding, as its name is a formula such as "past + seq" */
 } sw_name_kind;
 
 SW_END_DECLS

@@ -51,14 +51,19 @@ SW_API void sw_source_close(sw_source *source);
 
 SW_API sw_format sw_source_format(const sw_source *source);
 
-/* The source as a graph, which the caller releases. Only an ONNX model reads `bindings`, which may be NULL. A graph
+/* What bindings can name in the source. Only an ONNX model takes any. The list is of dimensions or of inputs, and empty
+ * for another kind. */
+SW_API bool sw_source_takes_bindings(const sw_source *source);
+SW_API bool sw_source_has_name(const sw_source *source, sw_name_kind kind, const char *name);
+SW_API const char *const *sw_source_names(const sw_source *source, sw_name_kind kind, uint32_t *out_count);
+
+/* The source as a graph, which the caller releases. `bindings` may be NULL. A graph
  * that has no name takes the file's. May allocate. */
 SW_API SW_MUST_USE sw_status sw_source_graph(const sw_source *source, const sw_bindings *bindings, sw_graph **out_graph,
                                              sw_error *error);
 
-/* Plans the source as the command line does: sw_source_graph, then sw_plan_create, and fails as they do. A lifetime
- * CSV's graph has lost the rows' own times, which guide the search, so here it gets the heap that sw_pack finds for its
- * rows. A .swg file is planned anew; sw_source_plan has its stored plan. The caller releases the plan. */
+/* sw_source_graph, then sw_plan_create, and fails as they do. A lifetime CSV gets the offsets of sw_source_pack. A .swg
+ * file is planned anew; sw_source_plan has its stored plan. The caller releases the plan. */
 SW_API SW_MUST_USE sw_status sw_source_make_plan(const sw_source *source, const sw_bindings *bindings,
                                                  const sw_plan_options *options, sw_plan **out_plan, sw_error *error);
 
@@ -66,6 +71,11 @@ SW_API SW_MUST_USE sw_status sw_source_make_plan(const sw_source *source, const 
 SW_API sw_plan *sw_source_plan(const sw_source *source);
 SW_API const sw_onnx_model *sw_source_model(const sw_source *source);
 SW_API const sw_lifetimes *sw_source_lifetimes(const sw_source *source);
+
+/* sw_pack on the source's lifetimes, and then sw_pack_verify unless the pins are trusted. Messages name the rows' ids.
+ * Fails as those two do, but with SW_UNSAFE_PLAN for any pin that collides or is not aligned. */
+SW_API SW_MUST_USE sw_status sw_source_pack(const sw_source *source, const sw_pack_options *options,
+                                            uint64_t *out_offsets, sw_pack_result *out_result, sw_error *error);
 
 /* Receives text in pieces, which never split a UTF-8 character. Answering false ends the call with SW_IO_ERROR. */
 typedef struct sw_text_sink {

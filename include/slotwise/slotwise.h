@@ -14,7 +14,10 @@
 #include "slotwise/cuda.h"
 #include "slotwise/deployment.h"
 #include "slotwise/device.h"
+#include "slotwise/diff.h"
+#include "slotwise/fit.h"
 #include "slotwise/formats.h"
+#include "slotwise/golden.h"
 #include "slotwise/graph.h"
 #include "slotwise/invocation.h"
 #include "slotwise/kernel.h"
@@ -31,5 +34,6 @@
 #include "slotwise/status.h"
 #include "slotwise/version.h"
 #include "slotwise/witness.h"
+#include "slotwise/workload.h"
 
 #endif

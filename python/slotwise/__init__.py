@@ -1,11 +1,12 @@
 """Exact device memory sizes for accelerator graphs.
 
     slot = slotwise.size("model.onnx", dims={"batch": [1, 4, 8]})
-    print(slot.total_bytes)
+    print(slot.total.bytes)
 
 `slotwise.torch` and `slotwise.executorch` are imported on their own, as they need those frameworks.
 """
 
+from ._diff import Change, Diff, diff
 from ._errors import (
     DoesNotFitError,
     Error,
@@ -17,18 +18,22 @@ from ._errors import (
     UnsafePlanError,
     UnsupportedError,
 )
-from ._files import load, size
+from ._fit import Fit, fit
 from ._graph import Graph, Plan, Tensor
 from ._library import version as _version
 from ._lifetimes import Packing, plan, verify
-from ._slot import Layout, Region, RunReport, aggregate, run
+from ._size import load, size
+from ._slot import Layout, Region, RunReport, Total, Workspace, aggregate, run
 
 __version__: str = _version()
 
 __all__ = [
+    "Change",
+    "Diff",
     "DoesNotFitError",
     "Error",
     "FileError",
+    "Fit",
     "Graph",
     "InputWarning",
     "InvalidInputError",
@@ -40,9 +45,13 @@ __all__ = [
     "RunReport",
     "Status",
     "Tensor",
+    "Total",
     "UnsafePlanError",
     "UnsupportedError",
+    "Workspace",
     "aggregate",
+    "diff",
+    "fit",
     "load",
     "plan",
     "run",

@@ -1,6 +1,6 @@
 """The public headers as ctypes sees them. Every name is the header's; tests/python/test_abi.py checks them."""
 
-from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_int, c_int64, c_size_t, c_void_p
+from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from ctypes import c_uint32 as u32
 from ctypes import c_uint64 as u64
 from typing import Any
@@ -12,6 +12,14 @@ SW_PLAN_REORDER = 1
 SW_BUFFER_PINNED = 1
 SW_BUFFER_UPPER_BOUND = 2
 SW_MAX_BINDINGS = 4096
+SW_ERROR_MESSAGE_BYTES = 2048
+SW_KEEP_MODE = 1
+SW_KEEP_ALIAS = 2
+SW_KEEP_EFFORT = 4
+SW_KEEP_ALIGNMENT = 8
+SW_KEEP_REORDER = 16
+SW_FIT_HAS_MIN = 1
+SW_FIT_HAS_MAX = 2
 
 # The words of each enumeration, in the order of their values.
 WORDS = {
@@ -20,6 +28,7 @@ WORDS = {
     "effort": ("default", "fast", "max"),
     "buffer": ("temp", "input", "output", "weight", "state", "folded"),
     "region": ("image", "definition", "scheduler", "registry"),
+    "fit_limit": ("budget", "model", "max"),
 }
 
 STRUCTS: dict[str, Any] = {}
@@ -35,7 +44,8 @@ spell_function = CFUNCTYPE(None, c_void_p, c_char_p, c_char_p, c_char_p, c_void_
 write_function = CFUNCTYPE(c_bool, c_void_p, c_void_p, c_size_t)
 
 # fmt: off
-sw_error = _struct("sw_error", status=c_int, message=c_char * 2048)
+sw_error = _struct("sw_error", status=c_int, message=c_char * SW_ERROR_MESSAGE_BYTES)
+maker_function = CFUNCTYPE(c_int, c_void_p, u64, c_void_p, POINTER(sw_error))
 sw_warnings = _struct("sw_warnings", notify=notify_function, context=c_void_p)
 sw_speller = _struct("sw_speller", spell=spell_function, context=c_void_p)
 sw_text_sink = _struct("sw_text_sink", write=write_function, context=c_void_p)
@@ -91,6 +101,44 @@ sw_bindings = _struct(
     shape_count=u32, bound_count=u32, inputs_directory=c_char_p, bounds=POINTER(sw_dim), speller=sw_speller, flags=u32,
     reserved=u32)
 
+sw_total = _struct(
+    "sw_total", bytes=u64, slot_bytes=u64, weight_bytes=u64, folded_bytes=u64, state_bytes=u64, input_bytes=u64,
+    output_bytes=u64, reserve_bytes=u64, reserved=u64 * 4)
+sw_deployed_plan = _struct(
+    "sw_deployed_plan", plan=c_void_p, label=c_char_p, file=c_char_p, allocations=c_void_p, reserved=u64 * 2)
+sw_undeclared_workspace = _struct(
+    "sw_undeclared_workspace", kernel=c_char_p, task=c_char_p, bytes=u64, plan=u32, reserved0=u32, reserved=u64 * 2)
+sw_deployment_info = _struct(
+    "sw_deployment_info", total=sw_total, layout=sw_layout, plans=POINTER(sw_deployed_plan), allocations=c_void_p,
+    workspaces=POINTER(sw_undeclared_workspace), plan_count=u32, allocation_count=u32, workspace_count=u32,
+    reserved=u32)
+sw_deployment_options = _struct(
+    "sw_deployment_options", struct_size=u32, reserved=u32, reserve_bytes=u64, files=c_void_p, allocator=c_void_p)
+
+sw_workload_input = _struct(
+    "sw_workload_input", path=c_char_p, data=c_char_p, bytes=c_size_t, graph=c_void_p, plan=c_void_p, reserved=u64 * 2)
+sw_bucket = _struct("sw_bucket", dims=POINTER(sw_dim), dim_count=u32, reserved=u32)
+sw_sweep = _struct("sw_sweep", name=c_char_p, values=POINTER(u64), value_count=u32, reserved=u32)
+sw_workload_request = _struct(
+    "sw_workload_request", struct_size=u32, input_count=u32, inputs=POINTER(sw_workload_input),
+    buckets=POINTER(sw_bucket), sweeps=POINTER(sw_sweep), bucket_count=u32, sweep_count=u32,
+    bindings=POINTER(sw_bindings), planning=POINTER(sw_plan_options), keep=u32, reserved=u32, reserve_bytes=u64,
+    warnings=sw_warnings, allocator=c_void_p)
+
+sw_tie = _struct("sw_tie", name=c_char_p, formula=c_char_p)
+sw_fit_request = _struct(
+    "sw_fit_request", struct_size=u32, flags=u32, budget_bytes=u64, vary=POINTER(c_char_p), ties=POINTER(sw_tie),
+    vary_count=u32, tie_count=u32, min=u64, max=u64, step=u64, trying=c_void_p, context=c_void_p)
+sw_fit = _struct(
+    "sw_fit", found=c_bool, limited_by=c_int, value=u64, total=sw_total, next_value=u64, next_bytes=u64, checked_to=u64,
+    trial_count=u64, next_refusal=sw_error, reserved=u64 * 4)
+
+sw_change = _struct(
+    "sw_change", name=c_char_p, kind=c_int, reserved0=u32, old_bytes=u64, new_bytes=u64, reserved=u64 * 2)
+sw_diff = _struct(
+    "sw_diff", grew=c_bool, before=POINTER(sw_deployment_info), after=POINTER(sw_deployment_info),
+    changes=POINTER(sw_change), change_count=c_size_t)
+
 sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
 sw_witness_options = _struct(
     "sw_witness_options", struct_size=u32, replays=u32, allocator=c_void_p, launcher=c_void_p,
@@ -120,17 +168,19 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_plan_get_info": (POINTER(sw_plan_info), _p),
     "sw_plan_graph": (_p, _p),
     "sw_plan_save": (c_int, _p, _p, _p),
-    "sw_layout_aggregate": (c_int, _p, c_size_t, _p, _p),
-    "sw_source_open": (c_int, _p, _p, _p, _p),
+    "sw_deployment_create": (c_int, _p, c_size_t, _p, _p, _p),
+    "sw_deployment_release": (None, _p),
+    "sw_deployment_get_info": (POINTER(sw_deployment_info), _p),
     "sw_source_open_memory": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_source_close": (None, _p),
     "sw_source_graph": (c_int, _p, _p, _p, _p),
-    "sw_source_make_plan": (c_int, _p, _p, _p, _p, _p),
-    "sw_source_plan": (_p, _p),
-    "sw_source_model": (_p, _p),
-    "sw_onnx_dim_names": (POINTER(c_char_p), _p, _p),
-    "sw_onnx_input_names": (POINTER(c_char_p), _p, _p),
-    "sw_onnx_has_node": (c_bool, _p, c_char_p),
+    "sw_workload_open": (c_int, _p, _p, _p),
+    "sw_workload_close": (None, _p),
+    "sw_workload_deploy": (c_int, _p, _p, _p),
+    "sw_workload_fit": (c_int, _p, _p, _p, _p, _p),
+    "sw_function_fit": (c_int, _p, _p, _p, _p, _p, _p),
+    "sw_diff_create": (c_int, _p, u32, c_double, _p, _p),
+    "sw_diff_destroy": (None, _p),
     "sw_sim_create": (c_int, _p, _p, _p),
     "sw_device_release": (None, _p),
     "sw_witness_run": (c_int, _p, _p, c_size_t, _p, _p, _p, _p),

@@ -58,7 +58,7 @@ class UnsafePlanError(Error):
 
 
 class DoesNotFitError(Error):
-    """No heap was found within the capacity."""
+    """No heap was found within the capacity, or the total is over the budget."""
 
 
 class FileError(Error, OSError):

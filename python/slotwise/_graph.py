@@ -16,7 +16,7 @@ from ._arguments import Path, PlanOptions, apply_plan_options, encode_path
 from ._errors import Error, failure, printable
 from ._library import Handle, call, create, decode, lib
 from ._library import options as make_options
-from ._source import Source
+from ._messages import Listener
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -40,14 +40,17 @@ def _as_json(value: Any) -> Any:
 
 
 def _read_description(description: Mapping[str, Any]) -> Handle:
+    text = json.dumps({"slotwise": 1, "name": "graph", **_as_json(description)}).encode()
+    with Listener() as listener:
+        listening = make_options(_abi.sw_source_options, warnings=listener.warnings)
+        try:
+            source = create(lib.sw_source_open_memory, text, len(text), None, listening, release=lib.sw_source_close)
+        except Error as error:
+            # The caller never saw the text, so only the path of keys helps.
+            message = re.sub(r"^line \d+, column \d+(?: \((.*?)\)(?=: )|: )", r"\1", error.message)
+            raise failure(error.status, message) from None
     try:
-        source = Source(json.dumps({"slotwise": 1, "name": "graph", **_as_json(description)}).encode())
-    except Error as error:
-        # The caller never saw the text, so only the path of keys helps.
-        message = re.sub(r"^<bytes>: (?:line \d+, column \d+(?: \((.*?)\)(?=: )|: ))?", r"\1", error.message)
-        raise failure(error.status, message) from None
-    try:
-        return source.graph()
+        return create(lib.sw_source_graph, source, None, release=lib.sw_graph_release)
     finally:
         source.close()
 
@@ -118,6 +121,7 @@ class Tensor:
     dtype: str | None
     shape: tuple[int, ...] | None
     upper_bound: bool  # its size depends on data, and this is the most it can be
+    module: str | None = None  # the part of the model that it belongs to, if the graph says
 
 
 class Plan:
@@ -130,7 +134,8 @@ class Plan:
         graph = lib.sw_plan_graph(handle)
         lib.sw_graph_retain(graph)
         self.graph: Graph = Graph.__new__(Graph)._attach(Handle(graph, lib.sw_graph_release))
-        sizes = sizes_of(self)
+        sizes = _abi.sw_sizes()
+        lib.sw_plan_sizes(handle, ctypes.byref(sizes))
         self.heap_bytes: int = sizes.heap_bytes
         self.image_bytes: int = sizes.image_bytes
         self.definition_bytes: int = sizes.definition_bytes
@@ -177,12 +182,6 @@ class Plan:
         call(lib.sw_plan_save, self._handle, encode_path(path))
 
 
-def sizes_of(plan: Plan) -> Any:
-    sizes = _abi.sw_sizes()
-    lib.sw_plan_sizes(plan._handle, ctypes.byref(sizes))
-    return sizes
-
-
 def _is_in_heap(placement: Any, storage: Any) -> bool:
     """A temp that no task uses has no place, unless it is pinned or empty."""
     placed = placement.upper > 0 or storage.bytes == 0 or storage.flags & _abi.SW_BUFFER_PINNED
@@ -201,4 +200,5 @@ def _tensor(buffer: Any, placement: Any, buffers: list[Any]) -> Tensor:
         dtype=decode(buffer.dtype) if typed else None,
         shape=tuple(buffer.shape[: buffer.rank]) if typed else None,
         upper_bound=bool(buffer.flags & _abi.SW_BUFFER_UPPER_BOUND),
+        module=None if buffer.module is None else decode(buffer.module),
     )

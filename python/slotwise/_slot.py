@@ -1,14 +1,15 @@
-"""The one slot that serves several plans: its layout, and a run through it."""
+"""The one slot that serves several plans: its layout, their total, and a run through it."""
 
 from collections.abc import Iterable, Mapping
 from ctypes import c_void_p
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from . import _abi
 from ._arguments import integer
 from ._errors import invalid
-from ._graph import Plan, sizes_of
-from ._library import array, call, create, lib, options
+from ._graph import Plan
+from ._library import Handle, array, call, create, decode, lib, options
 
 
 @dataclass(frozen=True)
@@ -18,8 +19,35 @@ class Region:
 
 
 @dataclass(frozen=True)
+class Total:
+    """All the device memory that the plans need. `bytes` is the sum of the others."""
+
+    bytes: int
+    slot_bytes: int
+    weight_bytes: int
+    folded_bytes: int
+    state_bytes: int
+    input_bytes: int
+    output_bytes: int
+    reserve_bytes: int
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """What a kernel may take without declaring it, at the task that may take most. It is not in the total."""
+
+    kernel: str
+    task: str
+    plan: Plan
+    bytes: int
+
+
+@dataclass(frozen=True)
 class Layout:
-    """A slot is two allocations, the heap and the arena, each at a multiple of `alignment`."""
+    """A slot is two allocations, the heap and the arena, each at a multiple of `alignment`.
+
+    `total_bytes` is the slot's alone. `total` adds the weights, constants, state, inputs and outputs.
+    """
 
     heap_bytes: int
     arena_bytes: int
@@ -27,6 +55,8 @@ class Layout:
     alignment: int
     regions: Mapping[str, Region]  # the arena's, less those that are empty
     plans: tuple[Plan, ...]
+    total: Total
+    undeclared_workspace: tuple[Workspace, ...]  # largest first
 
 
 @dataclass(frozen=True)
@@ -48,14 +78,45 @@ def _listed(plans: Plan | Iterable[Plan]) -> tuple[Plan, ...]:
     return listed
 
 
-def aggregate(plans: Plan | Iterable[Plan]) -> Layout:
-    """The smallest slot that can run any one of the plans: each region takes its maximum."""
-    listed = _listed(plans)
-    layout = _abi.sw_layout()
-    call(lib.sw_layout_aggregate, array(_abi.sw_sizes, [sizes_of(plan) for plan in listed]), len(listed), layout)
+def _retained(plan: int) -> Plan:
+    lib.sw_plan_retain(plan)
+    return Plan(Handle(plan, lib.sw_plan_release))
+
+
+def read_deployment(info: Any, plans: tuple[Plan, ...] | None = None) -> Layout:
+    """From an sw_deployment_info, whose plans the caller may already hold."""
+    plans = plans or tuple(_retained(deployed.plan) for deployed in info.plans[: info.plan_count])
+    layout = info.layout
     named = zip(_abi.WORDS["region"], layout.regions, strict=True)
-    regions = {name: Region(region.offset, region.bytes) for name, region in named if region.bytes > 0}
-    return Layout(layout.heap_bytes, layout.arena_bytes, layout.total_bytes, layout.alignment, regions, listed)
+    return Layout(
+        heap_bytes=layout.heap_bytes,
+        arena_bytes=layout.arena_bytes,
+        total_bytes=layout.total_bytes,
+        alignment=layout.alignment,
+        regions={name: Region(region.offset, region.bytes) for name, region in named if region.bytes > 0},
+        plans=plans,
+        total=Total(*(getattr(info.total, part.name) for part in fields(Total))),
+        undeclared_workspace=tuple(
+            Workspace(decode(one.kernel), decode(one.task), plans[one.plan], one.bytes)
+            for one in info.workspaces[: info.workspace_count]
+        ),
+    )
+
+
+def take_deployment(deployment: Handle, plans: tuple[Plan, ...] | None = None) -> Layout:
+    try:
+        return read_deployment(lib.sw_deployment_get_info(deployment).contents, plans)
+    finally:
+        deployment.close()
+
+
+def aggregate(plans: Plan | Iterable[Plan], *, reserve: int = 0) -> Layout:
+    """The plans' total, and the smallest slot that can run any one of them: each region takes its maximum."""
+    listed = _listed(plans)
+    pointers = array(c_void_p, [plan._handle.pointer for plan in listed])
+    chosen = options(_abi.sw_deployment_options, reserve_bytes=integer(reserve, "reserve"))
+    deployment = create(lib.sw_deployment_create, pointers, len(listed), chosen, release=lib.sw_deployment_release)
+    return take_deployment(deployment, listed)
 
 
 def run(plans: Plan | Iterable[Plan], *, seed: int = 1, replays: int = 0) -> RunReport:

@@ -138,3 +138,17 @@ def test_a_decoders_context(cli, write, corpus):
 def test_a_real_position_table(cli, corpus, name, positions):
     result = cli.json("fit", corpus / f"onnx/{name}.onnx", "--budget=8GiB", "--vary=seq", "--dim=batch=1")
     assert (result["value"], result["limited_by"]) == (positions, "model")
+
+
+def test_a_dimension_named_by_a_formula_follows(cli, model):
+    nodes = [("Concat", "old new", "all", {"axis": 0}), ("Mul", "all mask", "y", {})]
+    path = model(nodes, {"old": ["past", 8], "new": ["seq", 8], "mask": ["past + seq", 8]})
+    budget = cli.json("size", path, "--dim=past=900,seq=4")["total"]["bytes"]
+    assert cli.json("fit", path, "--dim=seq=4", "--vary=past", "--budget", budget)["value"] == 900
+    assert "--tie seq=FORMULA" in cli.refusal("fit", path, "--vary=past", "--budget", budget)
+
+
+def test_several_files_share_the_budget(cli, example, cache):
+    words = [example, cache, "--dim=past=3,seq=1,total=4"]
+    budget = cli.json("size", *words, "--dim=batch=7")["total"]["bytes"]
+    assert cli.json("fit", *words, "--vary=batch", "--budget", budget)["value"] == 7

@@ -23,9 +23,9 @@ def test_a_long_search_shows_progress_on_a_terminal(cli, hard_rows, command):
 def test_progress_is_erased_before_the_result_and_never_reaches_a_pipe(cli, hard_rows):
     piped = cli("size", hard_rows)
     assert piped.stderr == ""
-    progress, result = on_terminal(cli, "size", hard_rows).replace("\r\n", "\n").split("Bytes", 1)
+    progress, result = on_terminal(cli, "size", hard_rows).replace("\r\n", "\n").split("Total", 1)
     assert re.fullmatch(r"((\rsearching [^\r]*)+\r +\r)*", progress)
-    assert "Bytes" + result == piped.stdout
+    assert "Total" + result == piped.stdout
 
 
 def test_size_names_the_tensors_of_the_peak_largest_first(cli, write):

@@ -1,0 +1,74 @@
+#include "cli/total.h"
+
+#include "base/checked.h"
+#include "cli/terminal.h"
+#include "cli/values.h"
+
+enum { WORKSPACES_SHOWN = 5 };
+
+const char *cli_part_title(uint32_t index) {
+    static const char *const titles[] = {"slot",   "weights", "folded constants", "state",
+                                         "inputs", "outputs", "reserve"};
+    return titles[index];
+}
+
+cli_table cli_table_of_total(sw_pool *pool, const sw_total *total) {
+    cli_table table = {.pool = pool, .columns = "lrrr"};
+    cli_table_cell(&table, "Total");
+    cli_table_number(&table, total->bytes);
+    cli_table_cell(&table, "%s", cli_rounded(total->bytes).text);
+    cli_table_cell(&table, "%s", "");
+    uint64_t bytes;
+    for (uint32_t part = 0; sw_total_part(total, part, &bytes) != NULL; part++) {
+        if (bytes == 0) {
+            continue;
+        }
+        double percent = 100 * (double)bytes / (double)total->bytes;
+        cli_table_cell(&table, "  %s", cli_part_title(part));
+        cli_table_number(&table, bytes);
+        cli_table_cell(&table, "%s", cli_rounded(bytes).text);
+        cli_table_cell(&table, "%s%.1f %%", percent < 0.05 ? "< " : "", SW_MAX(percent, 0.1));
+    }
+    return table;
+}
+
+void cli_write_total(cli_json *json, const char *key, const sw_total *total) {
+    cli_json_object(json, key);
+    cli_json_u64(json, "bytes", total->bytes);
+    const char *name;
+    uint64_t bytes;
+    for (uint32_t part = 0; (name = sw_total_part(total, part, &bytes)) != NULL; part++) {
+        char part_key[32];
+        (void)snprintf(part_key, sizeof part_key, "%s_bytes", name);
+        cli_json_u64(json, part_key, bytes);
+    }
+    cli_json_end(json);
+}
+
+void cli_print_uncounted(const sw_deployment_info *deployment) {
+    cli_line("Not counted: driver memory, and workspace that kernels do not declare%s.",
+             deployment->total.reserve_bytes == 0 ? "; --reserve adds room for them" : ", beyond the reserve");
+    for (uint32_t i = 0; i < SW_MIN(deployment->workspace_count, WORKSPACES_SHOWN); i++) {
+        const sw_undeclared_workspace *workspace = &deployment->workspaces[i];
+        cli_line("  %s may take %s of workspace, at task %s of %s", workspace->kernel,
+                 cli_rounded(workspace->bytes).text, workspace->task, deployment->plans[workspace->plan].label);
+    }
+    if (deployment->workspace_count > WORKSPACES_SHOWN) {
+        cli_line("  and %" PRIu32 " more kernels may take less; --json lists them",
+                 deployment->workspace_count - WORKSPACES_SHOWN);
+    }
+}
+
+void cli_write_uncounted(cli_json *json, const sw_deployment_info *deployment) {
+    cli_json_array(json, "undeclared_workspace");
+    for (uint32_t i = 0; i < deployment->workspace_count; i++) {
+        const sw_undeclared_workspace *workspace = &deployment->workspaces[i];
+        cli_json_object(json, NULL);
+        cli_json_text(json, "kernel", workspace->kernel);
+        cli_json_text(json, "task", workspace->task);
+        cli_json_u64(json, "graph", workspace->plan);
+        cli_json_u64(json, "bytes", workspace->bytes);
+        cli_json_end(json);
+    }
+    cli_json_end(json);
+}

@@ -1,0 +1,22 @@
+/* The total, as the commands show it. */
+#ifndef SW_CLI_TOTAL_H
+#define SW_CLI_TOTAL_H
+
+#include "cli/json.h"
+#include "cli/table.h"
+#include "slotwise/deployment.h"
+
+/* What people call a part, by its index in sw_total_part. */
+const char *cli_part_title(uint32_t index);
+
+/* A row for the total, and one for each part that is not empty. */
+cli_table cli_table_of_total(sw_pool *pool, const sw_total *total);
+
+/* The object `key`, with `bytes` and each part. */
+void cli_write_total(cli_json *json, const char *key, const sw_total *total);
+
+/* What the total leaves out. The JSON key is "undeclared_workspace". */
+void cli_print_uncounted(const sw_deployment_info *deployment);
+void cli_write_uncounted(cli_json *json, const sw_deployment_info *deployment);
+
+#endif

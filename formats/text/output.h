@@ -1,0 +1,25 @@
+/* Gathers small writes for a sink. After the sink fails, the rest is dropped. */
+#ifndef SW_FORMATS_TEXT_OUTPUT_H
+#define SW_FORMATS_TEXT_OUTPUT_H
+
+#include "base/text.h"
+#include "slotwise/formats.h"
+
+typedef struct sw_output {
+    const sw_text_sink *sink; /* NULL to write nothing */
+    bool failed;
+    size_t used;
+    char buffer[8192];
+} sw_output;
+
+/* The sink gets these bytes in one piece. */
+void sw_output_bytes(sw_output *output, const char *text, size_t bytes);
+void sw_output_u64(sw_output *output, uint64_t number);
+void sw_output_i64(sw_output *output, int64_t number);
+SW_MUST_USE sw_status sw_output_finish(sw_output *output, sw_error *error);
+
+static inline void sw_output_text(sw_output *output, const char *text) {
+    sw_output_bytes(output, text, strlen(text));
+}
+
+#endif

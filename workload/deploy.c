@@ -1,0 +1,130 @@
+/* From a workload's members to their graphs, plans and deployment. */
+#include <string.h>
+
+#include "workload/workload.h"
+
+const sw_member *sw_member_at(const sw_workload *workload, uint32_t index, sw_error *error) {
+    if (index >= sw_workload_graph_count(workload)) {
+        sw_error_set(error, SW_INVALID_ARGUMENT, "the workload is NULL, or has no graph %" PRIu32, index);
+        return NULL;
+    }
+    return &workload->members.items[index];
+}
+
+uint32_t sw_workload_graph_count(const sw_workload *workload) {
+    return workload != NULL ? (uint32_t)workload->members.count : 0;
+}
+
+const sw_source *sw_workload_source(const sw_workload *workload, uint32_t index) {
+    const sw_member *member = sw_member_at(workload, index, NULL);
+    return member != NULL ? member->input->source : NULL;
+}
+
+sw_plan *sw_stored_plan(const sw_member *member) {
+    return member->input->source != NULL ? sw_source_plan(member->input->source) : member->input->plan;
+}
+
+sw_status sw_blame_member(const sw_member *member, sw_status status, sw_error *error) {
+    const char *file = member->input->file;
+    if (status == SW_OK || error == NULL || (file == NULL && member->dim_count == 0)) {
+        return status;
+    }
+    size_t length = file != NULL ? strlen(file) : 0;
+    if (file != NULL && strncmp(error->message, file, length) == 0 && strncmp(error->message + length, ": ", 2) == 0) {
+        sw_error_set(error, status, "%s", error->message + length + 2);
+    }
+    sw_spelling dims = {""};
+    for (uint32_t i = 0; i < member->dim_count; i++) {
+        sw_spelling_add(&dims, member->dims[i].name, member->dims[i].value);
+    }
+    sw_error_prefix(error, "%s%s%s", file != NULL ? file : "the model", member->dim_count > 0 ? " with" : "",
+                    dims.text);
+    return status;
+}
+
+static sw_bindings bindings_of(const sw_workload *workload, const sw_member *member) {
+    sw_bindings bindings = workload->bindings;
+    bindings.dims = member->dims;
+    bindings.dim_count = member->dim_count;
+    return bindings;
+}
+
+static sw_graph *given_graph(const sw_open_input *input) {
+    return input->plan != NULL ? sw_plan_graph(input->plan) : input->graph;
+}
+
+sw_status sw_workload_make_graph(sw_workload *workload, uint32_t index, sw_graph **out_graph, sw_error *error) {
+    const sw_member *member = sw_member_at(workload, index, error);
+    if (member == NULL) {
+        return SW_INVALID_ARGUMENT;
+    }
+    if (member->input->source == NULL) {
+        sw_graph_retain(*out_graph = given_graph(member->input));
+        return SW_OK;
+    }
+    sw_bindings bindings = bindings_of(workload, member);
+    return sw_blame_member(member, sw_source_graph(member->input->source, &bindings, out_graph, error), error);
+}
+
+static void keep_options(const sw_plan_info *stored, uint32_t keep, sw_plan_options *options) {
+    options->mode = keep & SW_KEEP_MODE ? stored->mode : options->mode;
+    options->alias = keep & SW_KEEP_ALIAS ? stored->alias : options->alias;
+    options->effort = keep & SW_KEEP_EFFORT ? stored->effort : options->effort;
+    options->alignment = keep & SW_KEEP_ALIGNMENT ? stored->alignment : options->alignment;
+    if (keep & SW_KEEP_REORDER) {
+        options->flags = (options->flags & ~(uint32_t)SW_PLAN_REORDER) | (stored->flags & SW_PLAN_REORDER);
+    }
+}
+
+static sw_status plan_member(const sw_workload *workload, const sw_member *member, sw_plan **out_plan,
+                             sw_error *error) {
+    sw_plan_options options = workload->planning;
+    sw_plan *stored = sw_stored_plan(member);
+    if (stored != NULL && workload->keep == SW_KEEP_PLAN) {
+        sw_plan_retain(*out_plan = stored);
+        return SW_OK;
+    }
+    if (stored != NULL) {
+        keep_options(sw_plan_get_info(stored), workload->keep, &options);
+    }
+    const sw_open_input *input = member->input;
+    sw_bindings bindings = bindings_of(workload, member);
+    sw_status status = input->source != NULL ? sw_source_make_plan(input->source, &bindings, &options, out_plan, error)
+                                             : sw_plan_create(given_graph(input), &options, out_plan, error);
+    return sw_blame_member(member, status, error);
+}
+
+sw_status sw_workload_make_plan(sw_workload *workload, uint32_t index, sw_plan **out_plan, sw_error *error) {
+    const sw_member *member = sw_member_at(workload, index, error);
+    return member != NULL ? plan_member(workload, member, out_plan, error) : SW_INVALID_ARGUMENT;
+}
+
+sw_status sw_deploy_members(const sw_workload *workload, const sw_member *members, size_t count,
+                            sw_deployment **out_deployment, sw_error *error) {
+    sw_pool scratch = sw_pool_make(&workload->pool.allocator);
+    sw_plan **plans = NULL;
+    const char **files = NULL;
+    sw_status status = SW_NEW(&scratch, plans, count) && SW_NEW(&scratch, files, count) ? SW_OK : sw_fail_memory(error);
+    for (size_t i = 0; status == SW_OK && i < count; i++) {
+        files[i] = members[i].input->file;
+        status = plan_member(workload, &members[i], &plans[i], error);
+    }
+    const sw_deployment_options options = {.struct_size = sizeof options,
+                                           .reserve_bytes = workload->reserve_bytes,
+                                           .files = files,
+                                           .allocator = &workload->pool.allocator};
+    if (status == SW_OK) {
+        status = sw_deployment_create(plans, count, &options, out_deployment, error);
+    }
+    for (size_t i = 0; plans != NULL && i < count; i++) {
+        sw_plan_release(plans[i]);
+    }
+    sw_pool_release(&scratch);
+    return status;
+}
+
+sw_status sw_workload_deploy(sw_workload *workload, sw_deployment **out_deployment, sw_error *error) {
+    const sw_member *first = sw_member_at(workload, 0, error);
+    return first != NULL ? sw_deploy_members(workload, first, workload->members.count, out_deployment, error)
+                         : SW_INVALID_ARGUMENT;
+}
