@@ -10,56 +10,94 @@ from collections.abc import Iterable
 from typing import Any
 
 from ._arguments import Effort, choice
-from ._errors import invalid
-from ._lifetimes import plan
+from ._errors import UnsafePlanError
+from ._executorch_blocks import DEFAULT_ARENA, Block, arena_of, group, keep_results
+from ._executorch_flow import PADDING, Timeline, has_control_flow, own_span, storage_of
+from ._lifetimes import plan, verify
 
 __all__ = ["algorithm", "memory_planning_pass"]
 
-DEFAULT_ARENA = 1
+
+def _by_arena(blocks: dict[Any, Block]) -> dict[int, list[Block]]:
+    arenas = defaultdict(list)
+    # Some releases pass a set of specs, whose order changes from run to run.
+    for block in sorted(dict.fromkeys(blocks.values()), key=Block.row):
+        arenas[block.arena].append(block)
+    return arenas
 
 
-def _base_of(spec: Any) -> tuple[Any, int]:
-    """The spec whose bytes this one lies in, or None, and where. Releases name it differently."""
-    if getattr(spec, "storage_base", None) is not None:
-        return spec.storage_base, getattr(spec, "storage_base_offset", 0)
-    return getattr(spec, "inplace_base", None), 0
+def _pack(blocks: dict[Any, Block], below: list[int], alignment: int, padding: int, effort: Effort) -> Any:
+    """`below` has the bytes to leave at the start of each arena."""
+    from executorch.exir.memory_planning import MemoryAlgoResult, SpecAllocResult
+
+    sizes = below + [0] * (max([DEFAULT_ARENA, *map(arena_of, blocks)]) + 1 - len(below))
+    places: dict[Any, Any] = {}
+    for arena, packed in _by_arena(blocks).items():
+        start = -(-sizes[arena] // alignment) * alignment
+        packing = plan([block.row() for block in packed], alignments=[alignment] * len(packed), effort=effort)
+        sizes[arena] = start + packing.heap_bytes + padding
+        for block, offset in zip(packed, packing.offsets.tolist(), strict=True):
+            # Specs that share bytes must have one mem_obj_id, so each arena is a single object.
+            places |= {spec: SpecAllocResult(arena, 0, start + offset + at) for spec, at in block.offsets.items()}
+    return MemoryAlgoResult(places, sizes)
 
 
-def _find_homes(specs: list[Any], alignment: int) -> dict[Any, tuple[Any, int]]:
-    """For each spec, the one that owns its bytes and its offset in that."""
-    known = set(specs)
-    homes: dict[Any, tuple[Any, int]] = {}
-    for spec in specs:
-        chain: list[tuple[Any, Any, int]] = []
-        while spec not in homes:
-            base, offset = _base_of(spec)
-            if base is None:
-                homes[spec] = (spec, 0)
-                break
-            if base not in known or len(chain) == len(known):
-                raise invalid("a tensor lies inside one that is not planned, or inside itself")
-            if offset < 0 or offset % alignment != 0 or offset + spec.allocated_memory > base.allocated_memory:
-                raise invalid(
-                    f"a tensor of {spec.allocated_memory} bytes cannot lie at offset {offset} in one of "
-                    f"{base.allocated_memory} with alignment {alignment}"
-                )
-            chain.append((spec, base, offset))
-            spec = base
-        for guest, base, offset in reversed(chain):
-            homes[guest] = (homes[base][0], homes[base][1] + offset)
-    return homes
+def _is_safe(result: Any, blocks: dict[Any, Block]) -> bool:
+    for arena, packed in _by_arena(blocks).items():
+        offsets = []
+        for block in packed:
+            places = [(result.spec_dict[spec], at) for spec, at in block.offsets.items()]
+            start = places[0][0].mem_offset - places[0][1]
+            if any((place.mem_id, place.mem_offset) != (arena, start + at) for place, at in places):
+                return False
+            if start + block.size > result.bufsizes[arena]:
+                return False
+            offsets.append(start)
+        try:
+            verify([block.row() for block in packed], offsets)
+        except UnsafePlanError:
+            return False
+    return True
 
 
-def _owner_rows(homes: dict[Any, tuple[Any, int]]) -> dict[Any, tuple[int, int, int]]:
-    """(lower, upper, size) of each owner, which lives as long as anything in it. ExecuTorch counts both ends."""
-    rows: dict[Any, tuple[int, int, int]] = {}
-    for spec, (owner, _) in homes.items():
-        first, last = spec.lifetime
-        if first is None or last is None:
-            raise invalid(f"a tensor of {spec.allocated_memory} bytes has no lifetime")
-        lower, upper, size = rows.get(owner, (first, last + 1, owner.allocated_memory))
-        rows[owner] = (min(lower, first), max(upper, last + 1), size)
-    return rows
+def _holds_bodies(module: Any) -> bool:
+    """Each device's specs are planned in a call of their own. The one that is told the bodies' sizes holds them."""
+    return bool(getattr(module, "input_mem_buffer_sizes", None)) and has_control_flow(module)
+
+
+def _plan_with_bodies(alignment: int, specs: list[Any], module: Any, padding: int, effort: Effort) -> Any:
+    """The bodies were planned before, each alone. This plans them again, together with the graph around them."""
+    from executorch.exir.memory_planning import SpecAllocResult
+
+    timeline = Timeline(module, specs)
+    for spec in timeline.specs:
+        spec.realign(alignment)
+    blocks = group(timeline.specs, timeline.spans, alignment)
+    keep_results(timeline, blocks)
+    result = _pack(blocks, [], alignment, max(padding, timeline.padding), effort)
+    result.spec_dict.update({spec: SpecAllocResult(None, None, None) for spec in timeline.unfilled})
+    return result
+
+
+def _plan(
+    alignment: int, specs: Iterable[Any], module: Any, signature: Any, padding: int, *, effort: Effort, greedy: Any
+) -> Any:
+    listed = list(dict.fromkeys(map(storage_of, specs)))
+    meta = getattr(module, "meta", {})
+    meta[PADDING] = padding
+    if _holds_bodies(module):
+        return _plan_with_bodies(alignment, listed, module, padding, effort)
+
+    for spec in listed:
+        spec.realign(alignment)
+    blocks = group(listed, {spec: own_span(spec) for spec in listed}, alignment)
+    below = list(getattr(module, "input_mem_buffer_sizes", None) or [])
+    ours = _pack(blocks, below, alignment, padding, effort)
+    if greedy is not None:
+        theirs = greedy(alignment, listed, module, signature, padding)
+        if sum(theirs.bufsizes) < sum(ours.bufsizes) and _is_safe(theirs, blocks):
+            return theirs
+    return ours
 
 
 def algorithm(
@@ -71,47 +109,28 @@ def algorithm(
     *,
     effort: Effort = "default",
 ) -> Any:
-    """An entry for `MemoryPlanningAlgorithmSuite(algo_list=[...])`. Every arena has passed Slotwise's verifier."""
-    from executorch.exir.memory_planning import MemoryAlgoResult, SpecAllocResult
+    """An entry for `MemoryPlanningAlgorithmSuite(algo_list=[...])`. Every arena has passed Slotwise's verifier.
 
-    listed = list(specs)
-    for spec in listed:
-        spec.realign(alignment)
-    homes = _find_homes(listed, alignment)
-    rows = _owner_rows(homes)
-    arenas = defaultdict(list)
-    # Some releases pass a set, whose order changes from run to run.
-    for owner in sorted(rows, key=rows.__getitem__):
-        arenas[DEFAULT_ARENA if owner.mem_id is None else owner.mem_id].append(owner)
-
-    # The bodies of control flow were planned first, and lie at the start of each arena.
-    below = {
-        arena: size for arena, size in enumerate(getattr(graph_module, "input_mem_buffer_sizes", None) or []) if size
-    }
-    sizes = [below.get(arena, 0) for arena in range(max([DEFAULT_ARENA, *arenas, *below]) + 1)]
-    places = {}
-    for arena, owners in arenas.items():
-        start = -(-sizes[arena] // alignment) * alignment
-        packing = plan([rows[owner] for owner in owners], alignments=[alignment] * len(owners), effort=effort)
-        sizes[arena] = start + packing.heap_bytes + extra_padding
-        for owner, offset in zip(owners, packing.offsets.tolist(), strict=True):
-            places[owner] = (arena, start + offset)
-
-    # Specs that share bytes must have one mem_obj_id, so each arena is a single object.
-    results = {
-        spec: SpecAllocResult(places[owner][0], 0, places[owner][1] + offset) for spec, (owner, offset) in homes.items()
-    }
-    return MemoryAlgoResult(results, sizes)
+    For a graph with control flow the suite takes this plan even if another is smaller, since ExecuTorch's own
+    algorithms let one body overwrite the result of another.
+    """
+    result = _plan(alignment, specs, graph_module, graph_signature, extra_padding, effort=effort, greedy=None)
+    if _holds_bodies(graph_module):
+        # The suite keeps the least sum of sizes. Entry 0 is no arena, and ExecuTorch drops it afterwards.
+        result.bufsizes[0] = -1 - sum(result.bufsizes)
+    return result
 
 
 def memory_planning_pass(*, effort: Effort = "default", with_greedy: bool = True, **options: Any) -> Any:
     """A `MemoryPlanningPass`, which is given `options`, that plans with Slotwise.
 
-    With `with_greedy`, ExecuTorch's default planner runs too and the smaller plan is kept, so no arena total can grow.
+    With `with_greedy`, ExecuTorch's default planner also runs on a method without control flow. Its plan is kept if it
+    is smaller and passes Slotwise's verifier.
     """
     from executorch.exir.memory_planning import MemoryPlanningAlgorithmSuite, greedy
-    from executorch.exir.passes import MemoryPlanningPass
+
+    from ._executorch_pass import SlotwisePass
 
     choice("effort", effort)
-    algorithms = [functools.partial(algorithm, effort=effort), *([greedy] if with_greedy else [])]
-    return MemoryPlanningPass(memory_planning_algo=MemoryPlanningAlgorithmSuite(algo_list=algorithms), **options)
+    planner = functools.partial(_plan, effort=effort, greedy=greedy if with_greedy else None)
+    return SlotwisePass(memory_planning_algo=MemoryPlanningAlgorithmSuite(algo_list=[planner]), **options)

@@ -1,10 +1,13 @@
 """Programs planned by Slotwise, run in ExecuTorch's own runtime."""
 
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 import torch
 from executorch.backends.xnnpack.partition.xnnpack_partitioner import XnnpackPartitioner
 from executorch.exir import ExecutorchBackendConfig, to_edge_transform_and_lower
-from executorch.exir.memory_planning import Verifier
+from executorch.exir.memory_planning import Verifier, greedy
 from executorch.exir.passes import MemoryPlanningPass
 from executorch.runtime import Runtime
 from slotwise.executorch import memory_planning_pass
@@ -93,3 +96,25 @@ def test_beside_greedy_with_the_passes_own_options():
     assert arena <= default_arena
     assert arena % 64 == 0
     torch.testing.assert_close(outputs, default_outputs, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("is_safe", [True, False])
+def test_a_smaller_greedy_plan_wins_only_if_it_is_safe(monkeypatch, is_safe):
+    model, x = Residual().eval(), torch.rand(2, 8, 6, 6)
+    greedy_arena = run(lower(model, x, MemoryPlanningPass()), [])[1]
+
+    def without_reuse(rows, **_):
+        sizes = np.array([size for _, _, size in rows])
+        return SimpleNamespace(offsets=sizes.cumsum() - sizes, heap_bytes=int(sizes.sum()))
+
+    def overlapping(*args):
+        result = greedy(*args)
+        for place in result.spec_dict.values():
+            place.mem_offset = 0
+        return result
+
+    monkeypatch.setattr("slotwise.executorch.plan", without_reuse)
+    monkeypatch.setattr("executorch.exir.memory_planning.greedy", greedy if is_safe else overlapping)
+    (outputs,), arena = run(lower(model, x, memory_planning_pass()), [x])
+    assert arena == greedy_arena if is_safe else arena > greedy_arena
+    torch.testing.assert_close(outputs, list(model(x)), rtol=1e-4, atol=1e-4)

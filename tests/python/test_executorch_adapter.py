@@ -60,7 +60,7 @@ def test_each_arena_is_planned_and_padded_alone():
     assert arrange([Spec(16, (0, 1)), Spec(32, (0, 1), 3)], padding=64) == ([(1, 0), (3, 0)], [0, 80, 0, 96])
 
 
-def test_control_flow_lies_below():
+def test_bodies_of_an_unknown_kind_lie_below():
     assert arrange([Spec(16, (0, 1))], input_mem_buffer_sizes=[0, 48]) == ([(1, 48)], [0, 64])
     assert arrange([Spec(16, (0, 1))], alignment=128, input_mem_buffer_sizes=[0, 192]) == ([(1, 256)], [0, 384])
     assert arrange([Spec(16, (0, 1), 2)], input_mem_buffer_sizes=[0, 48]) == ([(2, 0)], [0, 48, 16])
