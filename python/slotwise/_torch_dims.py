@@ -75,7 +75,9 @@ def _bind_shapes(inputs: dict[str, list[Any]], shapes: Mapping[str, Sequence[int
 def _check_ranges(program: Any, values: dict[Any, Any], names: dict[Any, str]) -> None:
     for formula, allowed in sorted(program.range_constraints.items(), key=lambda pair: not pair[0].is_Symbol):
         value = formula.xreplace(values)
-        if value.is_number and not allowed.lower <= value <= allowed.upper:
+        # Export traces as if no length were 0 or 1, but PyTorch runs those wherever the range starts at 2.
+        least = 0 if allowed.lower == 2 else allowed.lower
+        if value.is_number and not least <= value <= allowed.upper:
             spelled = formula.xreplace({symbol: sympy.Symbol(name) for symbol, name in names.items()})
             top = f"to {allowed.upper}" if allowed.upper <= LONGEST else "up"
             raise invalid(f'dimension "{spelled}" is {value}, but was exported for values from {allowed.lower} {top}')

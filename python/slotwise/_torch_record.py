@@ -4,9 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import sympy
+import torch
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from ._errors import Status, failure, invalid
 from ._torch_dims import LONGEST, expression
+from ._torch_lengths import Lengths
 
 SHARING_ARGS = 64  # only a task's first arguments can share bytes
 
@@ -29,6 +32,11 @@ class Access:
     bytes: Any  # from its first element to the end of its last
     layout: tuple[Any, ...]
 
+    def overlaps(self, other: "Access") -> bool:
+        """True also where only a run can tell."""
+        gaps = (other.offset - self.offset - self.bytes, self.offset - other.offset - other.bytes)
+        return self.buffer is other.buffer and not any(gap.is_number and gap >= 0 for gap in gaps)
+
 
 @dataclass
 class Task:
@@ -37,11 +45,11 @@ class Task:
     reads: list[Access]
     updates: list[Access] = field(default_factory=list)
     writes: list[Buffer] = field(default_factory=list)
-    overwrites: list[Buffer] = field(default_factory=list)  # what the first of `writes` may replace
+    overwrites: list[Access] = field(default_factory=list)  # what the first of `writes` may replace
     after: frozenset[str] = frozenset()
 
-    def uses(self, buffer: Buffer) -> bool:
-        return buffer in self.writes or any(access.buffer is buffer for access in self.reads + self.updates)
+    def touching(self, access: Access) -> list[Access]:
+        return [use for use in self.reads + self.updates if use.overlaps(access)]
 
 
 def span(shape: list[Any], strides: list[Any], itemsize: int) -> Any:
@@ -51,10 +59,10 @@ def span(shape: list[Any], strides: list[Any], itemsize: int) -> Any:
 
 
 class Record:
-    def __init__(self, shape_env: Any) -> None:
-        self._shape_env = shape_env
+    def __init__(self, lengths: Lengths) -> None:
+        self.lengths = lengths
         self._buffers: dict[int, Buffer] = {}
-        self._moved: dict[Buffer, Buffer] = {}
+        self.moved: dict[Buffer, Access] = {}  # temps that are computed in a state's bytes
         self.tasks: list[Task] = []
 
     def find(self, tensor: Any) -> Buffer | None:
@@ -82,30 +90,9 @@ class Record:
     def is_whole(self, access: Access) -> bool:
         return bool(access.offset == 0 and access.bytes == expression(access.buffer.storage.nbytes()))
 
-    def store(self, value: Access, state: Access) -> None:
-        """Makes `value` the state's new content: in place where the task that computes it allows, or else by a copy."""
-        source, target = value.buffer, state.buffer
-        target.kind = "state"
-        if source is target:
-            return
-        if (
-            source.kind == "temp"
-            and source not in self._moved
-            and self.is_whole(value)
-            and value.layout == state.layout
-        ):
-            first = next(i for i, task in enumerate(self.tasks) if task.uses(source))
-            producer = self.tasks[first]
-            replaces = not producer.uses(target) or (producer.writes[0] is source and target in producer.overwrites)
-            if replaces and not any(task.uses(target) for task in self.tasks[first + 1 :]):
-                self._moved[source] = target
-                return
-        self.tasks.append(Task(f"{target.name}/store", "aten.copy_.default", [value], updates=[state]))
-
     def _most(self, length: Any, buffer: Buffer) -> int:
-        formula = self._shape_env.replace(expression(length))
-        most = formula if formula.is_number else self._shape_env.bound_sympy(formula).upper
-        if formula.is_number or most < LONGEST - 1:
+        most = self.lengths.most(length)
+        if self.lengths.is_known(length) or most < LONGEST - 1:
             return int(most)
         raise invalid(
             f'the size of "{buffer.name}" depends on data and has no upper bound; '
@@ -120,35 +107,48 @@ class Record:
             "bytes": self._most(size, buffer),
             "dtype": buffer.dtype,
             "shape": [self._most(length, buffer) for length in buffer.shape],
-            "upper_bound": not self._shape_env.replace(expression(size)).is_number,
+            "upper_bound": not self.lengths.is_known(size),
         }
 
-    def _name(self, buffer: Buffer) -> str:
-        return self._moved.get(buffer, buffer).name
-
     def _describe_access(self, direction: str, access: Access) -> dict[str, Any]:
-        described: dict[str, Any] = {direction: self._name(access.buffer)}
+        home = self.moved.get(access.buffer)
+        described: dict[str, Any] = {direction: (home or access).buffer.name}
         if access.offset.is_number and access.bytes.is_number:
             # An empty view may start past the end of its storage.
-            described |= {"offset": int(access.offset) if access.bytes else 0, "bytes": int(access.bytes)}
+            offset = access.offset + (home.offset if home else 0) if access.bytes else 0
+            described |= {"offset": int(offset), "bytes": int(access.bytes)}
+        elif home:
+            described |= {"offset": int(home.offset), "bytes": int(home.bytes)}
         return described
+
+    def _describe_write(self, buffer: Buffer) -> dict[str, Any]:
+        home = self.moved.get(buffer)
+        return self._describe_access("out", home) if home else {"out": buffer.name}
 
     def _describe_task(self, task: Task) -> dict[str, Any]:
         reads = list(dict.fromkeys(task.reads))
         args = [self._describe_access("in", access) for access in reads]
         args += [self._describe_access("inout", access) for access in task.updates]
-        writes: list[dict[str, Any]] = [{"out": self._name(buffer)} for buffer in task.writes]
-        if sources := [i for i, access in enumerate(reads[:SHARING_ARGS]) if access.buffer in task.overwrites]:
+        writes = [self._describe_write(buffer) for buffer in task.writes]
+        replaceable = [access for access in task.overwrites if self.is_whole(access)]
+        if sources := [i for i, access in enumerate(reads[:SHARING_ARGS]) if access in replaceable]:
             writes[0]["may_overwrite"] = sources
         return {"name": task.name, "kernel": task.kernel, "args": args + writes, "after": sorted(task.after)}
 
     def describe(self) -> dict[str, Any]:
         """The buffers and tasks of a JSON graph."""
         return {
-            "buffers": [self._describe_buffer(one) for one in self._buffers.values() if one not in self._moved],
+            "buffers": [self._describe_buffer(one) for one in self._buffers.values() if one not in self.moved],
             "tasks": [self._describe_task(task) for task in self.tasks],
         }
 
 
 def unsupported(name: str, reason: str) -> Exception:
     return failure(Status.UNSUPPORTED, f'node "{name}": {reason}')
+
+
+def require_plain(tensor: Any, name: str) -> None:
+    if tensor.layout != torch.strided or tensor.is_nested:
+        raise unsupported(name, "sparse and nested tensors cannot be sized")
+    if is_traceable_wrapper_subclass(tensor):
+        raise unsupported(name, "a tensor subclass hides its storage; pass program.run_decompositions()")

@@ -43,6 +43,18 @@ def mutated(operator: Any, args: Any, kwargs: Any) -> list[Any]:
     )
 
 
+def split_functionalized(operator: Any, kwargs: Any) -> tuple[list[Any], list[Any]]:
+    """Of the arguments of an `auto_functionalized` call: those that `operator` gets copies of, and the others."""
+    if "_all_bases" in kwargs:
+        return list(kwargs["_all_bases"]), [value for key, value in kwargs.items() if key != "_all_bases"]
+    written = [one.name for one in operator._schema.arguments if one.alias_info is not None and one.alias_info.is_write]
+    return [kwargs[key] for key in written], [value for key, value in kwargs.items() if key not in written]
+
+
+def is_custom(operator: Any) -> bool:
+    return getattr(operator, "namespace", "aten") not in ("aten", "prim", "prims")
+
+
 def trim(operator: Any, result: Any) -> Any:
     """Given a slice, these operators clone its whole storage to keep its strides. Only the slice is ever read."""
     if getattr(operator, "namespace", None) == "aten" and operator.overloadpacket.__name__ in {"copy", *SCATTERS}:

@@ -10,16 +10,18 @@ from typing import Any
 
 import torch
 from torch._subclasses.fake_tensor import FakeTensorMode
-from torch.export.graph_signature import InputKind, OutputKind
+from torch.export.graph_signature import OutputKind
 from torch.fx.experimental.symbolic_shapes import ShapeEnv
-from torch.utils._python_dispatch import is_traceable_wrapper_subclass
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 from . import _torch_rules as rules
 from ._errors import Error, invalid
 from ._torch_dims import Binding
-from ._torch_record import Record, Task, unsupported
+from ._torch_inputs import make_inputs
+from ._torch_lengths import Lengths
+from ._torch_record import Record, Task, require_plain, unsupported
 from ._torch_rules import tensors_in
+from ._torch_state import store
 
 Waits = frozenset[str]
 
@@ -33,16 +35,10 @@ READS_TO_HOST = {
 ASSERTS_DATA = {"aten._assert_async.default", "aten._assert_async.msg"}
 
 
-def _require_plain(tensor: Any, name: str) -> None:
-    if tensor.layout != torch.strided or tensor.is_nested:
-        raise unsupported(name, "sparse and nested tensors cannot be sized")
-    if is_traceable_wrapper_subclass(tensor):
-        raise unsupported(name, "a tensor subclass hides its storage; pass program.run_decompositions()")
-
-
 class _Tracer:
     def __init__(self, record: Record) -> None:
         self.record = record
+        self.lengths = record.lengths
 
     def walk(self, module: Any, inputs: Sequence[Any], prefix: str = "", waits: Waits = frozenset()) -> Any:
         """Returns the module's results. Every task in it waits for the tasks in `waits`."""
@@ -58,6 +54,8 @@ class _Tracer:
                 values[node] = operator.attrgetter(node.target)(module)
             elif node.op == "call_function":
                 after = waits.union(*(origins.get(source, ()) for source in node.all_input_nodes))
+                if node.target is not operator.getitem:
+                    after |= self.lengths.deciders_of((args, kwargs))
                 try:
                     values[node], origins[node] = self._call(name, node.target, args, kwargs, after)
                 except Error:
@@ -69,7 +67,7 @@ class _Tracer:
                 raise unsupported(name, f"{node.op} cannot be sized")
 
     def _call(self, name: str, target: Any, args: Any, kwargs: Any, after: Waits) -> tuple[Any, Waits]:
-        if any(isinstance(arg, torch.fx.GraphModule) for arg in tree_leaves(args)):
+        if any(isinstance(arg, torch.fx.GraphModule) for arg in tree_leaves((args, kwargs))):
             if target.__name__ not in CONTROL_FLOW:
                 raise unsupported(name, f"the higher-order operator {target.__name__} cannot be sized")
             return CONTROL_FLOW[target.__name__](self, name, after, *args), after
@@ -80,6 +78,8 @@ class _Tracer:
             return None, after
         if target is operator.getitem:
             return target(*args), after
+        if getattr(target, "__name__", "") in ("auto_functionalized", "auto_functionalized_v2"):
+            return self._update_copies(name, target, args, kwargs, after), frozenset()
 
         kernel = str(target)
         changed = rules.mutated(target, args, kwargs)
@@ -87,27 +87,30 @@ class _Tracer:
         result = rules.trim(target, target(*args, **kwargs))
         task = Task(name, kernel, reads, [self.record.access(one) for one in changed], after=after)
         self._declare_results(task, result)
-        if not (task.writes or task.updates or kernel in READS_TO_HOST | ASSERTS_DATA):
+        # A custom operator that gives no tensor still reads its arguments.
+        to_host = kernel in READS_TO_HOST or (rules.is_custom(target) and not tensors_in(result))
+        if not (task.writes or task.updates or to_host or kernel in ASSERTS_DATA):
             return result, after  # a view, or arithmetic on shapes
         if task.writes and self.record.find(first := tensors_in(result)[0]) is task.writes[0]:
             self._allow_overwrites(task, first, rules.overwritable(target, args, kwargs), rules.is_elementwise(target))
         self.record.tasks.append(task)
-        return result, frozenset([name] if kernel in READS_TO_HOST else [])
+        self.lengths.note_decider(result, name)
+        return result, frozenset([name] if to_host else [])
 
     def _declare_results(self, task: Task, result: Any) -> None:
         for i, tensor in enumerate(results := tensors_in(result)):
-            _require_plain(tensor, task.name)
+            require_plain(tensor, task.name)
             if self.record.find(tensor) is None:
                 task.writes.append(self.record.declare(tensor, f"{task.name}.{i}" if len(results) > 1 else task.name))
 
     def _allow_overwrites(self, task: Task, result: Any, candidates: list[Any], elementwise: bool) -> None:
         written = self.record.access(result)
         for access in map(self.record.access, candidates):
-            uses = [use for use in task.reads + task.updates if use.buffer is access.buffer]
+            uses = task.touching(access)
             # x + x may overwrite x, but neither x + x.T nor addmm(x, x, w) may.
             alone = all(use == access for use in uses) if elementwise else len(uses) == 1
-            if alone and access.layout == written.layout and self.record.is_whole(access):
-                task.overwrites.append(access.buffer)
+            if alone and access.layout == written.layout:
+                task.overwrites.append(access)
 
     def _add(self, name: str, kernel: str, after: Waits, reads: Any, updates: Any = (), writes: Any = ()) -> Waits:
         accesses = ([self.record.access(one) for one in tensors_in(group)] for group in (reads, updates))
@@ -130,23 +133,46 @@ class _Tracer:
             return self.walk(then if predicate else otherwise, operands, f"{name}/", after)
         tested = self._add(f"{name}/test", "cond", after, predicate)
         first = self.walk(then, operands, f"{name}/true/", tested)
-        results = _fresh_like(first, name)
-        copied = self._add(name, "copy", tested, first, writes=results)
-        second = self.walk(otherwise, operands, f"{name}/false/", copied)
-        if [str(one.shape) for one in tensors_in(first)] != [str(one.shape) for one in tensors_in(second)]:
-            raise unsupported(name, "its branches give different shapes")
-        self._add(f"{name}/join", "copy", copied, second, updates=results)
+        between = len(self.record.tasks)
+        second = self.walk(otherwise, operands, f"{name}/false/", frozenset([name]))
+        _require_integers([*first, *second], name)
+        results = self.lengths.either(first, second)
+        self.lengths.note_decider(results, f"{name}/join")
+        # The first copy runs between the branches, but its results' shapes depend on both.
+        copied = self._add(name, "copy", tested | self.lengths.deciders_of(first), first, writes=results)
+        self.record.tasks.insert(between, self.record.tasks.pop())
+        self._add(f"{name}/join", "copy", copied | self.lengths.deciders_of(second), second, updates=results)
         return results
 
     def while_loop(self, name: str, after: Waits, test: Any, body: Any, carried: Any, operands: Any) -> Any:
         """One trip, since all take the same memory. The operands live to its end, for the next."""
-        results = _fresh_like(carried, name)
-        started = self._add(name, "copy", after, carried, writes=results)
-        predicate = self.walk(test, [*results, *operands], f"{name}/cond/", started)
-        tested = self._add(f"{name}/test", "while_loop", started, predicate)
-        following = self.walk(body, [*results, *operands], f"{name}/body/", tested)
-        self._add(f"{name}/join", "copy", tested, (following, operands), updates=results)
+        _require_integers(carried, name)
+        state = [
+            torch.empty_like(one) if isinstance(one, torch.Tensor) else self.lengths.any_integer() for one in carried
+        ]
+        started = self._add(name, "copy", after, carried, writes=state)
+        self.lengths.note_decider(state, name)
+        predicate = self.walk(test, [*state, *operands], f"{name}/cond/", started)
+        tested = self._add(f"{name}/test", "while_loop", started | self.lengths.deciders_of(predicate), predicate)
+        following = self.walk(body, [*state, *operands], f"{name}/body/", tested)
+        self._add(f"{name}/join", "copy", tested | self.lengths.deciders_of(following), (following, operands), state)
+        # What the body asserts of a counter need not hold once the loop ends.
+        results = [one if isinstance(one, torch.Tensor) else self.lengths.any_integer() for one in state]
+        self.lengths.note_decider(results, f"{name}/join")
         return results
+
+    def _update_copies(self, name: str, target: Any, args: Any, kwargs: Any, after: Waits) -> Any:
+        """Decomposing makes an operator update copies of its arguments. Each copy may replace its original."""
+        originals, others = rules.split_functionalized(args[0], kwargs)
+        results = target(*args, **kwargs)
+        made = results[: len(results) - len(originals)]
+        copies = tree_map_only(torch.Tensor, torch.empty_like, originals)
+        for i, (original, copy) in enumerate(zip(tensors_in(originals), tensors_in(copies), strict=True)):
+            self._add(f"{name}/copy.{i}", "copy", after, original, writes=copy)
+            self._allow_overwrites(self.record.tasks[-1], copy, [original], elementwise=True)
+        self._add(name, str(args[0]), after, others, copies, made)
+        self.lengths.note_decider(made, name)
+        return (*made, *copies)
 
 
 CONTROL_FLOW: dict[str, Callable[..., Any]] = {
@@ -157,35 +183,10 @@ CONTROL_FLOW: dict[str, Callable[..., Any]] = {
 }
 
 
-def _fresh_like(values: Any, name: str) -> list[Any]:
-    if not all(isinstance(value, torch.Tensor) for value in values):
-        raise unsupported(name, "control flow that passes on anything but tensors cannot be sized")
-    return [torch.empty_like(value) for value in values]
-
-
-def _make_inputs(program: Any, binding: Binding, record: Record) -> dict[str, Any]:
-    inputs: dict[str, Any] = {}
-    tied: dict[Any, Any] = {}
-    stored = {**program.state_dict, **program.constants}
-    nodes = program.graph.find_nodes(op="placeholder")
-    for node, spec in zip(nodes, program.graph_signature.input_specs, strict=True):
-        value = node.meta.get("val")
-        if not isinstance(value, torch.Tensor):
-            inputs[node.name] = binding.evaluate(value) if isinstance(value, torch.SymInt) else value
-            continue
-        _require_plain(value, node.name)
-        shape, strides = ([binding.evaluate(length) for length in lengths] for lengths in (value.shape, value.stride()))
-        real = stored.get(spec.target)
-        key = node.name if real is None else (real.untyped_storage()._cdata, real.storage_offset(), *shape, *strides)
-        if key not in tied:
-            tied[key] = torch.empty_strided(shape, strides, dtype=value.dtype, device=value.device)
-            if spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
-                record.declare(tied[key], node.name, "input")
-            else:
-                # The module's own name lets the graphs of one slot share it; the prefix keeps it apart from nodes'.
-                record.declare(tied[key], f"self.{spec.target}", "weight")
-        inputs[node.name] = tied[key]
-    return inputs
+def _require_integers(values: Any, name: str) -> None:
+    for value in values:
+        if isinstance(value, bool) or not isinstance(value, torch.Tensor | torch.SymInt | int | None):
+            raise unsupported(name, "control flow that passes on anything but tensors and integers cannot be sized")
 
 
 def _mark_results(program: Any, inputs: dict[str, Any], results: Sequence[Any], record: Record) -> None:
@@ -202,15 +203,14 @@ def _mark_results(program: Any, inputs: dict[str, Any], results: Sequence[Any], 
         for access in task.updates:
             if access.buffer.kind in ("input", "weight"):
                 access.buffer.kind = "state"
-    for value, state in mutations:
-        record.store(value, state)
+    store(record, mutations)
 
 
 def trace(program: Any, binding: Binding) -> dict[str, Any]:
     shape_env = ShapeEnv()
-    record = Record(shape_env)
+    record = Record(Lengths(shape_env))
     with FakeTensorMode(shape_env=shape_env), torch.no_grad():
-        inputs = _make_inputs(program, binding, record)
+        inputs = make_inputs(program, binding, record)
         results = _Tracer(record).walk(program.graph_module, list(inputs.values()))
         _mark_results(program, inputs, results, record)
         return record.describe()

@@ -1,46 +1,11 @@
-import io
-
 import pytest
 import slotwise.torch
 import torch
 from torch.export import Dim
 
+from tests.python.torch_programs import PAGE, checked, decomposed, export, forms, reloaded
+
 pytestmark = pytest.mark.frameworks
-
-PAGE = 32 * 32 * 4
-
-
-class Function(torch.nn.Module):
-    def __init__(self, function):
-        super().__init__()
-        self.function = function
-        self.register_buffer("cache", torch.zeros(32, 32))
-
-    def forward(self, x):
-        return self.function(self, x)
-
-
-def export(function, dynamic=None):
-    return torch.export.export(Function(function), (torch.ones(32, 32),), dynamic_shapes=dynamic and (dynamic,))
-
-
-def checked(program, **options):
-    plan = slotwise.torch.graph(program, **options).plan(align=1)
-    assert slotwise.run(plan).checksums == slotwise.run(plan.graph.plan(alias="none", mode="parallel")).checksums
-    return plan
-
-
-def reloaded(program):
-    stream = io.BytesIO()
-    torch.export.save(program, stream)
-    return torch.export.load(io.BytesIO(stream.getvalue()))
-
-
-def decomposed(program):
-    return program.run_decompositions()
-
-
-forms = pytest.mark.parametrize("form", [lambda program: program, decomposed, reloaded])
 
 
 @forms
@@ -136,6 +101,22 @@ def test_dynamic_dimensions(form):
             slotwise.torch.graph(program, **options)
 
 
+@pytest.mark.parametrize("dim", [Dim.DYNAMIC, Dim.AUTO, Dim("batch", min=2, max=64)])
+@pytest.mark.parametrize("batch", [0, 1])
+@forms
+def test_lengths_of_zero_and_one_run_though_the_range_starts_at_two(form, dim, batch):
+    program = form(torch.export.export(torch.nn.Linear(256, 8), (torch.ones(4, 256),), dynamic_shapes=({0: dim},)))
+    eager = program.module()(torch.ones(batch, 256))
+    assert checked(program, shapes={"input": (batch, 256)}).graph.output_bytes == eager.nbytes == batch * 32
+
+
+def test_a_range_that_starts_higher_is_kept():
+    program = export(lambda _, x: x.sin(), {0: Dim("batch", min=3)})
+    assert checked(program, dims={"batch": 3}).graph.output_bytes == 3 * 32 * 4
+    with pytest.raises(slotwise.InvalidInputError, match="from 3 up"):
+        slotwise.torch.graph(program, dims={"batch": 1})
+
+
 def test_a_derived_dimension():
     program = export(lambda _, x: x.sin().sum(), {0: 2 * Dim("half", max=64)})
     assert checked(program, dims={"half": 4}).heap_bytes == PAGE // 4
@@ -180,6 +161,62 @@ def test_control_flow():
     assert checked(export(mixed)).heap_bytes == PAGE // 2
     with pytest.raises(slotwise.UnsupportedError, match="map_impl"):
         slotwise.torch.graph(export(lambda _, x: torch._higher_order_ops.map(torch.sin, x)))
+
+
+@pytest.mark.parametrize(
+    ("then", "otherwise"),
+    [
+        (lambda y: y[:4] * 2, lambda y: y * 3),
+        (lambda y: y * 3, lambda y: y[:0] * 2),
+        (lambda y: y.nonzero() * 2, lambda y: (y + 1).nonzero() * 3),
+        (lambda y: y[y > 0], lambda y: y[0, :5] * 2),
+        (lambda y: y.view(2, 512) * 2, lambda y: y.view(512, 2) * 3),
+        (lambda y: torch.cond(y[0, 0] > 0, lambda z: z[:3] + 1, lambda z: z.repeat(2, 1), (y,)), lambda y: y[:7] + 1),
+    ],
+)
+@forms
+def test_branches_of_different_lengths(form, then, otherwise):
+    program = form(export(lambda _, x: torch.cond(x.sum() > 0, then, otherwise, (x,)) + 1))
+    ones = torch.ones(32, 32)
+    largest = max(program.module()(x).nbytes for x in (ones, -2 * ones, ones - 2 * torch.eye(32)))
+    plan = checked(program)
+    assert plan.graph.output_bytes == largest
+    assert [tensor.upper_bound for tensor in plan.tensors.values() if tensor.kind == "output"] == [True]
+
+
+def test_a_cond_that_gives_a_length():
+    def zeros(_, x):
+        return x.new_zeros(torch.cond(x.sum() > 0, lambda y: (y + 1, 3), lambda y: (y - 1, 9), (x,))[1])
+
+    graph = checked(export(zeros)).graph
+    assert graph.output_bytes == 9 * 4
+    assert "cond/join" in graph.to_dict()["tasks"][-1]["after"]
+
+
+@pytest.mark.parametrize("form", [lambda program: program, decomposed])  # PyTorch cannot save it
+def test_a_loop_that_counts_with_an_integer(form):
+    def loop(_, x):
+        count, y = torch.while_loop(lambda i, y: i < 3, lambda i, y: (i + 1, y * 2), (0, x))
+        return y * count
+
+    assert checked(form(export(loop))).graph.output_bytes == PAGE
+
+
+def test_a_loops_count_is_not_its_first_value():
+    def zeros(x, most):
+        count, _ = torch.while_loop(lambda i, y: y.sum() < 9999, lambda i, y: (i + 1, y * 2), (0, x))
+        torch._check(count >= 0)
+        if most:
+            torch._check(count <= most)
+        return torch.zeros(count)
+
+    assert checked(export(lambda _, x: zeros(x, 100))).graph.output_bytes == 400
+    with pytest.raises(slotwise.InvalidInputError, match="no upper bound"):
+        slotwise.torch.graph(export(lambda _, x: zeros(x, None)))
+
+
+def test_a_tensor_waits_for_the_task_that_decides_its_length():
+    assert checked(export(lambda _, x: torch.zeros(x.nonzero().shape[0]))).graph.depth == 2
 
 
 @forms

@@ -1,0 +1,99 @@
+"""Fake tensors for a program's inputs. Parameters, buffers and constants share storage as the real ones do."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import is_fake
+from torch.export.graph_signature import InputKind
+
+from ._torch_dims import Binding
+from ._torch_record import Record, require_plain, unsupported
+
+
+@dataclass
+class _Stored:
+    node: str
+    target: str  # its name in the module
+    real: Any
+    start: int = 0  # its storage's address
+
+
+@dataclass
+class _Memory:
+    """The bytes of one storage, or of several that overlap, as those made from one NumPy array can."""
+
+    start: int
+    end: int
+    tensors: list[_Stored] = field(default_factory=list)
+
+
+def _memories(tensors: list[_Stored]) -> list[_Memory]:
+    spaces = defaultdict(list)
+    for one in tensors:
+        storage = one.real.untyped_storage()
+        one.start = 0 if is_fake(one.real) or one.real.is_meta or not storage.nbytes() else storage.data_ptr()
+        spaces[str(storage.device) if one.start else storage._cdata].append(one)
+    memory_of = {}
+    for space in spaces.values():
+        memory = None
+        for one in sorted(space, key=lambda one: one.start):
+            if memory is None or (one.start and one.start >= memory.end):
+                memory = _Memory(one.start, one.start)
+            memory.end = max(memory.end, one.start + one.real.untyped_storage().nbytes())
+            memory_of[one.node] = memory
+    # In the program's order, which addresses must not change.
+    for one in tensors:
+        memory_of[one.node].tensors.append(one)
+    return [memory_of[one.node] for one in tensors if memory_of[one.node].tensors[0] is one]
+
+
+def _declare(memory: _Memory, device: Any, record: Record) -> dict[str, Any]:
+    size = memory.end - memory.start
+    storage = torch.empty(size, dtype=torch.uint8, device=device)
+    fakes = {}
+    for one in memory.tensors:
+        itemsize = one.real.element_size()
+        skipped, odd = divmod(one.start - memory.start, itemsize)
+        if odd:
+            raise unsupported(
+                one.node, f"it starts inside an element of {memory.tensors[0].target}, whose bytes it shares"
+            )
+        elements = storage[: size - size % itemsize].view(one.real.dtype)
+        fakes[one.node] = elements.as_strided(one.real.shape, one.real.stride(), skipped + one.real.storage_offset())
+
+    # The module's own name lets the graphs of one slot share it; the prefix keeps it apart from nodes'.
+    named = max(memory.tensors, key=lambda one: min(one.real.numel() * one.real.element_size(), size))
+    whole = fakes[named.node]
+    if whole.numel() * whole.element_size() < size:
+        whole = storage if size % whole.element_size() else storage.view(whole.dtype)
+    record.declare(whole, f"self.{named.target}", "weight")
+    return fakes
+
+
+def make_inputs(program: Any, binding: Binding, record: Record) -> dict[str, Any]:
+    """By node, in order."""
+    inputs: dict[str, Any] = {}
+    stored = []
+    reals = {**program.state_dict, **program.constants}
+    nodes = program.graph.find_nodes(op="placeholder")
+    for node, spec in zip(nodes, program.graph_signature.input_specs, strict=True):
+        value = inputs[node.name] = node.meta.get("val")
+        if isinstance(value, torch.SymInt):
+            inputs[node.name] = binding.evaluate(value)
+        if not isinstance(value, torch.Tensor):
+            continue
+        require_plain(value, node.name)
+        if spec.target in reals:
+            stored.append(_Stored(node.name, spec.target, reals[spec.target]))
+            continue
+        shape, strides = ([binding.evaluate(length) for length in lengths] for lengths in (value.shape, value.stride()))
+        inputs[node.name] = torch.empty_strided(shape, strides, dtype=value.dtype, device=value.device)
+        if spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
+            record.declare(inputs[node.name], node.name, "input")
+        else:
+            record.declare(inputs[node.name], f"self.{spec.target}", "weight")
+    for memory in _memories(stored):
+        inputs |= _declare(memory, inputs[memory.tensors[0].node].device, record)
+    return inputs
