@@ -40,14 +40,15 @@ static void note_fault(sw_judge *judge, const sw_task *task, sw_candidate *candi
     }
 }
 
-/* The driver compiles PTX within its .maxnreg, or else so that a block at its launch bounds fits. Without either, it
- * may use as many registers as a thread can have. */
+/* The driver compiles PTX within its .maxnreg, or else so that a block at its launch bounds fits. Without either, or
+ * with bounds that no block can reach, it may use as many registers as a thread can have. */
 static void doubt_registers(sw_judge *judge, const sw_task *task, const sw_launch_bounds *bounds,
                             const sw_launch_limits *limits) {
     uint32_t most = MOST_THREAD_REGISTERS;
     if (bounds != NULL && bounds->max_registers != 0) {
         most = SW_MIN(most, bounds->max_registers);
-    } else if (bounds != NULL && (bounds->max_threads != 0 || bounds->block[0] != 0)) {
+    } else if (bounds != NULL &&
+               (bounds->block[0] != 0 || (bounds->max_threads != 0 && bounds->max_threads <= limits->block_threads))) {
         return;
     }
     uint64_t threads = sw_launch_threads(task->geometry, bounds);

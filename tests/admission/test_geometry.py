@@ -100,7 +100,12 @@ def test_the_registers_of_ptx_must_be_shown_to_fit(launch, save):
     assert launch("plain", "bounds.ptx", (256, 1, 1)) == "met"
     assert launch("plain", "bounds.ptx", (257, 1, 1)) == "unproven"
     assert launch("plain", "cuda13_bounds.cubin", (1024, 1, 1)) == "met"
-    for directive, verdict in [(".maxntid 1024", "met"), (".maxnreg 64", "met"), (".maxnreg 65", "unproven")]:
+    for directive, verdict in [
+        (".maxntid 1024", "met"),
+        (".maxntid 2048", "unproven"),
+        (".maxnreg 64", "met"),
+        (".maxnreg 65", "unproven"),
+    ]:
         assert launch("k", save(ptx(f".entry k(.param .u64 y) {directive} {{}}")), (1024, 1, 1)) == verdict
 
 
