@@ -60,13 +60,14 @@ static sw_status read_sweeps(request_reader *reader, const cli_value *value) {
     if (!SW_NEW(reader->pool, values, dims.count)) {
         return sw_fail_memory(reader->error);
     }
-    for (size_t i = 0; i < dims.count; i++) {
-        values[i] = dims.items[i].value;
-        if (dims.items[i].name != NULL &&
-            !SW_PUSH(reader->pool, &reader->sweeps, (sw_sweep){dims.items[i].name, &values[i]})) {
+    for (size_t first = 0, end = 0; first < dims.count; first = end) {
+        do {
+            values[end] = dims.items[end].value;
+        } while (++end < dims.count && dims.items[end].name == NULL);
+        if (!SW_PUSH(reader->pool, &reader->sweeps,
+                     (sw_sweep){dims.items[first].name, &values[first], (uint32_t)(end - first)})) {
             return sw_fail_memory(reader->error);
         }
-        reader->sweeps.items[reader->sweeps.count - 1].value_count++;
     }
     return SW_OK;
 }

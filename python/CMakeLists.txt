@@ -1,7 +1,8 @@
 # The one shared object that the Python package loads. It has no soname, so it never stands in for libslotwise.
 set(objects $<TARGET_OBJECTS:slotwise_base>)
 set(archives "")
-foreach(library slotwise slotwise_admission slotwise_formats slotwise_onnx slotwise_sim slotwise_witness slotwise_workload)
+foreach(library slotwise slotwise_admission slotwise_cuda slotwise_formats slotwise_onnx slotwise_sim slotwise_witness
+                slotwise_workload)
   if(NOT TARGET ${library}_static)
     return() # this build leaves out a part that the package needs
   endif()

@@ -6,6 +6,7 @@
 `slotwise.torch` and `slotwise.executorch` are imported on their own, as they need those frameworks.
 """
 
+from ._admit import Admission, Finding, Obstacle, admit
 from ._diff import Change, Diff, diff
 from ._errors import (
     DoesNotFitError,
@@ -28,16 +29,19 @@ from ._slot import Layout, Region, RunReport, Total, Workspace, aggregate, run
 __version__: str = _version()
 
 __all__ = [
+    "Admission",
     "Change",
     "Diff",
     "DoesNotFitError",
     "Error",
     "FileError",
+    "Finding",
     "Fit",
     "Graph",
     "InputWarning",
     "InvalidInputError",
     "Layout",
+    "Obstacle",
     "OutOfMemoryError",
     "Packing",
     "Plan",
@@ -49,6 +53,7 @@ __all__ = [
     "UnsafePlanError",
     "UnsupportedError",
     "Workspace",
+    "admit",
     "aggregate",
     "diff",
     "fit",

@@ -13,6 +13,10 @@ SW_BUFFER_PINNED = 1
 SW_BUFFER_UPPER_BOUND = 2
 SW_MAX_BINDINGS = 4096
 SW_ERROR_MESSAGE_BYTES = 2048
+SW_UNKNOWN = 0xFFFFFFFFFFFFFFFF
+SW_ADMISSION_LIST_ALL = 1
+SW_ADMISSION_PROGRAM_MODE = 2
+SW_CODE_SEARCH_DATA = 1
 SW_KEEP_MODE = 1
 SW_KEEP_ALIAS = 2
 SW_KEEP_EFFORT = 4
@@ -28,6 +32,7 @@ WORDS = {
     "effort": ("default", "fast", "max"),
     "buffer": ("temp", "input", "output", "weight", "state", "folded"),
     "region": ("image", "definition", "scheduler", "registry"),
+    "verdict": ("unchecked", "met", "unmet"),
     "fit_limit": ("budget", "model", "max"),
 }
 
@@ -139,6 +144,25 @@ sw_diff = _struct(
     "sw_diff", grew=c_bool, before=POINTER(sw_deployment_info), after=POINTER(sw_deployment_info),
     changes=POINTER(sw_change), change_count=c_size_t)
 
+sw_profile = _struct(
+    "sw_profile", name=c_char * 64, arch=c_char * 64, runtimes=c_char * 64, memory_bytes=u64, largest_allocation=u64,
+    shared_bytes=u64, block_threads=u64, host_memory_bytes=u64, host_threads=u64, driver_version=u32, reserved0=u32,
+    reserved=u64 * 6)
+sw_code_options = _struct(
+    "sw_code_options", struct_size=u32, flags=u32, threads=u32, reserved=u32, arch=c_char_p, kernel=c_char_p,
+    allocator=c_void_p)
+sw_admission_request = _struct(
+    "sw_admission_request", struct_size=u32, flags=u32, device=POINTER(sw_profile), plans=POINTER(c_void_p),
+    plan_count=c_size_t, code_path=c_char_p, code=c_char_p, code_bytes=c_size_t, code_options=POINTER(sw_code_options),
+    allocator=c_void_p, reserve_bytes=u64)
+sw_amount = _struct("sw_amount", number=u64, text=c_char_p)
+sw_finding = _struct(
+    "sw_finding", axis=c_int, verdict=c_int, required=sw_amount, offered=sw_amount, detail=c_char_p, refuses=c_bool)
+sw_obstacle = _struct("sw_obstacle", kernel=c_char_p, axis=c_int, cause=c_char_p)
+sw_admission_info = _struct(
+    "sw_admission_info", admitted=c_bool, runnable_count=u32, obstacle_count=u32, unlisted_count=u32, gap_count=u32,
+    reason_count=u32, reasons=POINTER(c_char_p))
+
 sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
 sw_witness_options = _struct(
     "sw_witness_options", struct_size=u32, replays=u32, allocator=c_void_p, launcher=c_void_p,
@@ -181,6 +205,18 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_function_fit": (c_int, _p, _p, _p, _p, _p, _p),
     "sw_diff_create": (c_int, _p, u32, c_double, _p, _p),
     "sw_diff_destroy": (None, _p),
+    "sw_profile_find": (c_int, c_char_p, _p, _p),
+    "sw_profile_load": (c_int, c_char_p, _p, _p),
+    "sw_profile_load_memory": (c_int, _p, c_size_t, _p, _p, _p),
+    "sw_profile_of_device": (sw_profile, _p),
+    "sw_profile_read_driver_version": (c_int, c_char_p, _p, _p),
+    "sw_admit": (c_int, _p, _p, _p),
+    "sw_admission_release": (None, _p),
+    "sw_admission_get_info": (POINTER(sw_admission_info), _p),
+    "sw_admission_finding": (POINTER(sw_finding), _p, c_int),
+    "sw_admission_obstacle": (POINTER(sw_obstacle), _p, u32),
+    "sw_axis_name": (c_char_p, c_int),
+    "sw_cuda_create": (c_int, _p, _p, _p),
     "sw_sim_create": (c_int, _p, _p, _p),
     "sw_device_release": (None, _p),
     "sw_witness_run": (c_int, _p, _p, c_size_t, _p, _p, _p, _p),

@@ -47,10 +47,9 @@ def diff(
     """
     if isinstance(tolerance, bool) or not isinstance(tolerance, numbers.Real):
         raise TypeError(f"tolerance must be a number, not {tolerance!r}")
-    before = flatten([old])
     with Listener() as listener:
-        request = make_request(before + flatten([new]), options, listener)
-        handle = create(lib.sw_diff_create, request, len(before), float(tolerance), release=lib.sw_diff_destroy)
+        request = make_request([old, new], options, listener)
+        handle = create(lib.sw_diff_create, request, len(flatten([old])), float(tolerance), release=lib.sw_diff_destroy)
     try:
         found = ctypes.cast(handle.pointer, ctypes.POINTER(_abi.sw_diff)).contents
         sides = read_deployment(found.before.contents), read_deployment(found.after.contents)

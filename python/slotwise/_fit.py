@@ -13,7 +13,7 @@ from ._errors import Error, Status, failure
 from ._library import Handle, array, call, create, decode, lib
 from ._library import options as make_options
 from ._messages import Listener
-from ._request import Input, Options, flatten, make_request, open_workload
+from ._request import Input, Options, make_request, open_workload
 from ._slot import Layout, Total, take_deployment
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ class _Caller:
         except BaseException as fault:
             return self._stop(error, fault)
         try:
-            self._request = make_request(flatten([made]), self._options, self._listener)
+            self._request = make_request([made], self._options, self._listener)
             return int(lib.sw_workload_open(ctypes.byref(self._request), out_workload, error))
         except BaseException as fault:
             return self._stop(error, fault)

@@ -38,13 +38,14 @@ _KEPT = {
 }
 
 
+def _unnested(given: Iterable[Any]) -> Iterator[Any]:
+    for one in given:
+        yield from _unnested(one) if isinstance(one, list | tuple) else [one]
+
+
 def flatten(given: Iterable[Any]) -> list[Any]:
     """A layout stands for its plans, and a list or a tuple for its items."""
-    flat = []
-    for one in given:
-        nested = one.plans if isinstance(one, Layout) else one if isinstance(one, list | tuple) else None
-        flat += [one] if nested is None else flatten(nested)
-    return flat
+    return [part for one in _unnested(given) for part in (one.plans if isinstance(one, Layout) else [one])]
 
 
 def _input(given: Any) -> Any:
@@ -102,12 +103,14 @@ def _bindings(shapes: Any, bounds: Any, inputs: Path | None) -> Any:
 
 
 def make_request(given: Sequence[Any], options: Mapping[str, Any], listener: Listener) -> Any:
-    """`given` is flat. The request keeps it alive."""
+    """The request keeps what it is given alive."""
+    kept_reserve = max((one.total.reserve_bytes for one in _unnested(given) if isinstance(one, Layout)), default=0)
+    given = flatten(given)
     planning = dict(options)
     sweeps = [_sweep(name, values) for name, values in mapping(planning.pop("dims", None), "dims").items()]
     buckets = _buckets(planning.pop("buckets", None))
     bindings = _bindings(planning.pop("shapes", None), planning.pop("bounds", None), planning.pop("inputs", None))
-    reserve = integer(planning.pop("reserve", 0), "reserve")
+    reserve = integer(planning.pop("reserve", kept_reserve), "reserve")
     request = make_options(
         _abi.sw_workload_request,
         inputs=array(_abi.sw_workload_input, [_input(one) for one in given]),
@@ -127,9 +130,9 @@ def make_request(given: Sequence[Any], options: Mapping[str, Any], listener: Lis
 
 
 @contextmanager
-def open_workload(given: Iterable[Any], options: Mapping[str, Any]) -> Iterator[Handle]:
+def open_workload(given: Sequence[Any], options: Mapping[str, Any]) -> Iterator[Handle]:
     with Listener() as listener:
-        request = make_request(flatten(given), options, listener)
+        request = make_request(given, options, listener)
         workload = create(lib.sw_workload_open, request, release=lib.sw_workload_close)
         try:
             yield workload

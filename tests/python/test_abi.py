@@ -43,7 +43,7 @@ def test_constants_match(complaints):
     values = {name: value for name, value in vars(_abi).items() if name.startswith("SW_")}
     values |= {f"SW_{status.name}": status.value for status in slotwise.Status}
     values |= {f"SW_{group}_{word}".upper(): i for group, words in _abi.WORDS.items() for i, word in enumerate(words)}
-    assert complaints(f"{name} == {value}" for name, value in values.items()) == ""
+    assert complaints(f"{name} == {value}U" for name, value in values.items()) == ""
 
 
 def test_no_status_is_missing(root):
@@ -55,6 +55,7 @@ def test_functions_match(root):
     headers = "".join(path.read_text() for path in (root / "include/slotwise").glob("*.h"))
     plain = {"void": None, "bool": ctypes.c_bool, "sw_status": ctypes.c_int}
     plain |= {"size_t": ctypes.c_size_t, "uint32_t": ctypes.c_uint32, "double": ctypes.c_double}
+    plain |= {"sw_axis": ctypes.c_int, "sw_profile": _abi.sw_profile}
     for name, bound in _abi.FUNCTIONS.items():
         result, parameters = re.search(rf"SW_API (?:SW_MUST_USE )?([\w *]+)\b{name}\((.*?)\);", headers, re.S).groups()
         declared = [result, *([] if parameters == "void" else parameters.split(","))]

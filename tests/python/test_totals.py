@@ -27,7 +27,8 @@ def test_the_total_is_the_commands(cli, model):
     layout = slotwise.size(model, dims={"batch": [1, 8]}, reserve=77)
     assert dataclasses.asdict(layout.total) == cli.json("size", model, "--dim=batch=1,8", "--reserve=77")["total"]
     assert layout.total.slot_bytes == layout.total_bytes
-    assert slotwise.aggregate(layout.plans, reserve=77).total == layout.total == slotwise.size(layout, reserve=77).total
+    assert slotwise.aggregate(layout.plans, reserve=77).total == layout.total == slotwise.size([layout]).total
+    assert slotwise.size(layout, reserve=0).total.bytes == layout.total.bytes - 77
 
 
 def test_a_budget(model):
