@@ -4,15 +4,14 @@
 #include "runtime/incidents.h"
 
 #include <stdio.h>
-#include <string.h>
 
 #include "base/checked.h"
 #include "base/error.h"
 #include "streams/origin.h"
 #include "streams/process.h"
 
-/* An account whose thread has heard it all is kept, so that a narrower check can still say whose the run was. */
-enum { MOST_SETTLED_ACCOUNTS = 64 };
+/* The accounts are reserved with the slot, since a device's thread must not call the caller's allocator. */
+enum { MOST_ACCOUNTS = 256, MESSAGE_BYTES = 1024 };
 
 /* Who may have been told of an account's runs. */
 enum { ITS_THREAD, ITS_WAITER, THREAD_CHECK, STREAM_CHECK, ANYONE, HEARERS };
@@ -21,13 +20,13 @@ enum { ITS_THREAD, ITS_WAITER, THREAD_CHECK, STREAM_CHECK, ANYONE, HEARERS };
 typedef struct sw_account {
     struct sw_account *next;
     sw_incident_kind kind;
-    sw_origin origin;
-    uint64_t serial; /* of the latest */
+    sw_origin origin; /* these two are the latest's */
+    uint64_t serial;
     uint64_t count;
     uint64_t told[HEARERS];  /* how many of `count` */
     uint64_t waiter_told_at; /* a generation */
     sw_status status;
-    char *message; /* of the latest */
+    char message[MESSAGE_BYTES]; /* of the latest */
 } account;
 
 /* One thread's checks in one scope. It is kept only once it has heard of a run that was not its own. */
@@ -39,8 +38,10 @@ typedef struct sw_listener {
     uint64_t unclaimed[SW_INCIDENT_KINDS]; /* and of this many unclaimed runs */
 } listener;
 
-void sw_incidents_init(sw_incidents *incidents, const sw_allocator *allocator) {
+bool sw_incidents_init(sw_incidents *incidents, const sw_allocator *allocator) {
     *incidents = (sw_incidents){.lock = PTHREAD_MUTEX_INITIALIZER, .pool = sw_pool_make(allocator)};
+    /* A vector's room is not zeroed, so its pages stay untouched until a run fails. */
+    return SW_RESERVE(&incidents->pool, &incidents->room, MOST_ACCOUNTS);
 }
 
 void sw_incidents_free(sw_incidents *incidents) {
@@ -48,56 +49,47 @@ void sw_incidents_free(sw_incidents *incidents) {
     sw_pool_release(&incidents->pool);
 }
 
-/* Unlinks that origin's account, if it has one, and frees the oldest settled ones. */
-static account *take_account(sw_incidents *incidents, sw_incident_kind kind, sw_origin origin) {
-    account *found = NULL;
-    size_t settled = 0;
-    for (account **link = &incidents->accounts; *link != NULL;) {
-        account *each = *link;
-        if (each->kind == kind && each->origin.thread == origin.thread && each->origin.stream == origin.stream) {
-            found = each;
-            *link = each->next;
-        } else if (each->told[ITS_THREAD] == each->count && ++settled > MOST_SETTLED_ACCOUNTS) {
-            *link = each->next;
-            sw_pool_free(&incidents->pool, each->message);
-            sw_pool_free(&incidents->pool, each);
-        } else {
-            link = &each->next;
-        }
-    }
-    return found;
+static account *unlink_account(account **link) {
+    account *taken = *link;
+    *link = taken->next;
+    return taken;
 }
 
-static bool add_to_account(sw_incidents *incidents, sw_incident_kind kind, sw_origin origin, const sw_error *what) {
-    size_t bytes = strlen(what->message) + 1;
-    char *message;
-    if (!SW_NEW(&incidents->pool, message, bytes)) {
-        return false;
+/* Unlinks the origin's account, or gives an empty one. NULL if every account has news for its thread. One that has none
+ * is kept for as long as there is room, so that a narrower check can still say whose the run was. */
+static account *take_account(sw_incidents *incidents, sw_incident_kind kind, sw_origin origin) {
+    account **oldest_settled = NULL;
+    for (account **link = &incidents->accounts; *link != NULL; link = &(*link)->next) {
+        const account *each = *link;
+        if (each->kind == kind && each->origin.thread == origin.thread && each->origin.stream == origin.stream) {
+            return unlink_account(link);
+        }
+        oldest_settled = each->told[ITS_THREAD] == each->count ? link : oldest_settled;
     }
-    account *own = take_account(incidents, kind, origin);
-    if (own == NULL && !SW_NEW(&incidents->pool, own, 1)) {
-        sw_pool_free(&incidents->pool, message);
-        return false;
+    bool has_room = incidents->room.count < MOST_ACCOUNTS;
+    if (!has_room && oldest_settled == NULL) {
+        return NULL;
     }
-    sw_pool_free(&incidents->pool, own->message);
-    own->next = incidents->accounts;
-    own->kind = kind;
-    own->origin = origin;
-    own->serial = ++incidents->serial;
-    own->count++;
-    own->status = what->status;
-    own->message = memcpy(message, what->message, bytes);
-    incidents->accounts = own;
-    return true;
+    account *empty = has_room ? &incidents->room.items[incidents->room.count++] : unlink_account(oldest_settled);
+    *empty = (account){.kind = kind};
+    return empty;
 }
 
 void sw_incidents_report(sw_incidents *incidents, sw_incident_kind kind, sw_origin origin, const sw_error *what) {
     pthread_mutex_lock(&incidents->lock);
-    if (add_to_account(incidents, kind, origin, what)) {
-        incidents->reported[kind]++;
-    } else {
+    account *own = take_account(incidents, kind, origin);
+    if (own == NULL) {
         incidents->unclaimed[kind].count++;
         incidents->unclaimed[kind].latest = *what;
+    } else {
+        own->next = incidents->accounts;
+        own->origin = origin;
+        own->serial = ++incidents->serial;
+        own->count++;
+        own->status = what->status;
+        (void)snprintf(own->message, sizeof own->message, "%.*s", MESSAGE_BYTES - 1, what->message);
+        incidents->accounts = own;
+        incidents->reported[kind]++;
     }
     pthread_mutex_unlock(&incidents->lock);
 }
@@ -267,11 +259,13 @@ sw_status sw_incidents_tell(sw_incidents *incidents, sw_scope scope, const void 
     return status;
 }
 
-uint64_t sw_incidents_take_unheard(sw_incidents *incidents, sw_incident_kind kind, sw_error *out_latest) {
+uint64_t sw_incidents_take_unheard(sw_incidents *incidents, sw_incident_kind kind, uint64_t known_launch,
+                                   sw_error *out_latest) {
     uint64_t count = 0;
     pthread_mutex_lock(&incidents->lock);
     for (account *each = incidents->accounts; each != NULL; each = each->next) {
         uint64_t news = each->kind == kind ? catch_up(each, ANYONE) : 0;
+        news -= news > 0 && known_launch != 0 && each->origin.launch == known_launch;
         if (news > 0 && count == 0) {
             sw_error_set(out_latest, each->status, "%s", each->message);
         }

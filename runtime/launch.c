@@ -128,6 +128,7 @@ static sw_status begin_launch(const sw_slot *slot, const sw_record *record, sw_s
 
 static sw_status enqueue(sw_slot *slot, sw_stream caller, sw_launch *launch, const sw_packet *packet, size_t bytes,
                          sw_error *error) {
+    launch->origin.launch = ++slot->launches;
     launch->packet = packet;
     launch->packet_bytes = (uint32_t)bytes;
     sw_status status = sw_chain_enqueue(slot->events, caller, launch, &slot->poison);

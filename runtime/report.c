@@ -6,7 +6,8 @@ static void describe_failure(const sw_record *record, uint32_t task_id, const ch
     if (task == NULL) {
         sw_error_set(out, SW_DEVICE_ERROR, "task %u of a callable that is gone: %s", task_id, text);
     } else {
-        sw_error_set(out, SW_DEVICE_ERROR, "graph \"%s\": task \"%s\" failed in kernel \"%s\": %s",
+        /* Long names must not push the cause out of an incident's message. */
+        sw_error_set(out, SW_DEVICE_ERROR, "graph \"%.200s\": task \"%.400s\" failed in kernel \"%.200s\": %s",
                      record->info->properties.name, task->name, task->kernel, text);
     }
 }
@@ -105,8 +106,10 @@ sw_status sw_slot_check_stream(sw_slot *slot, sw_stream caller, sw_error *error)
 sw_status sw_slot_tell_unheard(sw_slot *slot, sw_error *error) {
     sw_error failure;
     sw_error refusal;
-    uint64_t failures = sw_incidents_take_unheard(&slot->incidents, SW_INCIDENT_FAILURE, &failure);
-    uint64_t refusals = sw_incidents_take_unheard(&slot->incidents, SW_INCIDENT_REFUSAL, &refusal);
+    /* The launch that poisoned the slot may have run in part, but its caller has had an error. */
+    uint64_t known = slot->poison.status != SW_OK ? slot->launches : 0;
+    uint64_t failures = sw_incidents_take_unheard(&slot->incidents, SW_INCIDENT_FAILURE, known, &failure);
+    uint64_t refusals = sw_incidents_take_unheard(&slot->incidents, SW_INCIDENT_REFUSAL, known, &refusal);
     /* A status says all that there is to say of a refusal, but not which task failed. */
     if (slot->refusals_shown == total_refused(&slot->registry.status)) {
         refusals = 0;

@@ -57,6 +57,9 @@ static sw_status place_regions(sw_slot *slot, sw_error *error) {
 
 static sw_status acquire(sw_slot *slot, sw_error *error) {
     sw_device *device = slot->memory.device;
+    if (!sw_incidents_init(&slot->incidents, &device->allocator)) {
+        return sw_fail_memory(error);
+    }
     if (slot->owns_streams) {
         SW_TRY(sw_stream_create(device, SW_STREAM_CONTROL, &slot->control, error));
         SW_TRY(sw_stream_create(device, SW_STREAM_COMPUTE, &slot->compute, error));
@@ -103,7 +106,6 @@ sw_status sw_slot_create(sw_device *device, const sw_layout *layout, const sw_st
                       .owns_streams = streams == NULL,
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .pool = pool};
-    sw_incidents_init(&slot->incidents, &device->allocator);
     if (streams != NULL) {
         slot->control = streams->control;
         slot->compute = streams->compute;

@@ -53,6 +53,7 @@ struct sw_slot {
     pthread_mutex_t lock; /* guards what follows */
     sw_pool pool;
     bool closing;
+    uint64_t launches;
     sw_error poison; /* the failure that poisoned it, if its status is not SW_OK */
     sw_binding_table bindings;
     sw_record *records[SW_REGISTRY_ENTRIES];

@@ -67,6 +67,7 @@ SW_API void sw_executable_args(const sw_executable *executable, const sw_regions
 typedef struct sw_origin {
     uint64_t thread; /* never another thread's, even after this one has ended */
     void *stream;    /* the caller's */
+    uint64_t launch; /* its number in the slot, from 1; 0 for a replay */
 } sw_origin;
 
 /* Of a run that the calling thread queues on that stream, as `capture_replay` does. */
@@ -74,7 +75,7 @@ SW_API sw_origin sw_origin_of(void *stream);
 
 /* A device that knows whose run failed or was refused calls one of these before the run ends, and before it counts the
  * run in the registry. A run that is only counted there is reported to every caller. `task` is an sw_region_task's id.
- * They take a lock and host memory, and lose only the origin if there is none. */
+ * They take a lock, and allocate nothing. */
 SW_API void sw_executable_report_failure(const sw_executable *executable, sw_origin origin, uint32_t task,
                                          const char *text);
 SW_API void sw_executable_report_refusal(const sw_executable *executable, sw_origin origin, sw_refusal refusal);

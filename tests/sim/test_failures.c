@@ -226,7 +226,7 @@ TEST(a_failed_replay_belongs_to_whoever_replayed_it) {
 TEST(a_failure_outlasts_any_number_of_later_ones) {
     open_slot();
     CHECK_OK(run(0, 7));
-    for (int i = 0; i < 200; i++) {
+    for (int i = 0; i < 300; i++) {
         start(&a, 1);
         CHECK_OK(ask(&a, RUN_BADLY));
         CHECK_FAILED(ask(&a, CHECK_THREAD), OWN(101));
@@ -237,16 +237,36 @@ TEST(a_failure_outlasts_any_number_of_later_ones) {
     close_slot();
 }
 
-TEST(without_host_memory_every_check_reports_a_failure) {
-    for (size_t nth = 1; nth <= 2; nth++) {
-        open_with_actors(0, 1);
-        CHECK_OK(ask(&b, RUN_WELL));
-        host.fail_at = host.calls + nth;
+TEST(once_too_many_threads_have_unchecked_failures_every_check_reports_the_next) {
+    enum { MOST_ACCOUNTS = 256 };
+    open_with_actors(0, 1);
+    CHECK_OK(ask(&b, RUN_WELL));
+    for (int i = 0; i < MOST_ACCOUNTS; i++) {
         CHECK_OK(ask(&a, RUN_BADLY));
-        CHECK_FAILED(ask(&b, CHECK_THREAD), OWN(100) " (it is not known");
-        CHECK_FAILED(ask(&a, CHECK_THREAD), OWN(100));
-        CHECK_OK(ask(&a, CHECK_THREAD));
-        close_with_actors();
+        CHECK_OK(ask(&a, END));
+        start(&a, 0);
+    }
+    CHECK_OK(ask(&b, CHECK_THREAD));
+    size_t calls = host.calls;
+    CHECK_OK(ask(&a, RUN_BADLY));
+    CHECK_EQ(host.calls, calls);
+    CHECK_FAILED(ask(&b, CHECK_THREAD), OWN(100) " (it is not known");
+    CHECK_FAILED(ask(&a, CHECK_THREAD), OWN(100));
+    CHECK_OK(ask(&a, CHECK_THREAD));
+    CHECK_FAILED(sw_slot_check(slot, &test_error), "256 more");
+    close_with_actors();
+}
+
+TEST(closing_a_poisoned_slot_reports_earlier_failures_but_not_that_launchs) {
+    enum { LAST_CALL_OF_A_LAUNCH = 12 };
+    for (int earlier = 0; earlier < 2; earlier++) {
+        open_slot();
+        CHECK_OK(run(0, earlier));
+        sw_device_inject_fault(device, LAST_CALL_OF_A_LAUNCH, false);
+        CHECK_EQ(launch(0, 7), SW_DEVICE_ERROR);
+        CHECK_REFUSED(sw_slot_close(slot, &test_error), earlier ? SW_DEVICE_ERROR : SW_OK, earlier ? "1 failed" : "");
+        slot = earlier ? slot : NULL;
+        close_slot();
     }
 }
 
