@@ -20,3 +20,25 @@ uint32_t sw_utf8_decode(const char *text, size_t bytes, uint32_t *out_code) {
     *out_code = code;
     return length;
 }
+
+static bool is_printable(uint32_t code) {
+    return code >= ' ' && (code < 0x7f || code > 0x9f) && code != 0x61c && code != 0x200e && code != 0x200f &&
+           (code < 0x2028 || code > 0x202e) && (code < 0x2066 || code > 0x2069);
+}
+
+sw_character sw_next_character(const char *text, size_t bytes) {
+    uint32_t code;
+    uint32_t length = sw_utf8_decode(text, bytes, &code);
+    if (length == 0) {
+        return (sw_character){.code = (uint8_t)text[0], .bytes = 1};
+    }
+    return (sw_character){code, length, true, is_printable(code)};
+}
+
+size_t sw_plain_bytes(const char *text, size_t bytes) {
+    size_t plain = 0;
+    while (plain < bytes && text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\') {
+        plain++;
+    }
+    return plain;
+}

@@ -29,14 +29,14 @@ static const char *coverage_of(uint32_t gap_count) {
     return gap_count == 0 ? "complete" : "partial";
 }
 
-void cli_write_coverage(cli_json *json, uint32_t gap_count, const char *const *reasons, uint32_t reason_count) {
-    cli_json_text(json, "coverage", coverage_of(gap_count));
-    cli_json_u64(json, "skipped", gap_count);
-    cli_json_array(json, "reasons");
+void cli_write_coverage(sw_json_writer *json, uint32_t gap_count, const char *const *reasons, uint32_t reason_count) {
+    sw_write_text(json, "coverage", coverage_of(gap_count));
+    sw_write_u64(json, "skipped", gap_count);
+    sw_write_array(json, "reasons");
     for (uint32_t i = 0; i < reason_count; i++) {
-        cli_json_text(json, NULL, reasons[i]);
+        sw_write_text(json, NULL, reasons[i]);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
 void cli_print_coverage(uint32_t gap_count, const char *const *reasons, uint32_t reason_count) {

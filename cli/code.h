@@ -2,8 +2,8 @@
 #ifndef SW_CLI_CODE_H
 #define SW_CLI_CODE_H
 
+#include "base/json_writer.h"
 #include "cli/command.h"
-#include "cli/json.h"
 #include "slotwise/code.h"
 
 extern const cli_group cli_code_options; /* --search --threads */
@@ -12,7 +12,7 @@ extern const cli_group cli_code_options; /* --search --threads */
 sw_code_options cli_read_code_options(const cli_call *call);
 
 /* Whether everything was read, and the first reasons if not. */
-void cli_write_coverage(cli_json *json, uint32_t gap_count, const char *const *reasons, uint32_t reason_count);
+void cli_write_coverage(sw_json_writer *json, uint32_t gap_count, const char *const *reasons, uint32_t reason_count);
 void cli_print_coverage(uint32_t gap_count, const char *const *reasons, uint32_t reason_count);
 
 #endif

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/utf8.h"
 #include "cli/plans.h"
 #include "cli/terminal.h"
 
@@ -42,7 +43,7 @@ static bool write_exactly(void *stream, const char *text, size_t bytes) {
 
 static bool write_escaped(void *stream, const char *text, size_t bytes) {
     for (size_t at = 0; at < bytes;) {
-        cli_character character = cli_next_character(text + at, bytes - at);
+        sw_character character = sw_next_character(text + at, bytes - at);
         if (character.printable || text[at] == '\n') {
             (void)fwrite(text + at, 1, character.bytes, stream);
         } else {

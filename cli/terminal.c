@@ -16,9 +16,6 @@ typedef struct code_range {
     uint32_t last;
 } code_range;
 
-/* Controls, and the separators and direction marks that rearrange a line. */
-static const code_range UNPRINTABLE[] = {{0, 0x1f},        {0x7f, 0x9f},     {0x61c, 0x61c},
-                                         {0x200e, 0x200f}, {0x2028, 0x202e}, {0x2066, 0x2069}};
 static const code_range DOUBLE_WIDTH[] = {{0x1100, 0x115f}, {0x2e80, 0xa4cf},   {0xac00, 0xd7a3},  {0xf900, 0xfaff},
                                           {0xff00, 0xff60}, {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
 static const code_range NO_WIDTH[] = {{0x300, 0x36f}, {0x200b, 0x200d}, {0xfe00, 0xfe0f}};
@@ -32,15 +29,6 @@ static bool in_ranges(uint32_t code, const code_range *ranges, size_t count) {
     return false;
 }
 
-cli_character cli_next_character(const char *text, size_t bytes) {
-    uint32_t code;
-    uint32_t length = sw_utf8_decode(text, bytes, &code);
-    if (length == 0) {
-        return (cli_character){.code = (uint8_t)text[0], .bytes = 1};
-    }
-    return (cli_character){code, length, true, !in_ranges(code, UNPRINTABLE, SW_COUNT_OF(UNPRINTABLE))};
-}
-
 static size_t width_of(uint32_t code) {
     if (in_ranges(code, NO_WIDTH, SW_COUNT_OF(NO_WIDTH))) {
         return 0;
@@ -48,21 +36,13 @@ static size_t width_of(uint32_t code) {
     return in_ranges(code, DOUBLE_WIDTH, SW_COUNT_OF(DOUBLE_WIDTH)) ? 2 : 1;
 }
 
-size_t cli_plain_bytes(const char *text, size_t bytes) {
-    size_t plain = 0;
-    while (plain < bytes && text[plain] >= ' ' && text[plain] <= '~' && text[plain] != '"' && text[plain] != '\\') {
-        plain++;
-    }
-    return plain;
-}
-
 size_t cli_write_safely(FILE *stream, const char *text, size_t bytes) {
-    size_t columns = cli_plain_bytes(text, bytes);
+    size_t columns = sw_plain_bytes(text, bytes);
     if (stream != NULL) {
         (void)fwrite_unlocked(text, 1, columns, stream);
     }
     for (size_t at = columns; at < bytes;) {
-        cli_character character = cli_next_character(text + at, bytes - at);
+        sw_character character = sw_next_character(text + at, bytes - at);
         char escape[16];
         const char *shown = text + at;
         size_t length = character.bytes;
@@ -90,6 +70,18 @@ static void flush_stdout(void) {
         output_fault = errno != 0 ? errno : EIO;
     }
     clearerr(stdout);
+}
+
+/* cli_flush_output reports a failed write, with its cause. */
+static bool write_to_stdout(void *context, const char *text, size_t bytes) {
+    (void)context;
+    (void)fwrite(text, 1, bytes, stdout);
+    return true;
+}
+
+sw_json_writer cli_json_writer(void) {
+    static const sw_text_sink sink = {write_to_stdout};
+    return (sw_json_writer){.output.sink = &sink};
 }
 
 sw_status cli_flush_output(sw_error *error) {

@@ -7,20 +7,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
+#include "base/json_writer.h"
 #include "slotwise/pack.h"
-
-typedef struct cli_character {
-    uint32_t code; /* the byte itself, unless `valid` */
-    uint32_t bytes;
-    bool valid;
-    bool printable;
-} cli_character;
-
-/* The UTF-8 character that starts `bytes` bytes of text, of which there is at least one. */
-cli_character cli_next_character(const char *text, size_t bytes);
-
-/* How many of the first bytes are printable ASCII other than a quote or a backslash, and so need no second look. */
-size_t cli_plain_bytes(const char *text, size_t bytes);
 
 /* Writes the text, unless `stream` is NULL, and answers how many columns it takes. */
 size_t cli_write_safely(FILE *stream, const char *text, size_t bytes);
@@ -30,6 +18,9 @@ void cli_line(const char *format, ...) SW_PRINTF(1, 2);
 void cli_blank_line(void);
 /* One line on stderr, after "slotwise: ". */
 void cli_message(const char *format, ...) SW_PRINTF(1, 2);
+
+/* Writes to stdout when its outermost value ends. */
+sw_json_writer cli_json_writer(void);
 
 /* Fails if anything for stdout has been lost since the last call. */
 SW_MUST_USE sw_status cli_flush_output(sw_error *error);

@@ -32,17 +32,17 @@ cli_table cli_table_of_total(sw_pool *pool, const sw_total *total) {
     return table;
 }
 
-void cli_write_total(cli_json *json, const char *key, const sw_total *total) {
-    cli_json_object(json, key);
-    cli_json_u64(json, "bytes", total->bytes);
+void cli_write_total(sw_json_writer *json, const char *key, const sw_total *total) {
+    sw_write_object(json, key);
+    sw_write_u64(json, "bytes", total->bytes);
     const char *name;
     uint64_t bytes;
     for (uint32_t part = 0; (name = sw_total_part(total, part, &bytes)) != NULL; part++) {
         char part_key[32];
         (void)snprintf(part_key, sizeof part_key, "%s_bytes", name);
-        cli_json_u64(json, part_key, bytes);
+        sw_write_u64(json, part_key, bytes);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
 void cli_print_uncounted(const sw_deployment_info *deployment) {
@@ -59,16 +59,16 @@ void cli_print_uncounted(const sw_deployment_info *deployment) {
     }
 }
 
-void cli_write_uncounted(cli_json *json, const sw_deployment_info *deployment) {
-    cli_json_array(json, "undeclared_workspace");
+void cli_write_uncounted(sw_json_writer *json, const sw_deployment_info *deployment) {
+    sw_write_array(json, "undeclared_workspace");
     for (uint32_t i = 0; i < deployment->workspace_count; i++) {
         const sw_undeclared_workspace *workspace = &deployment->workspaces[i];
-        cli_json_object(json, NULL);
-        cli_json_text(json, "kernel", workspace->kernel);
-        cli_json_text(json, "task", workspace->task);
-        cli_json_u64(json, "graph", workspace->plan);
-        cli_json_u64(json, "bytes", workspace->bytes);
-        cli_json_end(json);
+        sw_write_object(json, NULL);
+        sw_write_text(json, "kernel", workspace->kernel);
+        sw_write_text(json, "task", workspace->task);
+        sw_write_u64(json, "graph", workspace->plan);
+        sw_write_u64(json, "bytes", workspace->bytes);
+        sw_write_end(json);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }

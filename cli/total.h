@@ -2,7 +2,7 @@
 #ifndef SW_CLI_TOTAL_H
 #define SW_CLI_TOTAL_H
 
-#include "cli/json.h"
+#include "base/json_writer.h"
 #include "cli/table.h"
 #include "slotwise/deployment.h"
 
@@ -13,10 +13,10 @@ const char *cli_part_title(uint32_t index);
 cli_table cli_table_of_total(sw_pool *pool, const sw_total *total);
 
 /* The object `key`, with `bytes` and each part. */
-void cli_write_total(cli_json *json, const char *key, const sw_total *total);
+void cli_write_total(sw_json_writer *json, const char *key, const sw_total *total);
 
 /* What the total leaves out. The JSON key is "undeclared_workspace". */
 void cli_print_uncounted(const sw_deployment_info *deployment);
-void cli_write_uncounted(cli_json *json, const sw_deployment_info *deployment);
+void cli_write_uncounted(sw_json_writer *json, const sw_deployment_info *deployment);
 
 #endif

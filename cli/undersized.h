@@ -2,11 +2,11 @@
 #ifndef SW_CLI_UNDERSIZED_H
 #define SW_CLI_UNDERSIZED_H
 
-#include "cli/json.h"
+#include "base/json_writer.h"
 #include "slotwise/graph.h"
 
 /* The key "undersized", with the reasons. */
-void cli_write_undersized(cli_json *json, const sw_graph *graph);
+void cli_write_undersized(sw_json_writer *json, const sw_graph *graph);
 /* A line for each reason. */
 void cli_print_undersized(const char *label, const sw_graph *graph);
 

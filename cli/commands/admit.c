@@ -1,8 +1,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/json_writer.h"
 #include "cli/code.h"
-#include "cli/json.h"
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
@@ -13,21 +13,21 @@
 
 enum { OBSTACLES_SHOWN = 20, WIDEST_MET_AMOUNT = 40 };
 
-static void write_amount(cli_json *json, const char *key, sw_amount amount) {
+static void write_amount(sw_json_writer *json, const char *key, sw_amount amount) {
     if (amount.number != SW_UNKNOWN) {
-        cli_json_u64(json, key, amount.number);
+        sw_write_u64(json, key, amount.number);
     } else {
-        cli_json_text(json, key, amount.text);
+        sw_write_text(json, key, amount.text);
     }
 }
 
-static void write_finding(cli_json *json, const sw_finding *finding) {
-    cli_json_object(json, NULL);
-    cli_json_text(json, "axis", sw_axis_name(finding->axis));
+static void write_finding(sw_json_writer *json, const sw_finding *finding) {
+    sw_write_object(json, NULL);
+    sw_write_text(json, "axis", sw_axis_name(finding->axis));
     write_amount(json, "required", finding->required);
     write_amount(json, "offered", finding->offered);
-    cli_json_text(json, "detail", finding->detail);
-    cli_json_end(json);
+    sw_write_text(json, "detail", finding->detail);
+    sw_write_end(json);
 }
 
 static bool is_unproven(const sw_finding *finding) {
@@ -35,52 +35,52 @@ static bool is_unproven(const sw_finding *finding) {
 }
 
 /* Unchecked axes are listed by name alone. */
-static void write_findings(cli_json *json, const char *key, const sw_admission *admission, sw_verdict verdict) {
-    cli_json_array(json, key);
+static void write_findings(sw_json_writer *json, const char *key, const sw_admission *admission, sw_verdict verdict) {
+    sw_write_array(json, key);
     for (sw_axis axis = 0; sw_axis_name(axis) != NULL; axis++) {
         const sw_finding *finding = sw_admission_finding(admission, axis);
         if (finding->verdict == verdict && verdict == SW_VERDICT_UNCHECKED) {
-            cli_json_text(json, NULL, sw_axis_name(axis));
+            sw_write_text(json, NULL, sw_axis_name(axis));
         } else if (finding->verdict == verdict) {
             write_finding(json, finding);
         }
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
-static void write_unproven(cli_json *json, const sw_admission *admission) {
-    cli_json_array(json, "unproven");
+static void write_unproven(sw_json_writer *json, const sw_admission *admission) {
+    sw_write_array(json, "unproven");
     for (sw_axis axis = 0; sw_axis_name(axis) != NULL; axis++) {
         if (is_unproven(sw_admission_finding(admission, axis))) {
             write_finding(json, sw_admission_finding(admission, axis));
         }
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
-static void write_kernels(cli_json *json, const sw_admission *admission) {
+static void write_kernels(sw_json_writer *json, const sw_admission *admission) {
     const sw_admission_info *info = sw_admission_get_info(admission);
-    cli_json_u64(json, "runnable_kernels", info->runnable_count);
-    cli_json_array(json, "cannot_run");
+    sw_write_u64(json, "runnable_kernels", info->runnable_count);
+    sw_write_array(json, "cannot_run");
     for (uint32_t i = 0; i < info->obstacle_count; i++) {
         const sw_obstacle *obstacle = sw_admission_obstacle(admission, i);
-        cli_json_object(json, NULL);
-        cli_json_text(json, "kernel", obstacle->kernel);
-        cli_json_text(json, "axis", sw_axis_name(obstacle->axis));
-        cli_json_text(json, "cause", obstacle->cause);
-        cli_json_end(json);
+        sw_write_object(json, NULL);
+        sw_write_text(json, "kernel", obstacle->kernel);
+        sw_write_text(json, "axis", sw_axis_name(obstacle->axis));
+        sw_write_text(json, "cause", obstacle->cause);
+        sw_write_end(json);
     }
-    cli_json_end(json);
-    cli_json_u64(json, "unlisted_containers", info->unlisted_count);
+    sw_write_end(json);
+    sw_write_u64(json, "unlisted_containers", info->unlisted_count);
     cli_write_coverage(json, info->gap_count, info->reasons, info->reason_count);
 }
 
 static void write_json(const cli_call *call, const sw_profile *device, const sw_admission *admission) {
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_bool(&json, "admitted", sw_admission_get_info(admission)->admitted);
-    cli_json_text(&json, "device", device->name);
-    cli_json_text(&json, "arch", device->arch[0] != '\0' ? device->arch : NULL);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
+    sw_write_bool(&json, "admitted", sw_admission_get_info(admission)->admitted);
+    sw_write_text(&json, "device", device->name);
+    sw_write_text(&json, "arch", device->arch[0] != '\0' ? device->arch : NULL);
     write_findings(&json, "unmet", admission, SW_VERDICT_UNMET);
     write_findings(&json, "unchecked", admission, SW_VERDICT_UNCHECKED);
     write_unproven(&json, admission);
@@ -88,7 +88,7 @@ static void write_json(const cli_call *call, const sw_profile *device, const sw_
     if (cli_given(call, "code")) {
         write_kernels(&json, admission);
     }
-    cli_json_end(&json);
+    sw_write_end(&json);
 }
 
 static void amount_cell(cli_table *table, sw_amount amount, sw_verdict verdict) {
@@ -193,20 +193,20 @@ static sw_status print_cards(cli_call *call, sw_error *error) {
 }
 
 static void write_cards(void) {
-    cli_json json = {0};
-    cli_json_array(&json, NULL);
+    sw_json_writer json = cli_json_writer();
+    sw_write_array(&json, NULL);
     sw_profile card;
     for (uint32_t i = 0; sw_profile_builtin(i, &card); i++) {
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", card.name);
-        cli_json_text(&json, "runtime", card.runtimes);
-        cli_json_text(&json, "arch", card.arch);
-        cli_json_u64(&json, "memory_bytes", card.memory_bytes);
-        cli_json_u64(&json, "max_shared_bytes_per_block", card.shared_bytes);
-        cli_json_u64(&json, "max_threads_per_block", card.block_threads);
-        cli_json_end(&json);
+        sw_write_object(&json, NULL);
+        sw_write_text(&json, "name", card.name);
+        sw_write_text(&json, "runtime", card.runtimes);
+        sw_write_text(&json, "arch", card.arch);
+        sw_write_u64(&json, "memory_bytes", card.memory_bytes);
+        sw_write_u64(&json, "max_shared_bytes_per_block", card.shared_bytes);
+        sw_write_u64(&json, "max_threads_per_block", card.block_threads);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
+    sw_write_end(&json);
 }
 
 static sw_status find_profile(const char *name, sw_profile *out_profile, sw_error *error) {

@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
+#include "base/json_writer.h"
 #include "cli/crash.h"
-#include "cli/json.h"
 #include "cli/plans.h"
 #include "cli/speller.h"
 #include "cli/table.h"
@@ -16,26 +16,26 @@ typedef struct check {
 } check;
 
 static void write_json(const sw_golden_info *found, const char *failure) {
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_bool(&json, "ok", found->passed);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
+    sw_write_bool(&json, "ok", found->passed);
     if (failure != NULL) {
-        cli_json_text(&json, "error", failure);
+        sw_write_text(&json, "error", failure);
     }
-    cli_json_array(&json, "outputs");
+    sw_write_array(&json, "outputs");
     for (size_t i = 0; i < found->output_count; i++) {
         const sw_golden_output *output = &found->outputs[i];
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", output->name);
-        cli_json_real(&json, "max_abs_error", output->max_abs_error);
+        sw_write_object(&json, NULL);
+        sw_write_text(&json, "name", output->name);
+        sw_write_real(&json, "max_abs_error", output->max_abs_error);
         char checksum[sizeof "0123456789abcdef"];
         (void)snprintf(checksum, sizeof checksum, "%016" PRIx64, output->checksum);
-        cli_json_text(&json, "checksum", checksum);
-        cli_json_bool(&json, "ok", output->mismatch == NULL);
-        cli_json_end(&json);
+        sw_write_text(&json, "checksum", checksum);
+        sw_write_bool(&json, "ok", output->mismatch == NULL);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
-    cli_json_end(&json);
+    sw_write_end(&json);
+    sw_write_end(&json);
 }
 
 static sw_status print_table(cli_call *call, const sw_golden_info *found, sw_error *error) {

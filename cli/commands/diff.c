@@ -21,54 +21,54 @@ static cli_figure signed_change(uint64_t old_bytes, uint64_t new_bytes) {
     return figure;
 }
 
-static void write_side(cli_json *json, const char *key, const sw_deployment_info *side) {
-    cli_json_object(json, key);
+static void write_side(sw_json_writer *json, const char *key, const sw_deployment_info *side) {
+    sw_write_object(json, key);
     cli_write_total(json, "total", &side->total);
-    cli_json_array(json, "graphs");
+    sw_write_array(json, "graphs");
     for (uint32_t i = 0; i < side->plan_count; i++) {
-        cli_json_object(json, NULL);
-        cli_json_text(json, "label", side->plans[i].label);
+        sw_write_object(json, NULL);
+        sw_write_text(json, "label", side->plans[i].label);
         cli_write_undersized(json, sw_plan_graph(side->plans[i].plan));
-        cli_json_end(json);
+        sw_write_end(json);
     }
-    cli_json_end(json);
-    cli_json_end(json);
+    sw_write_end(json);
+    sw_write_end(json);
 }
 
-static void write_pair(cli_json *json, uint64_t old_bytes, uint64_t new_bytes) {
-    cli_json_u64(json, "old_bytes", old_bytes);
-    cli_json_u64(json, "new_bytes", new_bytes);
+static void write_pair(sw_json_writer *json, uint64_t old_bytes, uint64_t new_bytes) {
+    sw_write_u64(json, "old_bytes", old_bytes);
+    sw_write_u64(json, "new_bytes", new_bytes);
 }
 
 static void write_json(const sw_diff *diff, double tolerance) {
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_bool(&json, "grew", diff->grew);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
+    sw_write_bool(&json, "grew", diff->grew);
     write_pair(&json, diff->before->total.bytes, diff->after->total.bytes);
-    cli_json_real(&json, "tolerance", tolerance);
-    cli_json_array(&json, "parts");
+    sw_write_real(&json, "tolerance", tolerance);
+    sw_write_array(&json, "parts");
     const char *name;
     uint64_t bytes[2];
     for (uint32_t part = 0; (name = sw_total_part(&diff->before->total, part, &bytes[0])) != NULL; part++) {
         (void)sw_total_part(&diff->after->total, part, &bytes[1]);
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", name);
+        sw_write_object(&json, NULL);
+        sw_write_text(&json, "name", name);
         write_pair(&json, bytes[0], bytes[1]);
-        cli_json_end(&json);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
-    cli_json_array(&json, "buffers");
+    sw_write_end(&json);
+    sw_write_array(&json, "buffers");
     for (const sw_change *change = diff->changes; change < diff->changes + diff->change_count; change++) {
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", change->name);
-        cli_json_text(&json, "kind", sw_buffer_kind_name(change->kind));
+        sw_write_object(&json, NULL);
+        sw_write_text(&json, "name", change->name);
+        sw_write_text(&json, "kind", sw_buffer_kind_name(change->kind));
         write_pair(&json, change->old_bytes, change->new_bytes);
-        cli_json_end(&json);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
+    sw_write_end(&json);
     write_side(&json, "old", diff->before);
     write_side(&json, "new", diff->after);
-    cli_json_end(&json);
+    sw_write_end(&json);
 }
 
 static void add_pair(cli_table *table, uint64_t old_bytes, uint64_t new_bytes) {

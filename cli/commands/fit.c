@@ -16,46 +16,46 @@ typedef struct outcome {
     const sw_deployment_info *deployment; /* NULL if nothing fits */
 } outcome;
 
-static void write_next(cli_json *json, const sw_fit *fit) {
+static void write_next(sw_json_writer *json, const sw_fit *fit) {
     if (fit->limited_by == SW_FIT_LIMIT_MAX) {
-        cli_json_null(json, "next");
+        sw_write_null(json, "next");
         return;
     }
-    cli_json_object(json, "next");
-    cli_json_u64(json, "value", fit->next_value);
+    sw_write_object(json, "next");
+    sw_write_u64(json, "value", fit->next_value);
     if (fit->limited_by == SW_FIT_LIMIT_BUDGET) {
-        cli_json_u64(json, "bytes", fit->next_bytes);
+        sw_write_u64(json, "bytes", fit->next_bytes);
     } else {
-        cli_json_text(json, "error", fit->next_refusal.message);
+        sw_write_text(json, "error", fit->next_refusal.message);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
 static void write_json(const outcome *result) {
     static const char *const limits[] = {
         [SW_FIT_LIMIT_BUDGET] = "budget", [SW_FIT_LIMIT_MODEL] = "model", [SW_FIT_LIMIT_MAX] = "max"};
     const sw_fit *fit = &result->fit;
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_text(&json, "dim", result->dim);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
+    sw_write_text(&json, "dim", result->dim);
     if (fit->found) {
-        cli_json_u64(&json, "value", fit->value);
-        cli_json_u64(&json, "bytes", fit->total.bytes);
-        cli_json_u64(&json, "slot_bytes", fit->total.slot_bytes);
+        sw_write_u64(&json, "value", fit->value);
+        sw_write_u64(&json, "bytes", fit->total.bytes);
+        sw_write_u64(&json, "slot_bytes", fit->total.slot_bytes);
         cli_write_total(&json, "total", &fit->total);
         cli_write_uncounted(&json, result->deployment);
     } else {
-        cli_json_null(&json, "value");
-        cli_json_null(&json, "bytes");
-        cli_json_null(&json, "slot_bytes");
-        cli_json_null(&json, "total");
+        sw_write_null(&json, "value");
+        sw_write_null(&json, "bytes");
+        sw_write_null(&json, "slot_bytes");
+        sw_write_null(&json, "total");
     }
-    cli_json_u64(&json, "budget", result->budget);
-    cli_json_text(&json, "limited_by", limits[fit->limited_by]);
+    sw_write_u64(&json, "budget", result->budget);
+    sw_write_text(&json, "limited_by", limits[fit->limited_by]);
     write_next(&json, fit);
-    cli_json_u64(&json, "checked_to", fit->checked_to);
-    cli_json_u64(&json, "trials", fit->trial_count);
-    cli_json_end(&json);
+    sw_write_u64(&json, "checked_to", fit->checked_to);
+    sw_write_u64(&json, "trials", fit->trial_count);
+    sw_write_end(&json);
 }
 
 static sw_status print_answer(cli_call *call, const outcome *result, sw_error *error) {

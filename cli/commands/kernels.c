@@ -1,90 +1,90 @@
 #include <string.h>
 
+#include "base/json_writer.h"
 #include "cli/code.h"
-#include "cli/json.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
-static void write_figure(cli_json *json, const char *key, uint32_t figure) {
+static void write_figure(sw_json_writer *json, const char *key, uint32_t figure) {
     if (figure == SW_NONE) {
-        cli_json_null(json, key);
+        sw_write_null(json, key);
     } else {
-        cli_json_u64(json, key, figure);
+        sw_write_u64(json, key, figure);
     }
 }
 
-static void write_extent(cli_json *json, const char *key, const uint32_t extent[3]) {
+static void write_extent(sw_json_writer *json, const char *key, const uint32_t extent[3]) {
     if (extent[0] == 0) {
-        cli_json_null(json, key);
+        sw_write_null(json, key);
         return;
     }
-    cli_json_array(json, key);
+    sw_write_array(json, key);
     for (int axis = 0; axis < 3; axis++) {
-        cli_json_u64(json, NULL, extent[axis]);
+        sw_write_u64(json, NULL, extent[axis]);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
-static void write_bounds(cli_json *json, const sw_launch_bounds *bounds) {
-    cli_json_object(json, "bounds");
+static void write_bounds(sw_json_writer *json, const sw_launch_bounds *bounds) {
+    sw_write_object(json, "bounds");
     write_figure(json, "max_threads", bounds->max_threads != 0 ? bounds->max_threads : SW_NONE);
     write_figure(json, "max_registers", bounds->max_registers != 0 ? bounds->max_registers : SW_NONE);
     write_extent(json, "block", bounds->block);
     write_extent(json, "cluster", bounds->cluster);
-    cli_json_bool(json, "needs_cluster", (bounds->flags & SW_BOUNDS_NEEDS_CLUSTER) != 0);
-    cli_json_bool(json, "grid_of_clusters", (bounds->flags & SW_BOUNDS_GRID_OF_CLUSTERS) != 0);
-    cli_json_end(json);
+    sw_write_bool(json, "needs_cluster", (bounds->flags & SW_BOUNDS_NEEDS_CLUSTER) != 0);
+    sw_write_bool(json, "grid_of_clusters", (bounds->flags & SW_BOUNDS_GRID_OF_CLUSTERS) != 0);
+    sw_write_end(json);
 }
 
-static void write_kernel(cli_json *json, const sw_code_kernel *kernel) {
-    cli_json_object(json, NULL);
-    cli_json_text(json, "name", kernel->name);
-    cli_json_u64(json, "param_bytes", kernel->param_bytes);
-    cli_json_array(json, "params");
+static void write_kernel(sw_json_writer *json, const sw_code_kernel *kernel) {
+    sw_write_object(json, NULL);
+    sw_write_text(json, "name", kernel->name);
+    sw_write_u64(json, "param_bytes", kernel->param_bytes);
+    sw_write_array(json, "params");
     for (uint32_t i = 0; i < kernel->param_count; i++) {
-        cli_json_object(json, NULL);
-        cli_json_u64(json, "offset", kernel->params[i].offset);
-        cli_json_u64(json, "bytes", kernel->params[i].bytes);
-        cli_json_end(json);
+        sw_write_object(json, NULL);
+        sw_write_u64(json, "offset", kernel->params[i].offset);
+        sw_write_u64(json, "bytes", kernel->params[i].bytes);
+        sw_write_end(json);
     }
-    cli_json_end(json);
+    sw_write_end(json);
     write_figure(json, "registers", kernel->registers);
     write_figure(json, "shared_bytes", kernel->shared_bytes);
     if (kernel->bounds != NULL) {
         write_bounds(json, kernel->bounds);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
-static void write_object(cli_json *json, const sw_code_object *object) {
-    cli_json_object(json, NULL);
-    cli_json_text(json, "kind", sw_code_kind_name(object->kind));
-    cli_json_text(json, "arch", object->arch);
-    cli_json_text(json, "features", object->features);
-    cli_json_text(json, "member", object->member[0] != '\0' ? object->member : NULL);
-    cli_json_u64(json, "offset", object->offset);
-    cli_json_u64(json, "container", object->container);
-    cli_json_bool(json, "leftover", object->leftover);
-    cli_json_array(json, "kernels");
+static void write_object(sw_json_writer *json, const sw_code_object *object) {
+    sw_write_object(json, NULL);
+    sw_write_text(json, "kind", sw_code_kind_name(object->kind));
+    sw_write_text(json, "arch", object->arch);
+    sw_write_text(json, "features", object->features);
+    sw_write_text(json, "member", object->member[0] != '\0' ? object->member : NULL);
+    sw_write_u64(json, "offset", object->offset);
+    sw_write_u64(json, "container", object->container);
+    sw_write_bool(json, "leftover", object->leftover);
+    sw_write_array(json, "kernels");
     for (uint32_t i = 0; i < object->kernel_count; i++) {
         write_kernel(json, &object->kernels[i]);
     }
-    cli_json_end(json);
-    cli_json_end(json);
+    sw_write_end(json);
+    sw_write_end(json);
 }
 
 static void write_json(const sw_code *code) {
     const sw_code_info *info = sw_code_get_info(code);
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
     cli_write_coverage(&json, info->gap_count, info->reasons, info->reason_count);
-    cli_json_array(&json, "code_objects");
+    sw_write_array(&json, "code_objects");
     for (uint32_t i = 0; i < info->object_count; i++) {
         write_object(&json, sw_code_get_object(code, i));
     }
-    cli_json_end(&json);
-    cli_json_end(&json);
+    sw_write_end(&json);
+    sw_write_end(&json);
 }
 
 static cli_figure figure_text(uint32_t figure) {

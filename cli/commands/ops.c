@@ -1,8 +1,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/json_writer.h"
 #include "cli/command.h"
-#include "cli/json.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "slotwise/onnx_run.h"
@@ -43,35 +43,35 @@ static sw_status list_operators(cli_call *call, rows *out_rows, sw_error *error)
 }
 
 static void print_json(const rows *all) {
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
     for (int runnable = 0; runnable < 2; runnable++) {
-        cli_json_array(&json, runnable ? "runnable" : "sized");
+        sw_write_array(&json, runnable ? "runnable" : "sized");
         for (size_t i = 0; i < all->count; i++) {
             if (!runnable || is_runnable(&all->items[i])) {
-                cli_json_text(&json, NULL, all->items[i].op.name);
+                sw_write_text(&json, NULL, all->items[i].op.name);
             }
         }
-        cli_json_end(&json);
+        sw_write_end(&json);
     }
-    cli_json_array(&json, "operators");
+    sw_write_array(&json, "operators");
     for (size_t i = 0; i < all->count; i++) {
         const sw_onnx_operator *op = &all->items[i].op;
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", op->name);
-        cli_json_array(&json, "types");
+        sw_write_object(&json, NULL);
+        sw_write_text(&json, "name", op->name);
+        sw_write_array(&json, "types");
         for (uint32_t type = 0; type < TYPE_BITS; type++) {
             if (op->run_types >> type & 1) {
-                cli_json_text(&json, NULL, sw_onnx_dtype_name(type));
+                sw_write_text(&json, NULL, sw_onnx_dtype_name(type));
             }
         }
-        cli_json_end(&json);
-        cli_json_bool(&json, "view", op->view);
-        cli_json_u64(&json, "overwrites", op->overwrites);
-        cli_json_end(&json);
+        sw_write_end(&json);
+        sw_write_bool(&json, "view", op->view);
+        sw_write_u64(&json, "overwrites", op->overwrites);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
-    cli_json_end(&json);
+    sw_write_end(&json);
+    sw_write_end(&json);
 }
 
 /* Bit N is TensorProto.DataType N. Each group is tried in turn, and what is left is named type by type. */

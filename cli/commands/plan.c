@@ -1,5 +1,6 @@
-#include "cli/describe.h"
+#include "base/describe.h"
 #include "cli/output.h"
+#include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
@@ -21,7 +22,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     SW_TRY(cli_keep_table(call, sw_workload_make_table(workload, 0, capacity, &rows, error), &rows, error));
     SW_TRY(cli_write_text(output, write_rows, rows, error));
     cli_message("verified: a heap of %s, %s", cli_bytes(rows->heap_bytes).text,
-                cli_describe_gap(rows->heap_bytes, rows->lower_bound).text);
+                sw_describe_gap(rows->heap_bytes, rows->lower_bound).text);
     return SW_OK;
 }
 

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "cli/json.h"
+#include "base/json_writer.h"
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
@@ -38,26 +38,26 @@ static cli_figure checksum_text(const sw_witness_result *result) {
 }
 
 static void print_json(const cli_plans *plans, const outcome *ran) {
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_bool(&json, "ok", ran->failure == NULL);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
+    sw_write_bool(&json, "ok", ran->failure == NULL);
     if (ran->failure != NULL) {
-        cli_json_text(&json, "error", ran->failure);
+        sw_write_text(&json, "error", ran->failure);
     }
-    cli_json_u64(&json, "device_allocations", ran->report.device_allocations);
-    cli_json_u64(&json, "allocated_bytes", ran->report.allocated_bytes);
-    cli_json_u64(&json, "launch_allocations", ran->report.launch_allocations);
-    cli_json_array(&json, "graphs");
+    sw_write_u64(&json, "device_allocations", ran->report.device_allocations);
+    sw_write_u64(&json, "allocated_bytes", ran->report.allocated_bytes);
+    sw_write_u64(&json, "launch_allocations", ran->report.launch_allocations);
+    sw_write_array(&json, "graphs");
     for (size_t i = 0; i < plans->count; i++) {
         const sw_witness_result *result = &ran->results[i];
-        cli_json_object(&json, NULL);
-        cli_json_text(&json, "name", sw_graph_get_info(plans->items[i].graph)->properties.name);
-        cli_json_text(&json, "checksum", result->launches > 0 ? checksum_text(result).text : NULL);
-        cli_json_u64(&json, "launches", result->launches);
-        cli_json_end(&json);
+        sw_write_object(&json, NULL);
+        sw_write_text(&json, "name", sw_graph_get_info(plans->items[i].graph)->properties.name);
+        sw_write_text(&json, "checksum", result->launches > 0 ? checksum_text(result).text : NULL);
+        sw_write_u64(&json, "launches", result->launches);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
-    cli_json_end(&json);
+    sw_write_end(&json);
+    sw_write_end(&json);
 }
 
 static sw_status print_table(cli_call *call, const cli_plans *plans, const outcome *ran, sw_error *error) {

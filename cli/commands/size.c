@@ -1,6 +1,7 @@
+#include "base/describe.h"
+#include "base/json_writer.h"
 #include "base/sort.h"
-#include "cli/describe.h"
-#include "cli/json.h"
+#include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/total.h"
@@ -22,72 +23,72 @@ static bool has_upper_bounds(const cli_plan *plan) {
     return found;
 }
 
-static void write_graph(cli_json *json, const cli_plan *plan) {
+static void write_graph(sw_json_writer *json, const cli_plan *plan) {
     const sw_graph_info *graph = sw_graph_get_info(plan->graph);
     const sw_plan_info *info = sw_plan_get_info(plan->plan);
-    cli_json_object(json, NULL);
-    cli_json_text(json, "name", graph->properties.name);
-    cli_json_object(json, "dims");
+    sw_write_object(json, NULL);
+    sw_write_text(json, "name", graph->properties.name);
+    sw_write_object(json, "dims");
     for (uint32_t i = 0; i < graph->properties.dim_count; i++) {
-        cli_json_u64(json, graph->properties.dims[i].name, graph->properties.dims[i].value);
+        sw_write_u64(json, graph->properties.dims[i].name, graph->properties.dims[i].value);
     }
-    cli_json_end(json);
-    cli_json_u64(json, "tasks", graph->task_count);
-    cli_json_u64(json, "buffers", graph->buffer_count);
-    cli_json_u64(json, "depth", graph->depth);
-    cli_json_u64(json, "planned_depth", info->planned_depth);
-    cli_json_u64(json, "heap_bytes", plan->sizes.heap_bytes);
-    cli_json_u64(json, "image_bytes", plan->sizes.image_bytes);
-    cli_json_u64(json, "definition_bytes", plan->sizes.definition_bytes);
-    cli_json_u64(json, "scheduler_bytes", plan->sizes.scheduler_bytes);
-    cli_json_u64(json, "heap_lower_bound", info->heap_lower_bound);
-    cli_json_u64(json, "heap_no_reuse", info->heap_no_reuse);
-    cli_json_u64(json, "weight_bytes", graph->weight_bytes);
-    cli_json_u64(json, "folded_bytes", graph->folded_bytes);
-    cli_json_u64(json, "state_bytes", graph->state_bytes);
-    cli_json_u64(json, "input_bytes", graph->input_bytes);
-    cli_json_u64(json, "output_bytes", graph->output_bytes);
-    cli_json_u64(json, "sealed_bytes", info->sealed_bytes);
+    sw_write_end(json);
+    sw_write_u64(json, "tasks", graph->task_count);
+    sw_write_u64(json, "buffers", graph->buffer_count);
+    sw_write_u64(json, "depth", graph->depth);
+    sw_write_u64(json, "planned_depth", info->planned_depth);
+    sw_write_u64(json, "heap_bytes", plan->sizes.heap_bytes);
+    sw_write_u64(json, "image_bytes", plan->sizes.image_bytes);
+    sw_write_u64(json, "definition_bytes", plan->sizes.definition_bytes);
+    sw_write_u64(json, "scheduler_bytes", plan->sizes.scheduler_bytes);
+    sw_write_u64(json, "heap_lower_bound", info->heap_lower_bound);
+    sw_write_u64(json, "heap_no_reuse", info->heap_no_reuse);
+    sw_write_u64(json, "weight_bytes", graph->weight_bytes);
+    sw_write_u64(json, "folded_bytes", graph->folded_bytes);
+    sw_write_u64(json, "state_bytes", graph->state_bytes);
+    sw_write_u64(json, "input_bytes", graph->input_bytes);
+    sw_write_u64(json, "output_bytes", graph->output_bytes);
+    sw_write_u64(json, "sealed_bytes", info->sealed_bytes);
     if (has_upper_bounds(plan)) {
-        cli_json_bool(json, "upper_bound", true);
+        sw_write_bool(json, "upper_bound", true);
     }
     cli_write_undersized(json, plan->graph);
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
 static void write_json(const cli_call *call, const cli_plans *plans) {
     const sw_layout *layout = &plans->deployment->layout;
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
     cli_write_total(&json, "total", &plans->deployment->total);
     if (cli_given(call, "budget")) {
-        cli_json_u64(&json, "budget", cli_number(call, "budget", 0));
-        cli_json_bool(&json, "over_budget", plans->deployment->total.bytes > cli_number(call, "budget", 0));
+        sw_write_u64(&json, "budget", cli_number(call, "budget", 0));
+        sw_write_bool(&json, "over_budget", plans->deployment->total.bytes > cli_number(call, "budget", 0));
     }
     cli_write_uncounted(&json, plans->deployment);
-    cli_json_array(&json, "graphs");
+    sw_write_array(&json, "graphs");
     for (size_t i = 0; i < plans->count; i++) {
         write_graph(&json, &plans->items[i]);
     }
-    cli_json_end(&json);
-    cli_json_object(&json, "slot");
-    cli_json_u64(&json, "heap_bytes", layout->heap_bytes);
-    cli_json_u64(&json, "arena_bytes", layout->arena_bytes);
-    cli_json_u64(&json, "total_bytes", layout->total_bytes);
-    cli_json_u64(&json, "alignment", layout->alignment);
-    cli_json_array(&json, "regions");
+    sw_write_end(&json);
+    sw_write_object(&json, "slot");
+    sw_write_u64(&json, "heap_bytes", layout->heap_bytes);
+    sw_write_u64(&json, "arena_bytes", layout->arena_bytes);
+    sw_write_u64(&json, "total_bytes", layout->total_bytes);
+    sw_write_u64(&json, "alignment", layout->alignment);
+    sw_write_array(&json, "regions");
     for (sw_region_kind kind = 0; kind < SW_REGION_COUNT; kind++) {
         if (layout->regions[kind].bytes > 0) {
-            cli_json_object(&json, NULL);
-            cli_json_text(&json, "name", sw_region_name(kind));
-            cli_json_u64(&json, "offset", layout->regions[kind].offset);
-            cli_json_u64(&json, "bytes", layout->regions[kind].bytes);
-            cli_json_end(&json);
+            sw_write_object(&json, NULL);
+            sw_write_text(&json, "name", sw_region_name(kind));
+            sw_write_u64(&json, "offset", layout->regions[kind].offset);
+            sw_write_u64(&json, "bytes", layout->regions[kind].bytes);
+            sw_write_end(&json);
         }
     }
-    cli_json_end(&json);
-    cli_json_end(&json);
-    cli_json_end(&json);
+    sw_write_end(&json);
+    sw_write_end(&json);
+    sw_write_end(&json);
 }
 
 static void add_sizes(cli_table *table, const cli_plan *plan) {
@@ -104,7 +105,7 @@ static void add_quality(cli_table *table, const cli_plan *plan) {
     cli_table_number(table, graph->depth);
     cli_table_number(table, info->planned_depth);
     cli_table_cell(table, "%s", cli_rounded(info->heap_no_reuse).text);
-    cli_table_cell(table, "%s", cli_describe_gap(plan->sizes.heap_bytes, info->heap_lower_bound).text);
+    cli_table_cell(table, "%s", sw_describe_gap(plan->sizes.heap_bytes, info->heap_lower_bound).text);
 }
 
 /* What this graph alone would need. Unlike the graph's own `weight_bytes`, that leaves out weights that no task reads.

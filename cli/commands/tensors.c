@@ -1,68 +1,77 @@
-#include "cli/describe.h"
-#include "cli/json.h"
+#include "base/describe.h"
+#include "base/json_writer.h"
+#include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/undersized.h"
 #include "cli/values.h"
 
+/* It is a temp, no view of one of the caller's buffers, and not left without a place because no task uses it. */
+static bool is_in_heap(const cli_plan *plan, uint32_t buffer) {
+    const sw_placement *placement = &sw_plan_get_info(plan->plan)->placements[buffer];
+    const sw_buffer *storage = sw_graph_buffer(plan->graph, placement->storage);
+    return storage->kind == SW_BUFFER_TEMP &&
+           (placement->upper > 0 || storage->bytes == 0 || (storage->flags & SW_BUFFER_PINNED) != 0);
+}
+
 static const char *shared_name(const cli_plan *plan, const sw_placement *placement) {
     return placement->shares != SW_NONE ? sw_graph_buffer(plan->graph, placement->shares)->name : NULL;
 }
 
-static void write_tensor(cli_json *json, const cli_plan *plan, uint32_t index) {
+static void write_tensor(sw_json_writer *json, const cli_plan *plan, uint32_t index) {
     const sw_buffer *buffer = sw_graph_buffer(plan->graph, index);
     const sw_placement *placement = &sw_plan_get_info(plan->plan)->placements[index];
-    cli_json_object(json, NULL);
-    cli_json_text(json, "name", buffer->name);
-    cli_json_text(json, "kind", sw_buffer_kind_name(buffer->kind));
-    cli_json_u64(json, "bytes", buffer->bytes);
-    if (cli_is_in_heap(plan, index)) {
-        cli_json_u64(json, "offset", placement->offset);
+    sw_write_object(json, NULL);
+    sw_write_text(json, "name", buffer->name);
+    sw_write_text(json, "kind", sw_buffer_kind_name(buffer->kind));
+    sw_write_u64(json, "bytes", buffer->bytes);
+    if (is_in_heap(plan, index)) {
+        sw_write_u64(json, "offset", placement->offset);
     } else {
-        cli_json_null(json, "offset");
+        sw_write_null(json, "offset");
     }
-    cli_json_text(json, "shares", shared_name(plan, placement));
-    cli_json_text(json, "dtype", buffer->dtype);
+    sw_write_text(json, "shares", shared_name(plan, placement));
+    sw_write_text(json, "dtype", buffer->dtype);
     if (buffer->dtype != NULL) {
-        cli_json_array(json, "shape");
+        sw_write_array(json, "shape");
         for (uint32_t i = 0; i < buffer->rank; i++) {
-            cli_json_u64(json, NULL, buffer->shape[i]);
+            sw_write_u64(json, NULL, buffer->shape[i]);
         }
-        cli_json_end(json);
+        sw_write_end(json);
     } else {
-        cli_json_null(json, "shape");
+        sw_write_null(json, "shape");
     }
     if ((buffer->flags & SW_BUFFER_UPPER_BOUND) != 0) {
-        cli_json_bool(json, "upper_bound", true);
+        sw_write_bool(json, "upper_bound", true);
     }
-    cli_json_end(json);
+    sw_write_end(json);
 }
 
 static void write_json(const cli_plan *plan) {
     const sw_graph_info *graph = sw_graph_get_info(plan->graph);
     const sw_plan_info *info = sw_plan_get_info(plan->plan);
-    cli_json json = {0};
-    cli_json_object(&json, NULL);
-    cli_json_array(&json, "tensors");
+    sw_json_writer json = cli_json_writer();
+    sw_write_object(&json, NULL);
+    sw_write_array(&json, "tensors");
     for (uint32_t i = 0; i < graph->buffer_count; i++) {
         write_tensor(&json, plan, i);
     }
-    cli_json_end(&json);
-    cli_json_array(&json, "order");
+    sw_write_end(&json);
+    sw_write_array(&json, "order");
     for (uint32_t i = 0; i < graph->task_count; i++) {
-        cli_json_text(&json, NULL, sw_graph_task(plan->graph, info->order[i])->name);
+        sw_write_text(&json, NULL, sw_graph_task(plan->graph, info->order[i])->name);
     }
-    cli_json_end(&json);
-    cli_json_array(&json, "added_edges");
+    sw_write_end(&json);
+    sw_write_array(&json, "added_edges");
     for (uint32_t i = 0; i < info->added_edge_count; i++) {
-        cli_json_array(&json, NULL);
-        cli_json_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].from)->name);
-        cli_json_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].to)->name);
-        cli_json_end(&json);
+        sw_write_array(&json, NULL);
+        sw_write_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].from)->name);
+        sw_write_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].to)->name);
+        sw_write_end(&json);
     }
-    cli_json_end(&json);
+    sw_write_end(&json);
     cli_write_undersized(&json, plan->graph);
-    cli_json_end(&json);
+    sw_write_end(&json);
 }
 
 static void add_row(cli_table *table, const cli_plan *plan, uint32_t index) {
@@ -73,13 +82,14 @@ static void add_row(cli_table *table, const cli_plan *plan, uint32_t index) {
     cli_table_cell(table, "%s", sw_buffer_kind_name(buffer->kind));
     cli_table_cell(table, "%s%s", (buffer->flags & SW_BUFFER_UPPER_BOUND) != 0 ? "<= " : "",
                    cli_grouped(buffer->bytes).text);
-    cli_table_cell(table, "%s", cli_is_in_heap(plan, index) ? cli_grouped(placement->offset).text : "-");
+    cli_table_cell(table, "%s", is_in_heap(plan, index) ? cli_grouped(placement->offset).text : "-");
     if (placement->lower < placement->upper) {
         cli_table_cell(table, "%u..%u", placement->lower, placement->upper - 1);
     } else {
         cli_table_cell(table, "-");
     }
-    cli_table_cell(table, "%s", buffer->dtype != NULL ? cli_describe_type(buffer).text : "-");
+    cli_table_cell(table, "%s",
+                   buffer->dtype != NULL ? sw_describe_type(buffer->dtype, buffer->shape, buffer->rank).text : "-");
     cli_table_cell(table, "%s", shares != NULL ? shares : "-");
 }
 
@@ -99,7 +109,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     const sw_plan_info *info = sw_plan_get_info(plan.plan);
     cli_blank_line();
     cli_line("The heap takes %s, %s.", cli_bytes(plan.sizes.heap_bytes).text,
-             cli_describe_gap(plan.sizes.heap_bytes, info->heap_lower_bound).text);
+             sw_describe_gap(plan.sizes.heap_bytes, info->heap_lower_bound).text);
     cli_print_undersized(plan.label, plan.graph);
     cli_line("Tasks count from 0 in the plan's order; --json lists it, and the edges added for reuse (%s).",
              cli_grouped(info->added_edge_count).text);

@@ -1,4 +1,4 @@
-#include "cli/json.h"
+#include "base/json_writer.h"
 #include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
@@ -30,10 +30,10 @@ static sw_status run(cli_call *call, sw_error *error) {
         return status;
     }
     if (cli_given(call, "json")) {
-        cli_json json = {0};
-        cli_json_object(&json, NULL);
-        cli_json_bool(&json, "safe", status == SW_OK);
-        cli_json_end(&json);
+        sw_json_writer json = cli_json_writer();
+        sw_write_object(&json, NULL);
+        sw_write_bool(&json, "safe", status == SW_OK);
+        sw_write_end(&json);
     } else if (status != SW_OK) {
         cli_line("unsafe");
     }

@@ -1,5 +1,5 @@
+#include "base/output.h"
 #include "formats/csv/csv.h"
-#include "formats/text/output.h"
 
 static void write_id(sw_output *output, const char *id) {
     sw_text text = {id, strlen(id)};

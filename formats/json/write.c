@@ -1,9 +1,9 @@
 /* Writes a graph as declared, a line for each buffer and task. */
 #include <stdio.h>
 
+#include "base/output.h"
 #include "base/utf8.h"
 #include "formats/json/graph.h"
-#include "formats/text/output.h"
 #include "slotwise/limits.h"
 
 typedef struct graph_writer {

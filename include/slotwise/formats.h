@@ -77,12 +77,6 @@ SW_API const sw_lifetimes *sw_source_lifetimes(const sw_source *source);
 SW_API SW_MUST_USE sw_status sw_source_pack(const sw_source *source, const sw_pack_options *options,
                                             uint64_t *out_offsets, sw_pack_result *out_result, sw_error *error);
 
-/* Receives text in pieces, which never split a UTF-8 character. Answering false ends the call with SW_IO_ERROR. */
-typedef struct sw_text_sink {
-    bool (*write)(void *context, const char *text, size_t bytes);
-    void *context;
-} sw_text_sink;
-
 /* Writes the graph as declared, as a JSON graph that reads back to the same graph. Fails with SW_UNSUPPORTED, before
  * writing anything, if JSON cannot hold it, as with a name that is not UTF-8. Any thread; allocates nothing. */
 SW_API SW_MUST_USE sw_status sw_graph_write_json(const sw_graph *graph, const sw_text_sink *sink, sw_error *error);

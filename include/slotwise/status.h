@@ -51,6 +51,12 @@ typedef struct sw_speller {
     void *context;
 } sw_speller;
 
+/* Receives text in pieces, which never split a UTF-8 character. Answering false ends the call with SW_IO_ERROR. */
+typedef struct sw_text_sink {
+    bool (*write)(void *context, const char *text, size_t bytes);
+    void *context;
+} sw_text_sink;
+
 /* The code's name without its prefix, such as "CAPACITY_EXCEEDED". Static storage; any thread. */
 SW_API const char *sw_status_name(sw_status status);
 

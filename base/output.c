@@ -1,4 +1,4 @@
-#include "formats/text/output.h"
+#include "base/output.h"
 
 static void deliver(sw_output *output, const char *text, size_t bytes) {
     if (output->sink != NULL && !output->failed && bytes > 0) {
@@ -6,14 +6,14 @@ static void deliver(sw_output *output, const char *text, size_t bytes) {
     }
 }
 
-static void flush(sw_output *output) {
+void sw_output_flush(sw_output *output) {
     deliver(output, output->buffer, output->used);
     output->used = 0;
 }
 
 void sw_output_bytes(sw_output *output, const char *text, size_t bytes) {
     if (bytes > sizeof output->buffer - output->used) {
-        flush(output);
+        sw_output_flush(output);
     }
     if (bytes > sizeof output->buffer) {
         deliver(output, text, bytes);
@@ -39,6 +39,6 @@ void sw_output_i64(sw_output *output, int64_t number) {
 }
 
 sw_status sw_output_finish(sw_output *output, sw_error *error) {
-    flush(output);
+    sw_output_flush(output);
     return output->failed ? sw_fail(error, SW_IO_ERROR, "cannot write the output") : SW_OK;
 }

@@ -1,9 +1,8 @@
 /* Gathers small writes for a sink. After the sink fails, the rest is dropped. */
-#ifndef SW_FORMATS_TEXT_OUTPUT_H
-#define SW_FORMATS_TEXT_OUTPUT_H
+#ifndef SW_BASE_OUTPUT_H
+#define SW_BASE_OUTPUT_H
 
 #include "base/text.h"
-#include "slotwise/formats.h"
 
 typedef struct sw_output {
     const sw_text_sink *sink; /* NULL to write nothing */
@@ -16,6 +15,8 @@ typedef struct sw_output {
 void sw_output_bytes(sw_output *output, const char *text, size_t bytes);
 void sw_output_u64(sw_output *output, uint64_t number);
 void sw_output_i64(sw_output *output, int64_t number);
+void sw_output_flush(sw_output *output);
+/* Flushes, and fails if the sink did. */
 SW_MUST_USE sw_status sw_output_finish(sw_output *output, sw_error *error);
 
 static inline void sw_output_text(sw_output *output, const char *text) {

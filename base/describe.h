@@ -1,0 +1,20 @@
+/* What the command and the report say of a heap and its buffers. */
+#ifndef SW_BASE_DESCRIBE_H
+#define SW_BASE_DESCRIBE_H
+
+#include "slotwise/api.h"
+#include "slotwise/limits.h"
+
+/* "at its lower bound", or "1.25 % over its lower bound". */
+typedef struct sw_gap_text {
+    char text[64];
+} sw_gap_text;
+sw_gap_text sw_describe_gap(uint64_t heap_bytes, uint64_t lower_bound);
+
+/* "float[1,3,224,224]", or "" for a buffer that has no type. */
+typedef struct sw_type_text {
+    char text[64 + SW_MAX_RANK * 22];
+} sw_type_text;
+sw_type_text sw_describe_type(const char *dtype, const uint64_t *shape, uint32_t rank);
+
+#endif
