@@ -1,7 +1,9 @@
 """Fake tensors for a program's inputs. Parameters, buffers and constants share storage as the real ones do."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from operator import attrgetter
 from typing import Any
 
 import torch
@@ -14,9 +16,10 @@ from ._torch_record import Record, require_plain, unsupported
 
 @dataclass
 class _Stored:
-    node: str
+    node: Any
     target: str  # its name in the module
     real: Any
+    device: Any  # that it was exported for
     start: int = 0  # its storage's address
 
 
@@ -49,16 +52,16 @@ def _memories(tensors: list[_Stored]) -> list[_Memory]:
     return [memory_of[one.node] for one in tensors if memory_of[one.node].tensors[0] is one]
 
 
-def _declare(memory: _Memory, device: Any, record: Record) -> dict[str, Any]:
+def _declare(memory: _Memory, record: Record) -> dict[Any, Any]:
     size = memory.end - memory.start
-    storage = torch.empty(size, dtype=torch.uint8, device=device)
+    storage = torch.empty(size, dtype=torch.uint8, device=memory.tensors[0].device)
     fakes = {}
     for one in memory.tensors:
         itemsize = one.real.element_size()
         skipped, odd = divmod(one.start - memory.start, itemsize)
         if odd:
             raise unsupported(
-                one.node, f"it starts inside an element of {memory.tensors[0].target}, whose bytes it shares"
+                one.node.name, f"it starts inside an element of {memory.tensors[0].target}, whose bytes it shares"
             )
         elements = storage[: size - size % itemsize].view(one.real.dtype)
         fakes[one.node] = elements.as_strided(one.real.shape, one.real.stride(), skipped + one.real.storage_offset())
@@ -72,28 +75,37 @@ def _declare(memory: _Memory, device: Any, record: Record) -> dict[str, Any]:
     return fakes
 
 
-def make_inputs(program: Any, binding: Binding, record: Record) -> dict[str, Any]:
-    """By node, in order."""
-    inputs: dict[str, Any] = {}
+def _attributes(program: Any) -> Iterator[_Stored]:
+    """Export makes no input of a tensor that is written out in the body of control flow."""
+    for path, module in program.graph_module.named_modules():
+        for node in module.graph.find_nodes(op="get_attr") if isinstance(module, torch.fx.GraphModule) else ():
+            if isinstance(real := attrgetter(node.target)(module), torch.Tensor):
+                require_plain(real, node.name)
+                yield _Stored(node, f"{path}.{node.target}".lstrip("."), real, real.device)
+
+
+def make_inputs(program: Any, binding: Binding, record: Record) -> dict[Any, Any]:
+    """By node: the program's placeholders, and the attributes of any graph in it that are tensors."""
+    inputs: dict[Any, Any] = {}
     stored = []
     reals = {**program.state_dict, **program.constants}
     nodes = program.graph.find_nodes(op="placeholder")
     for node, spec in zip(nodes, program.graph_signature.input_specs, strict=True):
-        value = inputs[node.name] = node.meta.get("val")
+        value = inputs[node] = node.meta.get("val")
         if isinstance(value, torch.SymInt):
-            inputs[node.name] = binding.evaluate(value)
+            inputs[node] = binding.evaluate(value)
         if not isinstance(value, torch.Tensor):
             continue
         require_plain(value, node.name)
         if spec.target in reals:
-            stored.append(_Stored(node.name, spec.target, reals[spec.target]))
+            stored.append(_Stored(node, spec.target, reals[spec.target], value.device))
             continue
         shape, strides = ([binding.evaluate(length) for length in lengths] for lengths in (value.shape, value.stride()))
-        inputs[node.name] = torch.empty_strided(shape, strides, dtype=value.dtype, device=value.device)
+        inputs[node] = torch.empty_strided(shape, strides, dtype=value.dtype, device=value.device)
         if spec.kind in (InputKind.USER_INPUT, InputKind.TOKEN):
-            record.declare(inputs[node.name], node.name, "input")
+            record.declare(inputs[node], node.name, "input")
         else:
-            record.declare(inputs[node.name], f"self.{spec.target}", "weight")
-    for memory in _memories(stored):
-        inputs |= _declare(memory, inputs[memory.tensors[0].node].device, record)
+            record.declare(inputs[node], f"self.{spec.target}", "weight")
+    for memory in _memories([*stored, *_attributes(program)]):
+        inputs |= _declare(memory, record)
     return inputs

@@ -36,7 +36,8 @@ ASSERTS_DATA = {"aten._assert_async.default", "aten._assert_async.msg"}
 
 
 class _Tracer:
-    def __init__(self, record: Record) -> None:
+    def __init__(self, record: Record, stored: dict[Any, Any]) -> None:
+        self.stored = stored
         self.record = record
         self.lengths = record.lengths
 
@@ -51,7 +52,7 @@ class _Tracer:
                 return args[0]
             name = prefix + node.name
             if node.op == "get_attr":
-                values[node] = operator.attrgetter(node.target)(module)
+                values[node] = self.stored[node] if node in self.stored else operator.attrgetter(node.target)(module)
             elif node.op == "call_function":
                 after = waits.union(*(origins.get(source, ()) for source in node.all_input_nodes))
                 if node.target is not operator.getitem:
@@ -88,7 +89,7 @@ class _Tracer:
         task = Task(name, kernel, reads, [self.record.access(one) for one in changed], after=after)
         self._declare_results(task, result)
         # A custom operator that gives no tensor still reads its arguments.
-        to_host = kernel in READS_TO_HOST or (rules.is_custom(target) and not tensors_in(result))
+        to_host = kernel in READS_TO_HOST or bool(reads and rules.is_custom(target) and not tensors_in(result))
         if not (task.writes or task.updates or to_host or kernel in ASSERTS_DATA):
             return result, after  # a view, or arithmetic on shapes
         if task.writes and self.record.find(first := tensors_in(result)[0]) is task.writes[0]:
@@ -210,7 +211,8 @@ def trace(program: Any, binding: Binding) -> dict[str, Any]:
     shape_env = ShapeEnv()
     record = Record(Lengths(shape_env))
     with FakeTensorMode(shape_env=shape_env), torch.no_grad():
-        inputs = make_inputs(program, binding, record)
-        results = _Tracer(record).walk(program.graph_module, list(inputs.values()))
+        fakes = make_inputs(program, binding, record)
+        inputs = {node.name: fakes[node] for node in program.graph.find_nodes(op="placeholder")}
+        results = _Tracer(record, fakes).walk(program.graph_module, list(inputs.values()))
         _mark_results(program, inputs, results, record)
         return record.describe()

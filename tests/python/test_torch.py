@@ -184,6 +184,13 @@ def test_branches_of_different_lengths(form, then, otherwise):
     assert [tensor.upper_bound for tensor in plan.tensors.values() if tensor.kind == "output"] == [True]
 
 
+def test_a_tensor_written_out_in_a_branch_is_a_weight():
+    def branches(_, x):
+        return torch.cond(x.sum() > 0, lambda y: y * torch.tensor([2.0] * 32), lambda y: y + 1, (x,))
+
+    assert checked(export(branches)).graph.weight_bytes == PAGE + 32 * 4
+
+
 def test_a_cond_that_gives_a_length():
     def zeros(_, x):
         return x.new_zeros(torch.cond(x.sum() > 0, lambda y: (y + 1, 3), lambda y: (y - 1, 9), (x,))[1])

@@ -58,11 +58,8 @@ def test_a_storage_counts_once_and_fully(views, wrap):
     assert checked(program).graph.weight_bytes == PAGE
 
 
-@forms
-@pytest.mark.parametrize("device", ["cpu", "meta"])
+@pytest.mark.parametrize(("form", "device"), [(decomposed, "cpu"), (reloaded, "cpu"), (decomposed, "meta")])
 def test_a_transposed_tie_beside_an_equal_weight(form, device):
-    if (form, device) == (reloaded, "meta"):
-        device = "cpu"  # saving parts the storages that hold no data
     weight = torch.ones(32, 32, device=device)
     parameters = {"decoder": weight.T, "encoder": weight, "other": weight.clone()}
     model = Holder(
