@@ -26,4 +26,15 @@ static inline uint32_t sw_table_add_name(sw_pool *pool, sw_table *table, const c
     return sw_table_add(pool, table, name, strlen(name), value);
 }
 
+static inline uint32_t sw_table_find_number(const sw_table *table, uint64_t number) {
+    return sw_table_find(table, &number, sizeof number);
+}
+
+/* Unlike the others, it keeps a copy of its key. */
+static inline uint32_t sw_table_add_number(sw_pool *pool, sw_table *table, uint64_t number, uint32_t value) {
+    uint32_t found = sw_table_find_number(table, number);
+    const void *key = found == SW_NONE ? sw_pool_copy(pool, &number, sizeof number) : NULL;
+    return key != NULL ? sw_table_add(pool, table, key, sizeof number, value) : found;
+}
+
 #endif

@@ -158,6 +158,11 @@ static sw_status list_externals(sw_graph *graph, sw_pool *scratch, sw_error *err
             if (sw_arg_is_buffer(arg->kind)) {
                 used[arg->index] = true;
             }
+            if ((arg->kind == SW_ARG_OUT || arg->kind == SW_ARG_INOUT) && graph->buffers[arg->index].identity != 0) {
+                return sw_fail(error, SW_INVALID_ARGUMENT,
+                               "task \"%s\" writes \"%s\", whose identity says that it is constant", task->name,
+                               graph->buffers[arg->index].name);
+            }
         }
     }
     uint64_t *const totals[SW_BUFFER_PARAMETER + 1] = {[SW_BUFFER_INPUT] = &info->input_bytes,

@@ -1,6 +1,7 @@
 #include "runtime/bindings.h"
 
 #include "base/checked.h"
+#include "graph/constant.h"
 
 static void update_range(sw_binding_table *table, uint32_t index) {
     const sw_binding *binding = &table->all.items[index];
@@ -14,25 +15,62 @@ static void update_range(sw_binding_table *table, uint32_t index) {
     table->version++;
 }
 
-sw_status sw_binding_table_add(sw_pool *pool, sw_binding_table *table, const char *name, void *address, uint64_t bytes,
-                               sw_error *error) {
+/* Makes room, so that appending cannot fail. Answers a copy of the name, or NULL when memory runs out. */
+static const char *reserve_binding(sw_pool *pool, sw_binding_table *table, const char *name) {
+    size_t count = table->all.count + 1;
+    bool reserved = SW_RESERVE(pool, &table->all, count) && SW_RESERVE(pool, &table->ranges.nodes, count);
+    return reserved ? sw_pool_text(pool, name, strlen(name)) : NULL;
+}
+
+static void append_binding(sw_binding_table *table, sw_binding binding) {
+    table->all.items[table->all.count++] = binding;
+    sw_ranges_add(&table->ranges, (uintptr_t)binding.address);
+    update_range(table, (uint32_t)table->all.count - 1);
+}
+
+sw_status sw_binding_table_add(sw_pool *pool, sw_binding_table *table, const sw_buffer *buffer, void *address,
+                               uint64_t bytes, sw_error *error) {
+    const char *name = buffer->name;
     uint32_t index = sw_table_find_name(&table->names, name);
     if (index != SW_NONE) {
         const sw_binding *bound = &table->all.items[index];
         bool same = bound->address == address && bound->bytes == bytes;
         return same ? SW_OK : sw_fail(error, SW_INVALID_STATE, "buffer \"%s\" is already bound to another block", name);
     }
-    index = (uint32_t)table->all.count;
-    const char *key = sw_pool_text(pool, name, strlen(name));
-    if (key == NULL || !SW_RESERVE(pool, &table->all, (size_t)index + 1) ||
-        !SW_RESERVE(pool, &table->ranges.nodes, (size_t)index + 1) ||
-        sw_table_add_name(pool, &table->names, key, index) == SW_NONE) {
+    const char *key = reserve_binding(pool, table, name);
+    if (key == NULL || sw_table_add_name(pool, &table->names, key, (uint32_t)table->all.count) == SW_NONE) {
         return sw_fail_memory(error);
     }
-    table->all.items[table->all.count++] = (sw_binding){key, address, bytes};
-    sw_ranges_add(&table->ranges, (uintptr_t)address);
-    update_range(table, index);
+    append_binding(table, (sw_binding){key, address, bytes, buffer->kind == SW_BUFFER_STATE});
     return SW_OK;
+}
+
+sw_status sw_binding_table_add_constant(sw_pool *pool, sw_binding_table *table, const sw_buffer *constant,
+                                        void *address, uint64_t bytes, sw_error *error) {
+    uint32_t next = (uint32_t)table->all.count;
+    const char *name = reserve_binding(pool, table, constant->name);
+    uint32_t index = name != NULL
+                         ? sw_table_add_number(pool, &table->named_constants, sw_named_constant_key(constant), next)
+                         : SW_NONE;
+    if (index == next) {
+        append_binding(table, (sw_binding){name, address, bytes});
+    }
+    /* If only this fails, the constant is bound under its own name, and calling again does the rest. */
+    bool added =
+        index != SW_NONE && sw_table_add_number(pool, &table->constants, sw_constant_key(constant), index) != SW_NONE;
+    return added ? SW_OK : sw_fail_memory(error);
+}
+
+uint32_t sw_binding_table_find(const sw_binding_table *table, const sw_buffer *buffer) {
+    uint32_t by_name = sw_table_find_name(&table->names, buffer->name);
+    bool is_updated = by_name != SW_NONE && table->all.items[by_name].holds_state && buffer->kind == SW_BUFFER_WEIGHT;
+    uint64_t key = sw_constant_key(buffer);
+    if (key == 0 || is_updated) {
+        return by_name;
+    }
+    uint32_t index = sw_table_find_number(&table->named_constants, sw_named_constant_key(buffer));
+    index = index != SW_NONE ? index : sw_table_find_number(&table->constants, key);
+    return index != SW_NONE ? index : by_name;
 }
 
 static bool is_constant(const sw_use *use) {
@@ -122,10 +160,27 @@ sw_status sw_binding_table_check(const sw_binding_table *table, const sw_use *us
     return sw_ranges_visit(&table->ranges, part, range, check_overlapping, &(search){table, use, range, error});
 }
 
+/* One block cannot hold both. */
+static sw_status check_same_constant(const sw_use *use, const sw_use *other, sw_error *error) {
+    const sw_buffer *mine = use->buffer;
+    const sw_buffer *theirs = other->buffer;
+    bool comparable =
+        (mine->identity != 0) == (theirs->identity != 0) && sw_constant_key(mine) != 0 && sw_constant_key(theirs) != 0;
+    if (comparable && sw_constant_key(mine) != sw_constant_key(theirs)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "bound buffer \"%s\" is another constant here than in the registered graph \"%s\", or is not "
+                       "known to be the same; "
+                       "bind each with sw_slot_bind_buffer",
+                       mine->name, other->graph_name);
+    }
+    return SW_OK;
+}
+
 static sw_status attach(sw_binding_table *table, sw_use *use, sw_error *error) {
     sw_binding *binding = &table->all.items[use->binding];
     for (const sw_use *other = binding->uses; other != NULL; other = other->next) {
         SW_TRY(check_same_name(use, other, error));
+        SW_TRY(check_same_constant(use, other, error));
     }
     sw_range clear;
     SW_TRY(use->buffer->bytes > 0 ? sw_binding_table_check(table, use, (uintptr_t)binding->address, &clear, error)

@@ -20,6 +20,7 @@ typedef struct sw_binding {
     const char *name;
     void *address;
     uint64_t bytes;
+    bool holds_state; /* it was bound as a state buffer */
     sw_use *uses;
 } sw_binding;
 
@@ -27,13 +28,22 @@ typedef struct sw_binding {
 typedef struct sw_binding_table {
     SW_VECTOR(sw_binding) all;
     sw_table names;
+    sw_table constants;       /* by sw_constant_key */
+    sw_table named_constants; /* by sw_named_constant_key */
     sw_ranges ranges; /* by the same index: the most bytes that a graph declares, or those bound if none uses it */
     uint64_t version; /* changes whenever an answer of sw_binding_table_check might */
 } sw_binding_table;
 
 /* Accepts the same block again, and refuses another with SW_INVALID_STATE. */
-SW_MUST_USE sw_status sw_binding_table_add(sw_pool *pool, sw_binding_table *table, const char *name, void *address,
-                                           uint64_t bytes, sw_error *error);
+SW_MUST_USE sw_status sw_binding_table_add(sw_pool *pool, sw_binding_table *table, const sw_buffer *buffer,
+                                           void *address, uint64_t bytes, sw_error *error);
+
+/* For a buffer that has a key. One that is already bound under this name keeps its block. */
+SW_MUST_USE sw_status sw_binding_table_add_constant(sw_pool *pool, sw_binding_table *table, const sw_buffer *constant,
+                                                    void *address, uint64_t bytes, sw_error *error);
+
+/* The binding that serves the buffer, or SW_NONE. */
+uint32_t sw_binding_table_find(const sw_binding_table *table, const sw_buffer *buffer);
 
 /* Enters the bound ones among a plan's uses, which must stay in place until they are detached. Fails with
  * SW_INVALID_ARGUMENT, and enters none, if one conflicts with another of them or with an earlier plan's. */

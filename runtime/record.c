@@ -69,7 +69,7 @@ static sw_status list_uses(const sw_slot *slot, sw_record *record, sw_error *err
                                    .graph_name = info->properties.name,
                                    .generation = record->executable.generation,
                                    .written = written[info->externals[i]] || buffer->kind == SW_BUFFER_OUTPUT,
-                                   .binding = sw_table_find_name(&slot->bindings.names, buffer->name)};
+                                   .binding = sw_binding_table_find(&slot->bindings, buffer)};
     }
     sw_pool_free(&record->pool, written);
     return SW_OK;

@@ -3,6 +3,7 @@
 
 #include "base/checked.h"
 #include "base/options.h"
+#include "graph/constant.h"
 
 SW_STATIC_ASSERT(sizeof(sw_registry) == SW_REGISTRY_BYTES);
 SW_STATIC_ASSERT(SW_REGISTRY_ENTRIES == SW_REGISTRY_CALLABLES);
@@ -157,19 +158,28 @@ sw_status sw_slot_lock_to_report(sw_slot *slot, sw_error *error) {
     return lock(slot, true, error);
 }
 
-static sw_status bind(sw_slot *slot, const char *name, void *address, uint64_t bytes, sw_error *error) {
-    if (name == NULL) {
+static sw_status bind(sw_slot *slot, const sw_buffer *buffer, void *address, uint64_t bytes, sw_error *error) {
+    if (buffer->name == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the buffer's name is NULL");
     }
-    SW_TRY(sw_slot_check_block(slot, name, (uintptr_t)address, bytes, error));
-    return sw_binding_table_add(&slot->pool, &slot->bindings, name, address, bytes, error);
+    SW_TRY(sw_slot_check_block(slot, buffer->name, (uintptr_t)address, bytes, error));
+    return sw_constant_key(buffer) != 0
+               ? sw_binding_table_add_constant(&slot->pool, &slot->bindings, buffer, address, bytes, error)
+               : sw_binding_table_add(&slot->pool, &slot->bindings, buffer, address, bytes, error);
+}
+
+sw_status sw_slot_bind_buffer(sw_slot *slot, const sw_buffer *buffer, void *address, uint64_t bytes, sw_error *error) {
+    sw_buffer known;
+    SW_TRY(SW_READ_STRUCT(sw_buffer, buffer, &known, error));
+    SW_TRY(sw_slot_lock(slot, error));
+    sw_status status = bind(slot, &known, address, bytes, error);
+    pthread_mutex_unlock(&slot->lock);
+    return status;
 }
 
 sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes, sw_error *error) {
-    SW_TRY(sw_slot_lock(slot, error));
-    sw_status status = bind(slot, name, address, bytes, error);
-    pthread_mutex_unlock(&slot->lock);
-    return status;
+    return sw_slot_bind_buffer(slot, &(sw_buffer){.struct_size = sizeof(sw_buffer), .name = name}, address, bytes,
+                               error);
 }
 
 sw_status sw_slot_copy_registry(sw_slot *slot, sw_copy_direction direction, size_t offset, void *host, size_t bytes,

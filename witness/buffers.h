@@ -1,4 +1,4 @@
-/* The caller's buffers of several plans, one for each name, in one sparse block. */
+/* The caller's buffers of several plans, one for each name and constant, in one sparse block. */
 #ifndef SW_WITNESS_BUFFERS_H
 #define SW_WITNESS_BUFFERS_H
 
@@ -7,15 +7,15 @@
 #include "slotwise/slot.h"
 
 typedef struct sw_named_buffer {
-    const char *name;
-    uint64_t bytes; /* the most that any plan declares */
+    const sw_buffer *buffer; /* in the first plan that has it */
+    uint64_t bytes;          /* the most that any plan declares */
     uint64_t offset;
     bool in_payload;
 } sw_named_buffer;
 
 typedef struct sw_buffer_block {
     SW_VECTOR(sw_named_buffer) buffers;
-    sw_table names;
+    sw_table by_key;
     void *address;
 } sw_buffer_block;
 

@@ -6,6 +6,7 @@
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "cli/total.h"
 #include "cli/values.h"
 #include "slotwise/admission.h"
 #include "slotwise/cuda.h"
@@ -75,7 +76,9 @@ static void write_kernels(sw_json_writer *json, const sw_admission *admission) {
     cli_write_coverage(json, info->gap_count, info->reasons, info->reason_count);
 }
 
-static void write_json(const cli_call *call, const sw_profile *device, const sw_admission *admission) {
+/* `graphs` is NULL if there are none, here and below. */
+static void write_json(const cli_call *call, const sw_profile *device, const sw_deployment_info *graphs,
+                       const sw_admission *admission) {
     sw_json_writer json = cli_json_writer();
     sw_write_object(&json, NULL);
     sw_write_bool(&json, "admitted", sw_admission_get_info(admission)->admitted);
@@ -85,6 +88,10 @@ static void write_json(const cli_call *call, const sw_profile *device, const sw_
     write_findings(&json, "unchecked", admission, SW_VERDICT_UNCHECKED);
     write_unproven(&json, admission);
     write_findings(&json, "met", admission, SW_VERDICT_MET);
+    if (graphs != NULL) {
+        cli_write_total(&json, "total", &graphs->total);
+        cli_write_uncounted(&json, graphs);
+    }
     if (cli_given(call, "code")) {
         write_kernels(&json, admission);
     }
@@ -157,8 +164,8 @@ static void print_kernels(const cli_call *call, const sw_admission *admission) {
     }
 }
 
-static sw_status print_admission(cli_call *call, const sw_profile *device, const sw_admission *admission,
-                                 sw_error *error) {
+static sw_status print_admission(cli_call *call, const sw_profile *device, const sw_deployment_info *graphs,
+                                 const sw_admission *admission, sw_error *error) {
     const sw_admission_info *info = sw_admission_get_info(admission);
     const cli_table findings = table_of_findings(call, admission);
     SW_TRY(cli_table_check(&findings, error));
@@ -168,9 +175,9 @@ static sw_status print_admission(cli_call *call, const sw_profile *device, const
     SW_TRY(cli_table_print(&findings, error));
     print_unproven(admission);
     print_kernels(call, admission);
-    if (call->operands.count > 0) {
+    if (graphs != NULL) {
         cli_blank_line();
-        cli_line("Memory leaves out the driver's own, other programs', and the scratch of kernels that declare none.");
+        cli_print_uncounted(graphs);
     } else if (info->runnable_count + info->obstacle_count == 0 && !info->admitted && !cli_given(call, "search")) {
         cli_blank_line();
         cli_line("Some libraries keep their GPU code in data sections; --search looks there.");
@@ -229,7 +236,8 @@ static sw_status choose_device(const cli_call *call, sw_profile *out_device, sw_
     return driver != NULL ? sw_profile_read_driver_version(driver, &out_device->driver_version, error) : SW_OK;
 }
 
-static sw_status add_plans(cli_call *call, sw_admission_request *request, sw_error *error) {
+static sw_status add_plans(cli_call *call, sw_admission_request *request, const sw_deployment_info **out_graphs,
+                           sw_error *error) {
     if (call->operands.count == 0) {
         const cli_option *option = cli_group_given(call, &cli_model_options);
         option = option != NULL ? option : cli_group_given(call, &cli_planning_options);
@@ -239,6 +247,7 @@ static sw_status add_plans(cli_call *call, sw_admission_request *request, sw_err
     cli_plans loaded;
     SW_TRY(cli_load_plans(call, (cli_flags){0}, &loaded, error));
     request->reserve_bytes = loaded.deployment->total.reserve_bytes;
+    *out_graphs = loaded.deployment;
     request->plans = loaded.plans;
     request->plan_count = loaded.count;
     return SW_OK;
@@ -266,16 +275,17 @@ static sw_status run(cli_call *call, sw_error *error) {
                                     .device = &device,
                                     .code_path = cli_text(call, "code", NULL),
                                     .code_options = &code_options};
-    SW_TRY(add_plans(call, &request, error));
+    const sw_deployment_info *graphs = NULL;
+    SW_TRY(add_plans(call, &request, &graphs, error));
     sw_admission *admission;
     SW_TRY(sw_admit(&request, &admission, error));
     SW_TRY(cli_defer(call, release_admission, admission, error));
     call->answer_is_no = !sw_admission_get_info(admission)->admitted;
     if (json) {
-        write_json(call, &device, admission);
+        write_json(call, &device, graphs, admission);
         return SW_OK;
     }
-    return print_admission(call, &device, admission, error);
+    return print_admission(call, &device, graphs, admission, error);
 }
 
 static const cli_option options[] = {

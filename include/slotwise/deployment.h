@@ -39,10 +39,10 @@ typedef struct sw_deployed_plan {
 
 /* One block of device memory outside the slot, which serves a buffer of one or more graphs. */
 typedef struct sw_allocation {
-    const sw_buffer *buffer; /* in the first graph that needs it */
+    const sw_buffer *buffer; /* in the first graph that has it as `kind` */
     uint64_t bytes;          /* the most that any of them needs */
     sw_buffer_kind kind;     /* the part of the total that it counts in */
-    uint32_t plan;           /* that first graph's */
+    uint32_t plan;           /* that graph's */
     uint64_t reserved[2];
 } sw_allocation;
 

@@ -48,6 +48,13 @@ SW_API SW_MUST_USE sw_status sw_slot_prepare_in(sw_device *device, const sw_layo
 SW_API SW_MUST_USE sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes,
                                           sw_error *error);
 
+/* The same for one of a graph's buffers, such as each of a deployment's allocations. A constant that has an identity
+ * is bound by that, so the block serves it under any name, and never serves another constant of the same name. So is
+ * a folded constant with none, by its name and size. Binding either again changes nothing. Any other buffer is bound by
+ * its name. Registering refuses two different constants that one name would serve. */
+SW_API SW_MUST_USE sw_status sw_slot_bind_buffer(sw_slot *slot, const sw_buffer *buffer, void *address, uint64_t bytes,
+                                                 sw_error *error);
+
 /* A registered plan. An id is used again after it is unregistered. A generation never is, in any slot of the process.
  */
 typedef struct sw_callable {

@@ -98,6 +98,12 @@ TEST(constants_share_by_identity_whatever_their_names) {
     CHECK_EQ(total_of(USING(WEIGHT("w", 100, 0)), USING(WEIGHT("w", 100, 0))).weight_bytes, 100);
 }
 
+TEST(a_weight_that_another_graph_updates_is_that_state) {
+    sw_total total = total_of(USING(WEIGHT("mean", 64, 1)), test_plan("mean:state 64; t inout mean"));
+    CHECK_EQ(total.weight_bytes, 0);
+    CHECK_EQ(total.state_bytes, 64);
+}
+
 TEST(the_buffers_of_one_graph_share_nothing) {
     sw_deployment *deployment = deploy(USING(WEIGHT("a", 100, 1), WEIGHT("b", 100, 1)),
                                        USING(WEIGHT("c", 100, 1), WEIGHT("d", 100, 1), WEIGHT("e", 100, 1)), 0);
