@@ -42,7 +42,8 @@ static sw_status add_buffer(emitter *emit, uint32_t body_index, const onnx_value
     sw_buffer buffer = {.struct_size = sizeof buffer, .kind = kind, .name = name};
     if (kind != SW_BUFFER_PARAMETER) {
         buffer.bytes = value->tensor.bytes;
-        buffer.flags = value->bounded ? SW_BUFFER_UPPER_BOUND : 0;
+        bool sampled = emit->program->sampled && value->producer != NULL && !value->constant;
+        buffer.flags = value->bounded || sampled ? SW_BUFFER_UPPER_BOUND : 0;
         buffer.alignment = emit->program->runs && kind == SW_BUFFER_TEMP ? sizeof(int64_t) : 0;
         buffer.rank = value->tensor.rank;
         buffer.shape = (const uint64_t *)value->tensor.dims;
@@ -234,6 +235,10 @@ static sw_status emit_graph(emitter *emit, sw_graph **out_graph) {
     }
     SW_TRY(sw_builder_create(&program->pool.allocator, &emit->builder, emit->error));
     SW_TRY(sw_builder_set_properties(emit->builder, &properties, emit->error));
+    for (size_t i = 0; i < program->notes.count; i++) {
+        const onnx_note *note = &program->notes.items[i];
+        SW_TRY(note->undersized ? sw_builder_mark_undersized(emit->builder, note->text, emit->error) : SW_OK);
+    }
     body top = {.index = SW_TOP_LEVEL};
     SW_TRY(each_value(emit, &top, reserve_name));
     SW_TRY(each_value(emit, &top, add_top_buffer));
@@ -254,7 +259,7 @@ sw_status sw_onnx_emit(onnx_program *program, sw_graph **out_graph, sw_error *er
 sw_status sw_onnx_graph(const sw_onnx_model *model, const sw_bindings *bindings, sw_graph **out_graph,
                         sw_error *error) {
     onnx_program program;
-    sw_status status = sw_onnx_lower(model, bindings, &program, error);
+    sw_status status = sw_onnx_lower(model, bindings, FOR_SIZING, &program, error);
     if (status == SW_OK) {
         status = sw_onnx_emit(&program, out_graph, error);
     }

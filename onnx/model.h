@@ -30,7 +30,13 @@ typedef struct onnx_stored {
     uint32_t ordinal; /* among all the model's initializers */
 } onnx_stored;
 
-typedef enum onnx_form { ONNX_FORM_TENSOR, ONNX_FORM_SEQUENCE, ONNX_FORM_OPTIONAL, ONNX_FORM_OTHER } onnx_form;
+typedef enum onnx_form {
+    ONNX_FORM_TENSOR,
+    ONNX_FORM_SEQUENCE,
+    ONNX_FORM_OPTIONAL,
+    ONNX_FORM_MAP,
+    ONNX_FORM_OTHER
+} onnx_form;
 
 typedef struct onnx_declared_dim {
     int64_t value;    /* negative if it is free */
@@ -41,7 +47,7 @@ typedef struct onnx_declared_dim {
 typedef struct onnx_declared {
     const char *name;
     onnx_form form;
-    onnx_type type;
+    onnx_type type; /* of a map: that of its values */
     bool has_shape;
     uint32_t rank;
     onnx_declared_dim *dims;
@@ -107,6 +113,7 @@ struct sw_onnx_model {
     const char *path;                   /* may be NULL */
     bool mapped;                        /* its bytes are the caller's mapping of a file */
     struct onnx_data_files *data_files; /* NULL if it has no external data */
+    bool classical;                     /* it has an ai.onnx.ml node, whose labels may be strings and maps */
     sw_warnings warnings;
     onnx_function main;
     onnx_function *functions;

@@ -15,15 +15,23 @@ typedef struct onnx_invocation {
     uint32_t depth;   /* 1 for a call in the main graph */
 } onnx_invocation;
 
+/* What the elements of a value take from the sample inputs. Each level includes those before it. */
+typedef enum onnx_reliance {
+    RELIES_ON_NOTHING,
+    RELIES_ON_STEERING, /* integers and booleans, such as a length or a switch */
+    RELIES_ON_DATA      /* floats, and what a network computes from any sample */
+} onnx_reliance;
+
 typedef struct onnx_value {
     onnx_tensor tensor;         /* the most it can be; `data` is NULL until it is computed */
     const onnx_extent *extents; /* one for each axis */
     const char *name;
     sw_buffer_kind kind;
-    bool bounded;  /* some extent is not exact */
-    bool constant; /* an initializer, or folded */
-    bool pinned;   /* named by the main graph, so no other value may take the name */
-    /* Sequences and optionals exist only while lowering; their items are the tensors that steps read. */
+    bool bounded;     /* some extent is not exact */
+    bool constant;    /* an initializer, or folded */
+    bool pinned;      /* named by the main graph, so no other value may take the name */
+    uint8_t reliance; /* an onnx_reliance */
+    /* Sequences, optionals and maps exist only while lowering; their items are the tensors that steps read. */
     onnx_form form;
     uint32_t item_count;
     uint32_t rehomed_from; /* one more than the serial from which its items were last given its `home` */
@@ -32,7 +40,9 @@ typedef struct onnx_value {
     struct onnx_step *producer;        /* NULL for an input or an initializer */
     const onnx_stored *stored;         /* where the file holds its elements, if it does */
     const struct onnx_value *obstacle; /* NULL if it can be computed; else the value, maybe itself, that prevents it */
+    const struct onnx_value *sample;   /* the input that accounts for `reliance` */
     const onnx_extent *estimate;       /* of each element, once asked for */
+    const onnx_extent *blind_estimate; /* the same without the samples, where they make a difference */
     struct onnx_value *storage;        /* itself, or the result of an If or Loop that it is kept in */
     onnx_invocation *home;             /* the call that it does not outlive */
     uint32_t serial;                   /* counts up as values are made */
@@ -74,6 +84,18 @@ typedef SW_VECTOR(onnx_value *) onnx_values;
 
 enum { ONNX_RECENT_SHAPES = 1024 };
 
+typedef enum onnx_purpose {
+    FOR_SIZING,     /* sizes hold for any data, so samples only steer */
+    FOR_THE_SAMPLE, /* sizes hold for the sample inputs, and stand in where the others have no bound */
+    FOR_RUNNING     /* the same, and nothing is left out or merely promised */
+} onnx_purpose;
+
+/* Held back until lowering ends, since an attempt that is undone takes its notes with it. */
+typedef struct onnx_note {
+    const char *text;
+    bool undersized; /* a reason why the sizes may be too low; else only a warning */
+} onnx_note;
+
 typedef struct onnx_program {
     sw_pool pool;
     const sw_onnx_model *model;
@@ -85,6 +107,9 @@ typedef struct onnx_program {
     SW_VECTOR(sw_dim) dims; /* the values of symbolic dimensions; those of the inputs come first */
     uint32_t input_dim_count;
     sw_table dim_indices;
+    sw_table unreliable_dims; /* names that stand for more than one length */
+    SW_VECTOR(onnx_note) notes;
+    bool sampled;               /* every size was taken from the samples */
     SW_VECTOR(sw_file *) files; /* of the sample inputs */
     /* What folding may still spend. UINT64_MAX lifts a limit, for a caller that runs the model. */
     uint64_t bytes_left;
@@ -92,7 +117,15 @@ typedef struct onnx_program {
     bool runs; /* its tasks get scratch and a blob, which sizing leaves out */
 
     /* For lower/ alone. */
-    onnx_value **initializers; /* by ordinal */
+    onnx_purpose purpose;
+    bool blind;                         /* the samples are hidden from the node at hand, since it has a bound */
+    bool withheld;                      /* a sample could have settled something that was left open */
+    bool refuted;                       /* the latest failure shows that its node cannot run at these shapes */
+    bool guessed_rank;                  /* some tensor's count of axes depends on data */
+    const onnx_node *top_node;          /* of the main graph, being lowered */
+    const onnx_value *latest_sample;    /* the input that a shape last relied on */
+    struct onnx_sample_run *sample_run; /* made on demand when sizing; being filled for the sample */
+    onnx_value **initializers;          /* by ordinal */
     onnx_step *gate;
     onnx_invocation *invocation;
     uint32_t depth;
@@ -106,13 +139,12 @@ typedef struct onnx_program {
     uint64_t shape_axes;
     uint32_t value_count;
     uint64_t symbol_count;
-    uint32_t disagreements;     /* with declared shapes */
-    sw_table unknown_operators; /* already warned of */
+    uint32_t disagreements; /* with declared shapes */
 } onnx_program;
 
 /* Fills `*out_program`, which the caller releases whether or not this fails. The model must outlive it. */
-SW_MUST_USE sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings, onnx_program *out_program,
-                                    sw_error *error);
+SW_MUST_USE sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings, onnx_purpose purpose,
+                                    onnx_program *out_program, sw_error *error);
 void sw_onnx_release_program(onnx_program *program);
 
 /* Gives `value->tensor.data` its elements, by evaluating just the steps that it depends on. */

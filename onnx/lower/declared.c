@@ -8,7 +8,7 @@ static onnx_shape_text describe_declared(const onnx_program *program, const onnx
     onnx_shape_text shape = {"["};
     for (uint32_t axis = 0; axis < declared->rank; axis++) {
         onnx_declared_dim dim = declared->dims[axis];
-        int64_t value = sw_lower_dim(program, dim);
+        int64_t value = sw_lower_reliable_dim(program, dim);
         size_t used = strlen(shape.text);
         size_t room = sizeof shape.text - 1 - used;
         const char *comma = axis > 0 ? ", " : "";
@@ -30,21 +30,24 @@ sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *de
     for (uint32_t axis = 0; ranked && axis < declared->rank; axis++) {
         onnx_declared_dim dim = declared->dims[axis];
         onnx_extent extent = value->extents[axis];
-        int64_t stated = sw_lower_dim(program, dim);
+        int64_t stated = sw_lower_reliable_dim(program, dim);
         uint32_t index = dim.name != NULL ? sw_table_find_name(&program->dim_indices, dim.name) : SW_NONE;
         /* A name that no input has is learnt here, for an unknown operator's outputs, and binds no other tensor. */
         bool learnt = index != SW_NONE && index >= program->input_dim_count;
         if (stated < 0 && dim.name != NULL && is_exact(extent)) {
             SW_TRY(sw_lower_bind_dim(program, dim.name, extent.most, error));
         }
-        agrees &= stated < 0 || learnt || may_equal(exactly(stated), extent);
+        bool differs = stated >= 0 && !may_equal(exactly(stated), extent);
+        SW_TRY(differs && dim.name != NULL ? sw_lower_distrust_dim(program, dim.name, error) : SW_OK);
+        agrees &= !differs || learnt;
     }
     if (!agrees && program->disagreements++ < MOST_DISAGREEMENTS) {
-        sw_warn(&program->model->warnings, "\"%s\" is declared as %s %s, but inferred and sized as %s %s%s",
-                declared->name, sw_onnx_type_name(declared->type),
-                declared->has_shape ? describe_declared(program, declared).text : "of any shape",
-                sw_onnx_type_name(value->tensor.type), DESCRIBE(value),
-                program->disagreements == MOST_DISAGREEMENTS ? "; further disagreements are not shown" : "");
+        return sw_lower_note(program, false, error, "\"%s\" is declared as %s %s, but inferred and sized as %s %s%s",
+                             declared->name, sw_onnx_type_name(declared->type),
+                             declared->has_shape ? describe_declared(program, declared).text : "of any shape",
+                             sw_onnx_type_name(value->tensor.type), DESCRIBE(value),
+                             program->disagreements == MOST_DISAGREEMENTS ? "; further disagreements are not shown"
+                                                                          : "");
     }
     return SW_OK;
 }
@@ -58,7 +61,7 @@ static sw_status take_declared(const onnx_expansion *at, const onnx_port *port, 
     }
     onnx_extent extents[SW_MAX_RANK];
     for (uint32_t axis = 0; axis < declared->rank; axis++) {
-        int64_t value = sw_lower_dim(at->program, declared->dims[axis]);
+        int64_t value = sw_lower_reliable_dim(at->program, declared->dims[axis]);
         if (value < 0 && bound == INT64_MAX) {
             return sw_fail(
                 at->error, SW_UNSUPPORTED,
@@ -99,17 +102,6 @@ sw_status sw_lower_unknown(const onnx_expansion *at) {
             step->outputs[i]->kind = step->folded ? SW_BUFFER_FOLDED : SW_BUFFER_TEMP;
             sw_lower_adopt(at, i, step->outputs[i], 0);
         }
-    }
-    onnx_program *program = at->program;
-    size_t known = program->unknown_operators.count;
-    if (sw_table_add_name(&program->pool, &program->unknown_operators, node->op_type, 0) == SW_NONE) {
-        return sw_fail_memory(at->error);
-    }
-    if (program->unknown_operators.count > known) {
-        sw_warn(&program->model->warnings,
-                "operator %s%s%s (opset %" PRId64 ") is unknown; node \"%s\" and any like it are sized from the file's "
-                "value_info, unchecked",
-                node->domain, node->domain[0] != '\0' ? "." : "", node->op_type, node->opset, sw_onnx_node_label(node));
     }
     return SW_OK;
 }

@@ -7,9 +7,9 @@
 /* Shape arithmetic works on a handful of elements; anything longer is data. */
 enum { MOST_ESTIMATED = 4 * SW_MAX_RANK };
 
-static onnx_rule rule_of(const onnx_value *value) {
+static onnx_rule rule_of(const onnx_program *program, const onnx_value *value) {
     const onnx_step *step = value->producer;
-    if (value->obstacle == NULL || step == NULL || step->op == NULL || value->tensor.count > MOST_ESTIMATED) {
+    if (lower_knows(program, value) || step == NULL || step->op == NULL || value->tensor.count > MOST_ESTIMATED) {
         return RULE_NONE;
     }
     onnx_rule rule = (onnx_rule)(step->op->traits & RULE_MASK);
@@ -24,7 +24,8 @@ static onnx_rule rule_of(const onnx_value *value) {
 }
 
 /* Runs the operator itself on the elements' positions, and looks up where each came from. */
-static sw_status trace_move(sw_pool *scratch, const onnx_value *value, bool all, onnx_extent *out, sw_error *error) {
+static sw_status trace_move(const onnx_program *program, sw_pool *scratch, const onnx_value *value, bool all,
+                            onnx_extent *out, sw_error *error) {
     const onnx_step *step = value->producer;
     onnx_call call;
     if (!sw_onnx_step_call(scratch, step, &call)) {
@@ -51,7 +52,7 @@ static sw_status trace_move(sw_pool *scratch, const onnx_value *value, bool all,
     }
     SW_TRY(sw_onnx_evaluate(step->op, &call, NULL, error));
     for (int64_t k = 0; moved != NULL && k < value->tensor.count; k++) {
-        out[k] = step->inputs[moved[k] / MOST_ESTIMATED]->estimate[moved[k] % MOST_ESTIMATED];
+        out[k] = lower_estimate_of(program, step->inputs[moved[k] / MOST_ESTIMATED])[moved[k] % MOST_ESTIMATED];
     }
     return SW_OK;
 }
@@ -62,12 +63,12 @@ static sw_status estimate_move(onnx_program *program, const onnx_value *value, b
     for (uint32_t i = 0; i < step->input_count + step->output_count; i++) {
         const onnx_value *other = onnx_operand(step, i);
         bool steers = i > 0 && i < step->input_count && !all;
-        if (other != NULL && (steers ? other->obstacle != NULL : other->bounded)) {
+        if (other != NULL && (steers ? !lower_knows(program, other) : other->bounded)) {
             return SW_OK;
         }
     }
     sw_pool scratch = sw_pool_make(&program->pool.allocator);
-    sw_status status = trace_move(&scratch, value, all, out, error);
+    sw_status status = trace_move(program, &scratch, value, all, out, error);
     sw_pool_release(&scratch);
     return status;
 }
@@ -92,9 +93,10 @@ static onnx_extent combine(onnx_rule rule, onnx_extent a, onnx_extent b, bool wh
 }
 
 /* Only a single element is broadcast, which is all that shape arithmetic does. */
-static onnx_extent element(const onnx_value *input, const onnx_value *result, int64_t index) {
+static onnx_extent element(const onnx_program *program, const onnx_value *input, const onnx_value *result,
+                           int64_t index) {
     bool single = input->tensor.count == 1;
-    return single || input->tensor.count == result->tensor.count ? input->estimate[single ? 0 : index]
+    return single || input->tensor.count == result->tensor.count ? lower_estimate_of(program, input)[single ? 0 : index]
                                                                  : ONNX_ANY_INTEGER;
 }
 
@@ -106,7 +108,8 @@ static onnx_extent product(const onnx_extent *factors, int64_t count) {
     return result;
 }
 
-static onnx_extent estimate_element(const onnx_value *value, onnx_rule rule, int64_t index) {
+static onnx_extent estimate_element(const onnx_program *program, const onnx_value *value, onnx_rule rule,
+                                    int64_t index) {
     const onnx_step *step = value->producer;
     const onnx_value *first = step->inputs[0];
     uint32_t start;
@@ -118,18 +121,19 @@ static onnx_extent estimate_element(const onnx_value *value, onnx_rule rule, int
     case RULE_SIZE:
         return product(first->extents, first->tensor.rank);
     case RULE_PRODUCT:
-        return value->tensor.count == 1 ? product(first->estimate, first->tensor.count) : ONNX_ANY_INTEGER;
+        return value->tensor.count == 1 ? product(lower_estimate_of(program, first), first->tensor.count)
+                                        : ONNX_ANY_INTEGER;
     default:
         break;
     }
-    onnx_extent result = element(first, value, index);
+    onnx_extent result = element(program, first, value, index);
     if (rule == RULE_WHERE) {
-        onnx_extent yes = element(step->inputs[1], value, index);
-        onnx_extent no = element(step->inputs[2], value, index);
+        onnx_extent yes = element(program, step->inputs[1], value, index);
+        onnx_extent no = element(program, step->inputs[2], value, index);
         return !is_exact(result) ? sw_extent_either(yes, no) : result.most != 0 ? yes : no;
     }
     for (uint32_t i = 1; rule != RULE_CAST && i < step->input_count; i++) {
-        onnx_extent next = step->inputs[i] != NULL ? element(step->inputs[i], value, index) : ONNX_ANY_INTEGER;
+        onnx_extent next = step->inputs[i] != NULL ? element(program, step->inputs[i], value, index) : ONNX_ANY_INTEGER;
         result = combine(rule, result, next, onnx_type_in(first->tensor.type, ONNX_INTEGERS));
     }
     return result;
@@ -152,15 +156,16 @@ static onnx_extent within_type(onnx_extent extent, onnx_type type) {
 
 static sw_status estimate_one(onnx_program *program, onnx_value *value, sw_error *error) {
     int64_t count = value->tensor.count;
-    bool known = value->obstacle == NULL;
-    onnx_rule rule = rule_of(value);
+    bool known = lower_knows(program, value);
+    program->withheld |= !known && value->reliance != RELIES_ON_NOTHING;
+    onnx_rule rule = rule_of(program, value);
     if (rule != RULE_NONE) {
         uint64_t operands = (uint64_t)value->producer->input_count + value->producer->output_count;
         SW_TRY(sw_lower_spend(program, value, operands * (rule > RULE_MOVES_ALL ? (uint64_t)count : 1), error));
     }
     onnx_extent *out;
     SW_TRY(LOWER_NEW(program, out, (size_t)count, error));
-    SW_TRY(known ? sw_onnx_compute(program, value, error) : SW_OK);
+    SW_TRY(known ? sw_lower_compute_known(program, value, &known, error) : SW_OK);
     for (int64_t k = 0; k < count; k++) {
         out[k] = ONNX_ANY_INTEGER;
         if (known) {
@@ -168,11 +173,12 @@ static sw_status estimate_one(onnx_program *program, onnx_value *value, sw_error
             bool real = onnx_type_in(value->tensor.type, ONNX_REALS);
             out[k] = !real || (double)whole == sw_onnx_get_real(&value->tensor, k) ? exactly(whole) : out[k];
         } else if (rule > RULE_MOVES_ALL) {
-            out[k] = estimate_element(value, rule, k);
+            out[k] = estimate_element(program, value, rule, k);
         }
     }
     if (rule != RULE_NONE && value->producer->copy_of != SW_NONE) {
-        memcpy(out, value->producer->inputs[value->producer->copy_of]->estimate, (size_t)count * sizeof *out);
+        memcpy(out, lower_estimate_of(program, value->producer->inputs[value->producer->copy_of]),
+               (size_t)count * sizeof *out);
     } else if (rule == RULE_MOVES_FIRST || rule == RULE_MOVES_ALL) {
         SW_TRY(estimate_move(program, value, rule == RULE_MOVES_ALL, out, error));
     }
@@ -182,16 +188,16 @@ static sw_status estimate_one(onnx_program *program, onnx_value *value, sw_error
             out[k].symbol = ++program->symbol_count;
         }
     }
-    value->estimate = out;
+    *(program->blind && value->reliance != RELIES_ON_NOTHING ? &value->blind_estimate : &value->estimate) = out;
     return SW_OK;
 }
 
-static bool lacks_estimate(const onnx_value *value) {
-    return value->estimate == NULL;
+static bool lacks_estimate(const onnx_program *program, const onnx_value *value) {
+    return lower_estimate_of(program, value) == NULL;
 }
 
-static bool has_rule(const onnx_value *value) {
-    return rule_of(value) != RULE_NONE;
+static bool has_rule(const onnx_program *program, const onnx_value *value) {
+    return rule_of(program, value) != RULE_NONE;
 }
 
 sw_status sw_lower_estimate(onnx_program *program, onnx_value *value, sw_error *error) {
@@ -202,10 +208,11 @@ sw_status sw_lower_estimate(onnx_program *program, onnx_value *value, sw_error *
 sw_status sw_lower_scalar(onnx_program *program, onnx_value *value, onnx_extent *out_extent, sw_error *error) {
     if (value->form != ONNX_FORM_TENSOR || value->tensor.count < 1 || (value->tensor.count > 1 && !value->bounded) ||
         !onnx_type_in(value->tensor.type, ONNX_NUMBERS)) {
+        program->refuted = value->form == ONNX_FORM_TENSOR && value->tensor.count != 1;
         return sw_fail(error, SW_INVALID_ARGUMENT, "\"%s\" must hold one number, and is %s %s", value->name,
                        sw_onnx_type_name(value->tensor.type), DESCRIBE(value));
     }
     SW_TRY(value->bounded ? SW_OK : sw_lower_estimate(program, value, error));
-    *out_extent = value->bounded ? ONNX_ANY_INTEGER : value->estimate[0];
+    *out_extent = value->bounded ? ONNX_ANY_INTEGER : lower_estimate_of(program, value)[0];
     return SW_OK;
 }

@@ -29,14 +29,14 @@ typedef struct visit {
     uint32_t input_count; /* 0 if its producer's inputs are not needed */
 } visit;
 
-static visit begin_visit(const onnx_walk *walk, onnx_value *value) {
-    return (visit){value, 0, walk->descend(value) ? value->producer->input_count : 0};
+static visit begin_visit(const onnx_program *program, const onnx_walk *walk, onnx_value *value) {
+    return (visit){value, 0, walk->descend(program, value) ? value->producer->input_count : 0};
 }
 
 sw_status sw_lower_walk(onnx_program *program, const onnx_walk *walk, onnx_value *root, sw_error *error) {
     SW_VECTOR(visit) stack = {0};
     sw_status status = SW_OK;
-    if (walk->pending(root) && !SW_PUSH(&program->pool, &stack, begin_visit(walk, root))) {
+    if (walk->pending(program, root) && !SW_PUSH(&program->pool, &stack, begin_visit(program, walk, root))) {
         status = sw_fail_memory(error);
     }
     while (status == SW_OK && stack.count > 0) {
@@ -48,8 +48,8 @@ sw_status sw_lower_walk(onnx_program *program, const onnx_walk *walk, onnx_value
             continue;
         }
         uint32_t input = top->next_input++;
-        if (sw_onnx_step_reads(step, input) && walk->pending(step->inputs[input]) &&
-            !SW_PUSH(&program->pool, &stack, begin_visit(walk, step->inputs[input]))) {
+        if (sw_onnx_step_reads(step, input) && walk->pending(program, step->inputs[input]) &&
+            !SW_PUSH(&program->pool, &stack, begin_visit(program, walk, step->inputs[input]))) {
             status = sw_fail_memory(error);
         }
     }
@@ -99,7 +99,7 @@ static sw_status run_step(onnx_program *program, const onnx_value *value, onnx_c
     }
     if (status != SW_OK) {
         sw_error_prefix(error, "computing \"%s\" (%s)", value->name, step->op->name);
-        return status;
+        return lower_refute(program, status);
     }
     for (uint32_t i = 0; i < step->output_count; i++) {
         if (step->outputs[i] != NULL) {
@@ -131,11 +131,13 @@ static sw_status compute_one(onnx_program *program, onnx_value *value, sw_error 
     return status;
 }
 
-static bool lacks_data(const onnx_value *value) {
+static bool lacks_data(const onnx_program *program, const onnx_value *value) {
+    (void)program;
     return value->tensor.data == NULL;
 }
 
-static bool is_derived(const onnx_value *value) {
+static bool is_derived(const onnx_program *program, const onnx_value *value) {
+    (void)program;
     return value->stored == NULL;
 }
 

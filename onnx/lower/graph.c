@@ -1,5 +1,4 @@
 /* Walks graphs node by node, and lays function calls out in line. */
-#include "base/options.h"
 #include "onnx/lower/lower.h"
 
 /* So many lie on the stack while their node is lowered. */
@@ -246,10 +245,29 @@ sw_status sw_lower_trip(const onnx_expansion *at, const onnx_graph *body) {
     return status;
 }
 
+/* With samples, a bound that changes nothing has most likely been given to a node after the one that they steer. */
+static sw_status check_bound_applies(const onnx_expansion *at) {
+    bool open = false;
+    for (uint32_t i = 0; i < at->node->output_count; i++) {
+        open |= at->outputs[i] != NULL && at->outputs[i]->bounded;
+    }
+    if (open || sw_lower_bound(at->program, at->node) == INT64_MAX ||
+        (at->node->op != NULL && at->node->op->expand == sw_expand_loop)) {
+        return SW_OK;
+    }
+    return sw_lower_note(
+        at->program, false, at->error,
+        "the bound on node \"%.256s\" is not used, since its inputs fix its size; to overrule the sample "
+        "inputs, bound the node that takes a length from them",
+        sw_onnx_node_label(at->node));
+}
+
 static sw_status lower_node(onnx_expansion *at) {
     onnx_program *program = at->program;
     const onnx_node *node = at->node;
     size_t operands = (size_t)node->input_count + node->output_count;
+    program->refuted = false;
+    program->top_node = program->depth == 1 ? node : program->top_node;
     SW_TRY(sw_lower_visit(program, 1, operands + node->attributes.count, at->error));
     SW_TRY(resolve_attributes(at));
     SW_TRY(operands > FEW_OPERANDS ? LOWER_NEW(program, at->inputs, operands, at->error) : SW_OK);
@@ -272,7 +290,7 @@ static sw_status lower_node(onnx_expansion *at) {
             SW_TRY(sw_lower_check_declared(program, port->declared, at->outputs[i], at->error));
         }
     }
-    return SW_OK;
+    return program->files.count > 0 ? check_bound_applies(at) : SW_OK;
 }
 
 static sw_status lower_contents(onnx_program *program, onnx_frame *frame, const onnx_graph *graph, sw_error *error) {
@@ -307,30 +325,4 @@ sw_status sw_lower_graph(onnx_program *program, onnx_frame *frame, const onnx_gr
     sw_status status = lower_contents(program, frame, graph, error);
     program->depth--;
     return status;
-}
-
-sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings, onnx_program *out_program,
-                        sw_error *error) {
-    onnx_program *program = out_program;
-    *program = (onnx_program){.pool = sw_pool_make(&model->pool.allocator),
-                              .model = model,
-                              .bytes_left = SW_MAX_ONNX_FOLDED_BYTES,
-                              .work_left = SW_MAX_ONNX_FOLDING_WORK};
-    SW_TRY(SW_READ_STRUCT(sw_bindings, bindings, &program->bindings, error));
-    SW_TRY(sw_file_check(&model->file, error));
-    const onnx_graph *graph = &model->main.body;
-    onnx_frame frame = {0};
-    SW_TRY(LOWER_NEW(program, frame.slots, model->main.slot_count, error));
-    SW_TRY(LOWER_NEW(program, program->initializers, model->initializer_count, error));
-    SW_TRY(LOWER_NEW(program, program->recent_shapes, ONNX_RECENT_SHAPES, error));
-    SW_TRY(sw_lower_inputs(program, &frame, error));
-    SW_TRY(sw_lower_graph(program, &frame, graph, error));
-    return sw_lower_outputs(program, &frame, error);
-}
-
-void sw_onnx_release_program(onnx_program *program) {
-    for (size_t i = 0; i < program->files.count; i++) {
-        sw_file_close(program->files.items[i]);
-    }
-    sw_pool_release(&program->pool);
 }

@@ -56,6 +56,20 @@ int64_t sw_lower_dim(const onnx_program *program, onnx_declared_dim dim) {
     return value >= 0 || strpbrk(dim.name, "+-*") == NULL ? value : formula_value(program, dim.name);
 }
 
+static bool is_unreliable(const onnx_program *program, const char *name) {
+    return name != NULL && program->unreliable_dims.count > 0 &&
+           sw_table_find_name(&program->unreliable_dims, name) != SW_NONE;
+}
+
+int64_t sw_lower_reliable_dim(const onnx_program *program, onnx_declared_dim dim) {
+    return is_unreliable(program, dim.name) ? -1 : sw_lower_dim(program, dim);
+}
+
+sw_status sw_lower_distrust_dim(onnx_program *program, const char *name, sw_error *error) {
+    return sw_table_add_name(&program->pool, &program->unreliable_dims, name, 0) != SW_NONE ? SW_OK
+                                                                                            : sw_fail_memory(error);
+}
+
 sw_status sw_lower_bind_dim(onnx_program *program, const char *name, int64_t value, sw_error *error) {
     uint32_t next = (uint32_t)program->dims.count;
     uint32_t index = sw_table_add_name(&program->pool, &program->dim_indices, name, next);
@@ -160,7 +174,7 @@ static sw_status gather_given(onnx_program *program, given_input *given, sw_erro
     sw_table by_name = {0};
     for (uint32_t i = 0; i < graph->input_count; i++) {
         const onnx_declared *input = &graph->inputs[i];
-        if (input->form != ONNX_FORM_TENSOR) {
+        if (input->form != ONNX_FORM_TENSOR && !(input->form == ONNX_FORM_MAP && program->model->classical)) {
             return sw_fail(error, SW_UNSUPPORTED,
                            "input \"%s\" is a sequence, map or optional, which has no fixed size", input->name);
         }
@@ -176,8 +190,14 @@ static sw_status gather_given(onnx_program *program, given_input *given, sw_erro
     return SW_OK;
 }
 
-/* A given shape must fit what is fixed, and binds the names that it meets for the other inputs. */
-static sw_status match(onnx_program *program, const onnx_declared *input, const given_input *given, sw_error *error) {
+static sw_status refuse_length(const onnx_declared *input, uint32_t axis, int64_t fixed, int64_t given,
+                               sw_error *error) {
+    const char *name = input->dims[axis].name;
+    return sw_fail(error, SW_INVALID_ARGUMENT, "axis %u of input \"%s\" is %s%s%" PRId64 ", and is given %" PRId64,
+                   axis, input->name, name != NULL ? name : "", name != NULL ? "=" : "", fixed, given);
+}
+
+static sw_status check_fixed_axes(const onnx_declared *input, const given_input *given, sw_error *error) {
     if (given->dims == NULL || !input->has_shape) {
         return SW_OK;
     }
@@ -186,13 +206,85 @@ static sw_status match(onnx_program *program, const onnx_declared *input, const 
                        input->rank, given->rank);
     }
     for (uint32_t axis = 0; axis < input->rank; axis++) {
-        onnx_declared_dim dim = input->dims[axis];
-        SW_TRY(dim.name != NULL ? sw_lower_bind_dim(program, dim.name, given->dims[axis], error) : SW_OK);
-        int64_t fixed = sw_lower_dim(program, dim);
-        if (fixed >= 0 && fixed != given->dims[axis]) {
-            return sw_fail(error, SW_INVALID_ARGUMENT,
-                           "axis %u of input \"%s\" is %s%s%" PRId64 ", and is given %" PRId64, axis, input->name,
-                           dim.name != NULL ? dim.name : "", dim.name != NULL ? "=" : "", fixed, given->dims[axis]);
+        int64_t fixed = input->dims[axis].value;
+        SW_TRY(fixed >= 0 && fixed != given->dims[axis] ? refuse_length(input, axis, fixed, given->dims[axis], error)
+                                                        : SW_OK);
+    }
+    return SW_OK;
+}
+
+/* What the inputs' axes of one name are given. */
+typedef struct name_use {
+    int64_t length; /* of the first that has a shape; else -1 */
+    bool varies;
+    bool takes_bound_value; /* some axis has the value that the caller bound the name to */
+} name_use;
+
+typedef struct name_uses {
+    sw_table indices;
+    name_use *items;
+} name_uses;
+
+static sw_status survey_names(onnx_program *program, const given_input *given, name_uses *uses, sw_error *error) {
+    const sw_onnx_model *model = program->model;
+    SW_TRY(LOWER_NEW(program, uses->items, model->dim_names.count, error));
+    for (uint32_t n = 0; n < model->dim_names.count; n++) {
+        uses->items[n].length = -1;
+        if (sw_table_add_name(&program->pool, &uses->indices, model->dim_names.items[n], n) == SW_NONE) {
+            return sw_fail_memory(error);
+        }
+    }
+    for (uint32_t i = 0; i < model->main.body.input_count; i++) {
+        const onnx_declared *input = &model->main.body.inputs[i];
+        SW_TRY(check_fixed_axes(input, &given[i], error));
+        for (uint32_t axis = 0; axis < input->rank; axis++) {
+            const char *name = input->dims[axis].name;
+            if (name == NULL) {
+                continue;
+            }
+            name_use *use = &uses->items[sw_table_find_name(&uses->indices, name)];
+            int64_t length = given[i].dims != NULL ? given[i].dims[axis] : -1;
+            use->takes_bound_value |= length < 0 || length == bound_value(program, name, strlen(name));
+            use->varies |= length >= 0 && use->length >= 0 && length != use->length;
+            use->length = use->length >= 0 ? use->length : length;
+        }
+    }
+    return SW_OK;
+}
+
+/* Runtimes do not hold a model to its names, and exporters reuse them. So a given shape wins over a name, and binds it
+ * for the other inputs only where all the given shapes agree. */
+static sw_status settle_name(onnx_program *program, const onnx_declared *input, uint32_t axis, int64_t length,
+                             const name_use *use, sw_error *error) {
+    const char *name = input->dims[axis].name;
+    int64_t bound = bound_value(program, name, strlen(name));
+    if (bound < 0) {
+        return use->varies ? sw_lower_distrust_dim(program, name, error)
+                           : sw_lower_bind_dim(program, name, length, error);
+    }
+    if (bound == length) {
+        return SW_OK;
+    }
+    /* A value that no axis takes contradicts the shapes. */
+    SW_TRY(use->takes_bound_value ? sw_lower_distrust_dim(program, name, error)
+                                  : refuse_length(input, axis, bound, length, error));
+    return sw_lower_note(program, false, error,
+                         "axis %u of input \"%.256s\" is %.256s=%" PRId64 ", and is given %" PRId64
+                         "; the given shape wins",
+                         axis, input->name, name, bound, length);
+}
+
+static sw_status bind_given(onnx_program *program, const given_input *given, sw_error *error) {
+    const onnx_graph *graph = &program->model->main.body;
+    name_uses uses = {0};
+    SW_TRY(survey_names(program, given, &uses, error));
+    for (uint32_t i = 0; i < graph->input_count; i++) {
+        const onnx_declared *input = &graph->inputs[i];
+        for (uint32_t axis = 0; given[i].dims != NULL && axis < input->rank; axis++) {
+            const char *name = input->dims[axis].name;
+            SW_TRY(name != NULL ? settle_name(program, input, axis, given[i].dims[axis],
+                                              &uses.items[sw_table_find_name(&uses.indices, name)], error)
+                                : SW_OK);
         }
     }
     return SW_OK;
@@ -200,11 +292,17 @@ static sw_status match(onnx_program *program, const onnx_declared *input, const 
 
 static sw_status ask_for_dims(const onnx_program *program, const onnx_declared *input, const char *name,
                               sw_error *error) {
+    if (is_unreliable(program, name)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "dimension \"%s\" of input \"%s\" has different lengths in the shapes that are given; give this "
+                       "input's shape too",
+                       name, input->name);
+    }
     char wanted[800] = "";
     for (size_t n = 0; n < program->model->dim_names.count; n++) {
         const char *free_name = program->model->dim_names.items[n];
         size_t used = strlen(wanted);
-        if (sw_lower_dim(program, (onnx_declared_dim){-1, free_name}) < 0) {
+        if (sw_lower_dim(program, (onnx_declared_dim){-1, free_name}) < 0 && !is_unreliable(program, free_name)) {
             (void)snprintf(wanted + used, sizeof wanted - used, " %s", SPELL(program, "dims", free_name, "N"));
         }
     }
@@ -231,6 +329,9 @@ static sw_status ask_for_shape(const onnx_program *program, const onnx_declared 
 
 static sw_status make_input(onnx_program *program, const onnx_declared *input, const given_input *given,
                             onnx_value **out_value, sw_error *error) {
+    if (input->form == ONNX_FORM_MAP) {
+        return sw_lower_map(program, input->name, input->type, out_value, error);
+    }
     if (given->dims == NULL && !input->has_shape) {
         return ask_for_shape(program, input, 0, error);
     }
@@ -252,12 +353,17 @@ static sw_status make_input(onnx_program *program, const onnx_declared *input, c
         return sw_fail(error, SW_INVALID_ARGUMENT, "input \"%s\" is %s, and its file holds %s", input->name,
                        sw_onnx_type_name(type), sw_onnx_type_name(stored->tensor.type));
     }
+    SW_TRY(type == ONNX_STRING ? sw_lower_refuse_type(input->name, type, error) : SW_OK);
     SW_TRY(sw_lower_tensor(program, input->name, type, rank, extents, out_value, error));
     onnx_value *value = *out_value;
     value->kind = SW_BUFFER_INPUT;
     value->pinned = true;
     value->stored = stored;
     value->obstacle = stored != NULL ? NULL : value;
+    if (stored != NULL) {
+        value->reliance = onnx_type_in(type, ONNX_WHOLE_NUMBERS) ? RELIES_ON_STEERING : RELIES_ON_DATA;
+        value->sample = value;
+    }
     return SW_PUSH(&program->pool, &program->inputs, value) ? SW_OK : sw_fail_memory(error);
 }
 
@@ -267,9 +373,7 @@ sw_status sw_lower_inputs(onnx_program *program, onnx_frame *frame, sw_error *er
     SW_TRY(LOWER_NEW(program, given, graph->input_count, error));
     SW_TRY(gather_given(program, given, error));
     SW_TRY(bind_named(program, error));
-    for (uint32_t i = 0; i < graph->input_count; i++) {
-        SW_TRY(match(program, &graph->inputs[i], &given[i], error));
-    }
+    SW_TRY(bind_given(program, given, error));
     program->input_dim_count = (uint32_t)program->dims.count;
     for (uint32_t i = 0; i < graph->input_count; i++) {
         SW_TRY(make_input(program, &graph->inputs[i], &given[i], &frame->slots[graph->inputs[i].slot], error));

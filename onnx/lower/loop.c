@@ -17,6 +17,14 @@ typedef struct rolled {
     bool constant; /* the body reads only constants from outside */
 } rolled;
 
+/* A trip count or a condition. A bound on the loop wins over what the samples say of them. */
+static sw_status read_control(const onnx_expansion *at, onnx_value *value, onnx_extent *out_extent) {
+    sw_lower_heed_bound(at->program, sw_lower_bound(at->program, at->node));
+    sw_status status = sw_lower_scalar(at->program, value, out_extent, at->error);
+    at->program->blind = false;
+    return status;
+}
+
 sw_status sw_loop_trip(const onnx_loop *loop, onnx_value **out_results, onnx_extent *out_goes_on) {
     const onnx_expansion *at = loop->at;
     SW_TRY(sw_lower_trip(at, loop->body));
@@ -31,7 +39,7 @@ sw_status sw_loop_trip(const onnx_loop *loop, onnx_value **out_results, onnx_ext
     if (loop->counted) {
         onnx_value *condition;
         SW_TRY(sw_lower_result(at, loop->body, 0, &condition));
-        SW_TRY(sw_lower_scalar(at->program, condition, out_goes_on, at->error));
+        SW_TRY(read_control(at, condition, out_goes_on));
         /* With no condition given, the standard ignores the body's and runtimes obey it. */
         bool disputed = at->inputs[1] == NULL && !is_exactly(*out_goes_on, 1);
         *out_goes_on = disputed ? between(0, 1) : *out_goes_on;
@@ -127,9 +135,10 @@ static sw_status provide_formals(rolled *roll) {
 /* Lowers the body until the carried shapes have settled or the trips have run out, and keeps the last attempt. */
 static sw_status settle_body(rolled *roll, bool steady_only) {
     const onnx_loop *loop = roll->loop;
+    onnx_checkpoint start = lower_checkpoint(loop->at->program);
     for (int64_t trip = 1;; trip++) {
         const onnx_value *growing = NULL;
-        loop->at->program->steps.count = roll->first_step;
+        lower_undo(loop->at->program, start);
         SW_TRY(provide_formals(roll));
         SW_TRY(sw_loop_trip(loop, roll->results, &roll->goes_on));
         for (uint32_t i = 0; i < loop->carried; i++) {
@@ -274,14 +283,52 @@ static sw_status count_trips(onnx_loop *loop) {
     onnx_expansion *at = loop->at;
     onnx_extent starts = exactly(1);
     loop->trips = exactly(INT64_MAX);
-    SW_TRY(at->inputs[0] != NULL ? sw_lower_scalar(at->program, at->inputs[0], &loop->trips, at->error) : SW_OK);
-    SW_TRY(at->inputs[1] != NULL ? sw_lower_scalar(at->program, at->inputs[1], &starts, at->error) : SW_OK);
+    SW_TRY(at->inputs[0] != NULL ? read_control(at, at->inputs[0], &loop->trips) : SW_OK);
+    SW_TRY(at->inputs[1] != NULL ? read_control(at, at->inputs[1], &starts) : SW_OK);
     loop->trips = is_exactly(starts, 0) ? exactly(0) : sw_extent_max(loop->trips, exactly(0));
     int64_t bound = sw_lower_bound(at->program, at->node);
     if (!is_exact(starts) || bound < loop->trips.most) {
         loop->trips = between(0, SW_MIN(loop->trips.most, bound));
     }
     return SW_OK;
+}
+
+/* The first two ways are tried in silence; the last one is general, and says what is wrong. */
+static sw_status try_each_way(onnx_loop loop, bool containers) {
+    onnx_expansion *at = loop.at;
+    if (containers) {
+        return sw_loop_unroll(&loop, true);
+    }
+    onnx_checkpoint start = lower_checkpoint(at->program);
+    onnx_expansion quiet = *at;
+    quiet.error = NULL;
+    loop.at = &quiet;
+    /* What the samples make of the carried values can be computed only trip by trip. */
+    for (int way = at->program->purpose == FOR_THE_SAMPLE; way < 2; way++) {
+        sw_status status = way == 0 ? lower_rolled(&loop, true) : sw_loop_unroll(&loop, false);
+        if (status == SW_OK || status == SW_OUT_OF_MEMORY) {
+            return status == SW_OK ? SW_OK : sw_fail_memory(at->error);
+        }
+        lower_undo(at->program, start);
+    }
+    loop.at = at;
+    SW_TRY(lower_rolled(&loop, false));
+    return sw_lower_record(at->program, at->node, SW_NONE, 1, &loop.trips, at->error);
+}
+
+/* Most loops need no bound on their trips, so the samples are asked only once that has failed. */
+static sw_status lower_loop(onnx_loop *loop, bool containers) {
+    onnx_expansion *at = loop->at;
+    onnx_program *program = at->program;
+    onnx_checkpoint start = lower_checkpoint(program);
+    sw_status status = try_each_way(*loop, containers);
+    if (status != SW_INVALID_ARGUMENT || program->refuted || loop->trips.most != INT64_MAX) {
+        return status;
+    }
+    lower_undo(program, start);
+    loop->trips = ONNX_ANY_LENGTH;
+    SW_TRY(sw_lower_bound_by_sample(program, at->node, SW_NONE, 1, &loop->trips, at->error));
+    return loop->trips.most != INT64_MAX ? try_each_way(*loop, containers) : status;
 }
 
 sw_status sw_expand_loop(onnx_expansion *at) {
@@ -300,23 +347,10 @@ sw_status sw_expand_loop(onnx_expansion *at) {
         }
         containers |= loop.initial[i]->form != ONNX_FORM_TENSOR;
     }
-    if (containers) {
-        return sw_loop_unroll(&loop, true);
-    }
-    /* The first two ways are tried in silence; the last one is general, and says what is wrong. */
-    size_t steps = at->program->steps.count;
-    onnx_expansion quiet = *at;
-    quiet.error = NULL;
-    loop.at = &quiet;
-    for (int way = 0; way < 2; way++) {
-        sw_status status = way == 0 ? lower_rolled(&loop, true) : sw_loop_unroll(&loop, false);
-        if (status == SW_OK || status == SW_OUT_OF_MEMORY) {
-            return status == SW_OK ? SW_OK : sw_fail_memory(at->error);
-        }
-        at->program->steps.count = steps;
-    }
-    loop.at = at;
-    return lower_rolled(&loop, false);
+    sw_status status = lower_loop(&loop, containers);
+    /* A trip that cannot run may be one that never takes place. */
+    at->program->refuted &= !containers && loop.trips.least > 0;
+    return status;
 }
 
 sw_status sw_expand_scan(onnx_expansion *at) {
@@ -342,7 +376,8 @@ sw_status sw_expand_scan(onnx_expansion *at) {
         uint32_t axis;
         SW_TRY(scan_axis(&loop, "scan_input_axes", i, value->tensor.rank, &axis));
         if (i > 0 && !may_equal(loop.trips, value->extents[axis])) {
-            return sw_fail(at->error, SW_INVALID_ARGUMENT, "the inputs that it slices differ in length");
+            return lower_refute(at->program,
+                                sw_fail(at->error, SW_INVALID_ARGUMENT, "the inputs that it slices differ in length"));
         }
         loop.trips = value->extents[axis];
     }

@@ -37,7 +37,9 @@ SW_MUST_USE sw_status sw_lower_allocate(onnx_program *program, size_t count, siz
 #define LOWER_NEW(program, pointer, count, error)                                                                      \
     sw_lower_allocate(program, count, sizeof *(pointer), &(pointer), error)
 
-/* A temp that nothing produces yet. Extents without a symbol are given one, in place. */
+SW_MUST_USE sw_status sw_lower_refuse_type(const char *name, onnx_type type, sw_error *error);
+/* A temp that nothing produces yet. Extents without a symbol are given one, in place. A classical model's strings
+ * have a shape and no bytes. */
 SW_MUST_USE sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type type, uint32_t rank,
                                       onnx_extent *extents, onnx_value **out_value, sw_error *error);
 /* Appends a step of the node, which has room for its operands and is a task until told otherwise. */
@@ -54,8 +56,18 @@ SW_MUST_USE sw_status sw_lower_task(const onnx_expansion *at, onnx_value *const 
 SW_MUST_USE sw_status sw_lower_container(const onnx_expansion *at, onnx_form form, uint64_t item_count,
                                          onnx_value **out_value);
 
+/* A map, or a sequence of them, with values of that type. It has no buffer, and a note says so. */
+SW_MUST_USE sw_status sw_lower_map(onnx_program *program, const char *name, onnx_type type, onnx_value **out_value,
+                                   sw_error *error);
+
 /* The user's bound for the node, or INT64_MAX. */
 int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node);
+/* Gives `status`, a failure which shows that the node cannot run at these shapes. */
+static inline sw_status lower_refute(onnx_program *program, sw_status status) {
+    program->refuted = status == SW_INVALID_ARGUMENT;
+    return status;
+}
+
 /* Fails, and shows the user how to give what is missing. `cause` is a value that could not be computed, or NULL. */
 SW_MUST_USE sw_status sw_lower_ask(const onnx_program *program, const onnx_node *node, const char *what,
                                    const onnx_value *cause, sw_error *error);
@@ -67,6 +79,67 @@ typedef struct onnx_shape_text {
 /* "[2, <=7]" */
 onnx_shape_text sw_lower_describe(uint32_t rank, const onnx_extent *extents);
 #define DESCRIBE(value) (sw_lower_describe((value)->tensor.rank, (value)->extents).text)
+
+/* notes.c */
+
+SW_MUST_USE sw_status sw_lower_note(onnx_program *program, bool undersized, sw_error *error, const char *format, ...)
+    SW_PRINTF(4, 5);
+/* Notes what the finished steps leave unchecked or uncounted, drops repeats, and passes all on as warnings. */
+SW_MUST_USE sw_status sw_lower_publish_notes(onnx_program *program, sw_error *error);
+
+/* How far lowering had come, so that an attempt can be undone. */
+typedef struct onnx_checkpoint {
+    size_t steps;
+    size_t notes;
+} onnx_checkpoint;
+
+static inline onnx_checkpoint lower_checkpoint(const onnx_program *program) {
+    return (onnx_checkpoint){program->steps.count, program->notes.count};
+}
+
+static inline void lower_undo(onnx_program *program, onnx_checkpoint to) {
+    program->steps.count = to.steps;
+    program->notes.count = to.notes;
+}
+
+/* samples.c */
+
+/* Whether shapes may use the value's elements. */
+static inline bool lower_knows(const onnx_program *program, const onnx_value *value) {
+    onnx_reliance trusted = program->blind                   ? RELIES_ON_NOTHING
+                            : program->purpose == FOR_SIZING ? RELIES_ON_STEERING
+                                                             : RELIES_ON_DATA;
+    return value->obstacle == NULL && value->reliance <= trusted;
+}
+
+/* The same for an operand that an operator takes as floats, where a sample input itself steers too. */
+bool sw_lower_knows_operand(const onnx_program *program, const onnx_value *value);
+/* Sets `blind` for a node with that bound. The caller clears it before any other node is lowered. */
+void sw_lower_heed_bound(onnx_program *program, int64_t bound);
+/* Gives the step's outputs their `reliance` and `sample`. */
+void sw_lower_inherit_reliance(onnx_step *step);
+/* Computes a value that is known. Unless the model is to run, one that takes too much work from a sample is left open.
+ */
+SW_MUST_USE sw_status sw_lower_compute_known(onnx_program *program, onnx_value *value, bool *out_computed,
+                                             sw_error *error);
+
+/* sample_run.c. `output` is SW_NONE for a Loop's trips, which count as one axis. */
+
+/* Keeps the extents, if the program is for the sample. */
+SW_MUST_USE sw_status sw_lower_record(onnx_program *program, const onnx_node *node, uint32_t output, uint32_t rank,
+                                      const onnx_extent *extents, sw_error *error);
+/* Limits the extents that have no bound to what the samples give, and notes that. Does nothing if they cannot say. */
+SW_MUST_USE sw_status sw_lower_bound_by_sample(onnx_program *program, const onnx_node *node, uint32_t output,
+                                               uint32_t rank, onnx_extent *extents, sw_error *error);
+/* After sizing has failed for want of values: if the model can be sized for the samples, the program becomes that one.
+ * Answers `failure` otherwise. */
+SW_MUST_USE sw_status sw_lower_fall_back_on_sample(onnx_program *program, sw_status failure, sw_error *error);
+void sw_lower_release_sample_run(onnx_program *program);
+
+/* model.c */
+
+/* Fills a program of which just the model, the bindings and the purpose are set. */
+SW_MUST_USE sw_status sw_lower_model(onnx_program *program, sw_error *error);
 
 /* graph.c */
 
@@ -109,6 +182,9 @@ SW_MUST_USE sw_status sw_lower_infer(onnx_program *program, onnx_step *step, con
 SW_MUST_USE sw_status sw_lower_inputs(onnx_program *program, onnx_frame *frame, sw_error *error);
 /* A declared dimension's value, or -1 if it is free. */
 int64_t sw_lower_dim(const onnx_program *program, onnx_declared_dim dim);
+/* The same for a tensor that is no input, where a name that has stood for different lengths is free. */
+int64_t sw_lower_reliable_dim(const onnx_program *program, onnx_declared_dim dim);
+SW_MUST_USE sw_status sw_lower_distrust_dim(onnx_program *program, const char *name, sw_error *error);
 SW_MUST_USE sw_status sw_lower_bind_dim(onnx_program *program, const char *name, int64_t value, sw_error *error);
 
 /* outputs.c */
@@ -131,8 +207,8 @@ uint64_t sw_lower_work(const onnx_step *step, const onnx_call *call);
 /* Calls `finish` on each value that `root` needs and then on `root`, with no recursion. `pending` says whether a value
  * still has to be finished, and `descend` whether its producer's inputs come first. */
 typedef struct onnx_walk {
-    bool (*pending)(const onnx_value *value);
-    bool (*descend)(const onnx_value *value);
+    bool (*pending)(const onnx_program *program, const onnx_value *value);
+    bool (*descend)(const onnx_program *program, const onnx_value *value);
     sw_status (*finish)(onnx_program *program, onnx_value *value, sw_error *error);
 } onnx_walk;
 
@@ -142,8 +218,12 @@ SW_MUST_USE sw_status sw_lower_walk(onnx_program *program, const onnx_walk *walk
 SW_MUST_USE sw_status sw_lower_spend(onnx_program *program, const onnx_value *value, uint64_t elements,
                                      sw_error *error);
 
-/* Sets `value->estimate`, which is exact for a value that can be computed. The value's type is in ONNX_NUMBERS, and it
- * is not bounded. */
+static inline const onnx_extent *lower_estimate_of(const onnx_program *program, const onnx_value *value) {
+    return program->blind && value->reliance != RELIES_ON_NOTHING ? value->blind_estimate : value->estimate;
+}
+
+/* Sets that estimate, which is exact for a value that is known. The value's type is in ONNX_NUMBERS, and it is not
+ * bounded. */
 SW_MUST_USE sw_status sw_lower_estimate(onnx_program *program, onnx_value *value, sw_error *error);
 /* The estimate of a value that must hold one number. */
 SW_MUST_USE sw_status sw_lower_scalar(onnx_program *program, onnx_value *value, onnx_extent *out_extent,

@@ -77,9 +77,10 @@ static sw_status loosen(const unrolled *run, uint32_t index, onnx_value **out_va
 
 static sw_status add_trips(unrolled *run, bool open) {
     const onnx_loop *loop = run->loop;
-    const onnx_program *program = loop->at->program;
+    onnx_program *program = loop->at->program;
     onnx_extent goes_on = exactly(1);
-    for (int64_t trip = 0; trip < loop->trips.most && !is_exactly(goes_on, 0); trip++) {
+    int64_t trip = 0;
+    for (; trip < loop->trips.most && !is_exactly(goes_on, 0); trip++) {
         bool certain = trip < loop->trips.least && is_exact(goes_on);
         /* Half of each limit is kept for sizing the body once instead. */
         bool spent =
@@ -93,7 +94,7 @@ static sw_status add_trips(unrolled *run, bool open) {
         SW_TRY(certain ? SW_OK : note_possible_end(run));
         SW_TRY(add_trip(run, trip, &goes_on));
     }
-    return SW_OK;
+    return sw_lower_record(program, loop->at->node, SW_NONE, 1, &(onnx_extent){trip, trip}, loop->at->error);
 }
 
 sw_status sw_loop_unroll(const onnx_loop *loop, bool open) {

@@ -53,11 +53,16 @@ static sw_status keep_shape(onnx_program *program, onnx_value *value, const onnx
     return SW_OK;
 }
 
+sw_status sw_lower_refuse_type(const char *name, onnx_type type, sw_error *error) {
+    return sw_fail(error, SW_UNSUPPORTED, "\"%s\" %s", name,
+                   type == ONNX_STRING ? "holds strings, which have no fixed size" : "has no known element type");
+}
+
 sw_status sw_lower_tensor(onnx_program *program, const char *name, onnx_type type, uint32_t rank, onnx_extent *extents,
                           onnx_value **out_value, sw_error *error) {
-    if (sw_onnx_type_bits(type) == 0) {
-        return sw_fail(error, SW_UNSUPPORTED, "\"%s\" %s", name,
-                       type == ONNX_STRING ? "holds strings, which have no fixed size" : "has no known element type");
+    if (sw_onnx_type_bits(type) == 0 &&
+        !(type == ONNX_STRING && program->model->classical && program->purpose != FOR_RUNNING)) {
+        return sw_lower_refuse_type(name, type, error);
     }
     onnx_value *value;
     SW_TRY(LOWER_NEW(program, value, 1, error));
@@ -166,6 +171,20 @@ sw_status sw_lower_container(const onnx_expansion *at, onnx_form form, uint64_t 
     return SW_OK;
 }
 
+sw_status sw_lower_map(onnx_program *program, const char *name, onnx_type type, onnx_value **out_value,
+                       sw_error *error) {
+    onnx_value *value;
+    SW_TRY(LOWER_NEW(program, value, 1, error));
+    *value = (onnx_value){.tensor.type = type,
+                          .name = name,
+                          .form = ONNX_FORM_MAP,
+                          .obstacle = value,
+                          .storage = value,
+                          .serial = program->value_count++};
+    *out_value = value;
+    return sw_lower_note(program, false, error, "the map \"%.256s\" has no fixed size, and is not counted", name);
+}
+
 int64_t sw_lower_bound(const onnx_program *program, const onnx_node *node) {
     uint64_t bound = INT64_MAX;
     for (uint32_t b = 0; b < program->bindings.bound_count; b++) {
@@ -179,7 +198,7 @@ sw_status sw_lower_ask(const onnx_program *program, const onnx_node *node, const
                        sw_error *error) {
     char why[800] = "";
     const onnx_value *root = cause != NULL ? cause->obstacle : NULL;
-    if (root != NULL && root->kind == SW_BUFFER_INPUT) {
+    if (root != NULL && root->kind == SW_BUFFER_INPUT && root->stored == NULL) {
         (void)snprintf(why, sizeof why, ", or give the values of input \"%.256s\" with %s", root->name,
                        SPELL(program, "inputs_directory", NULL, "DIR"));
     } else if (root != NULL && root->constant) {

@@ -48,6 +48,7 @@ static sw_status read_position(const onnx_expansion *at, uint32_t input, uint32_
                                              : SW_OK);
     int64_t place = position.most < 0 ? position.most + sequence->item_count : position.most;
     if (places == 0 || (is_exact(position) && (place < 0 || place >= places))) {
+        at->program->refuted = true;
         return sw_fail(at->error, SW_INVALID_ARGUMENT, "position %" PRId64 " is outside a sequence of %u",
                        position.most, sequence->item_count);
     }

@@ -18,6 +18,7 @@ static void infer_constant(onnx_infer *in) {
         }
     } else if (value->kind == ONNX_ATTRIBUTE_TEXTS) {
         type = ONNX_STRING;
+        sw_infer_set(in, strcmp(value->name, "value_strings") == 0, &(onnx_extent){value->count, value->count});
     } else if (value->kind != ONNX_ATTRIBUTE_INTS && value->kind != ONNX_ATTRIBUTE_FLOATS) {
         sw_infer_fail(in, SW_INVALID_ARGUMENT, "attribute \"%s\" holds no value", value->name);
     } else if (value->count != 1 || strcmp(value->name, "value_ints") == 0 ||

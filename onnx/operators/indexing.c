@@ -18,7 +18,8 @@ static void check_counted_indices(onnx_infer *in, onnx_extent length) {
             indices = step->inputs[0];
         }
     }
-    if (comes_from(indices, "Range") && indices->obstacle == NULL && indices->tensor.count > 0) {
+    if (comes_from(indices, "Range") && lower_knows(in->program, indices) && indices->tensor.count > 0 &&
+        indices->producer->inputs[0]->estimate != NULL && indices->producer->inputs[2]->estimate != NULL) {
         onnx_extent first = indices->producer->inputs[0]->estimate[0];
         onnx_extent last =
             sw_extent_add(first, times(indices->producer->inputs[2]->estimate[0], indices->tensor.count - 1));
@@ -205,6 +206,7 @@ static const onnx_operator rows[] = {
     {"TensorScatter", 2, infer_tensor_scatter, 0, NO_INPUT, sw_evaluate_tensor_scatter, DIRECT, ONNX_UNPACKED},
     {"TopK", 1, infer_top_k, 0, NO_INPUT, sw_evaluate_top_k, REHEARSES, ONNX_NUMBERS},
     {"Unique", 1, infer_unique, 0, NO_INPUT},
+    {"com.microsoft.GatherND", 2, infer_gather_nd, 0, NO_INPUT},
 };
 /* clang-format on */
 

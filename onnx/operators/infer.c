@@ -16,6 +16,10 @@ void sw_infer_fail(onnx_infer *in, sw_status status, const char *format, ...) {
     (void)vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
     in->status = sw_fail(in->error, status, "%s", cause);
+    in->program->refuted = status == SW_INVALID_ARGUMENT;
+    for (uint32_t i = 0; in->program->guessed_rank && i < in->step->input_count; i++) {
+        in->program->refuted &= !input(in, i)->bounded;
+    }
     enum { MOST_SHOWN = 4 };
     for (uint32_t i = 0; in->error != NULL && i < SW_MIN(in->step->input_count, MOST_SHOWN); i++) {
         sw_error_set(in->error, status, "%s%s%s", in->error->message, i == 0 ? "; its inputs are " : ", ",
@@ -112,12 +116,20 @@ static void apply_bound(onnx_infer *in, uint32_t unbounded) {
                                  : snprintf(what, sizeof what, "axis %u of the result", axis));
             in->status = sw_lower_ask(in->program, node, what, in->unknown, in->error);
         } else if (bound < extent->most &&
-                   REQUIRE(in, bound >= extent->least,
-                           "the bound %" PRId64 " is too low: axis %u of the result is at least %" PRId64, bound, axis,
-                           extent->least)) {
+                   REQUIRE_VALID(in, bound >= extent->least,
+                                 "the bound %" PRId64 " is too low: axis %u of the result is at least %" PRId64, bound,
+                                 axis, extent->least)) {
             *extent = between(extent->least, bound);
         }
     }
+}
+
+static uint32_t count_unbounded(const onnx_infer *in) {
+    uint32_t count = 0;
+    for (uint32_t axis = 0; axis < in->rank; axis++) {
+        count += !is_exact(in->dims[axis]) && in->dims[axis].most == INT64_MAX;
+    }
+    return count;
 }
 
 void sw_infer_output(onnx_infer *in, uint32_t index, onnx_type type) {
@@ -125,16 +137,22 @@ void sw_infer_output(onnx_infer *in, uint32_t index, onnx_type type) {
         return;
     }
     uint32_t open = 0;
-    uint32_t unbounded = 0;
     for (uint32_t axis = 0; axis < in->rank; axis++) {
         onnx_extent *extent = &in->dims[axis];
         REQUIRE(in, extent->most >= 0, "axis %u of the result has the length %" PRId64, axis, extent->most);
         extent->least = SW_MAX(extent->least, 0);
         open += !is_exact(*extent);
-        unbounded += !is_exact(*extent) && extent->most == INT64_MAX;
+    }
+    const onnx_node *node = in->step->node;
+    bool own = in->step->op == node->op;
+    if (open > 0 && own && in->status == SW_OK && in->bound == INT64_MAX && count_unbounded(in) > 0) {
+        in->status = sw_lower_bound_by_sample(in->program, node, index, in->rank, in->dims, in->error);
     }
     if (open > 0) {
-        apply_bound(in, unbounded);
+        apply_bound(in, count_unbounded(in));
+    }
+    if (in->program->purpose == FOR_THE_SAMPLE && own && in->status == SW_OK) {
+        in->status = sw_lower_record(in->program, node, index, in->rank, in->dims, in->error);
     }
     if (in->status == SW_OK) {
         in->status = sw_lower_tensor(in->program, in->ports[index].name, type, in->rank, in->dims,
@@ -199,7 +217,8 @@ static void classify(onnx_step *step) {
             value->producer = step;
             value->constant = step->folded;
             value->kind = step->folded ? SW_BUFFER_FOLDED : SW_BUFFER_TEMP;
-            bool never_known = !has_source || (open && (obstacle == NULL || op->run_traits & ONLY_FOLDS));
+            bool never_known = !has_source || value->tensor.type == ONNX_STRING ||
+                               (open && (obstacle == NULL || op->run_traits & ONLY_FOLDS));
             value->obstacle = harder_obstacle(obstacle, never_known ? value : NULL);
         }
     }
@@ -216,15 +235,22 @@ sw_status sw_lower_infer(onnx_program *program, onnx_step *step, const onnx_port
     /* A step that only helps its node, such as the Concat of a Loop, is not what a bound speaks of. */
     in.bound = step->op == step->node->op ? sw_lower_bound(program, step->node) : INT64_MAX;
     in.scratch = sw_pool_make(&program->pool.allocator);
+    if (in.bound != INT64_MAX) {
+        sw_lower_heed_bound(program, in.bound);
+    }
     step->op->infer(&in);
+    program->blind = false;
     sw_pool_release(&in.scratch);
     for (uint32_t i = 0; i < step->output_count; i++) {
-        REQUIRE(&in, !wanted(&in, i) || step->outputs[i] != NULL, "the operator has no output %u", i);
+        REQUIRE_VALID(&in, !wanted(&in, i) || step->outputs[i] != NULL, "the operator has no output %u", i);
     }
     SW_TRY(in.status);
     if (step->op->traits & VIEW && wanted(&in, 0) && step->outputs[0]->tensor.bytes == step->inputs[0]->tensor.bytes) {
         step->copy_of = 0;
     }
     classify(step);
+    if (program->files.count > 0) {
+        sw_lower_inherit_reliance(step);
+    }
     return SW_OK;
 }

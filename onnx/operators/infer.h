@@ -31,6 +31,9 @@ void sw_infer_fail(onnx_infer *in, sw_status status, const char *format, ...) SW
      : (condition)         ? (in)->status == SW_OK                                                                     \
                            : (sw_infer_fail(in, SW_INVALID_ARGUMENT, __VA_ARGS__), false))
 
+/* The same for a fault of the file or of the bindings, which does not show that a branch is never taken. */
+#define REQUIRE_VALID(in, ...) ((in)->status == SW_OK && (REQUIRE(in, __VA_ARGS__) || ((in)->program->refuted = false)))
+
 /* Inputs. One that is left out reads as a scalar of no type. */
 
 extern const onnx_value sw_infer_absent;
@@ -105,7 +108,7 @@ uint32_t sw_infer_axes(onnx_infer *in, uint32_t index, const char *attribute, ui
 /* The same as a set of bits; false, and empty, if there is no such list. */
 bool sw_infer_axis_set(onnx_infer *in, uint32_t index, const char *attribute, uint32_t rank, uint64_t *out_axes);
 onnx_extent sw_infer_scalar(onnx_infer *in, uint32_t index);
-/* The input with its data, of a type in ONNX_NUMBERS; NULL if it cannot be computed. */
+/* The input with its data, of a type in ONNX_NUMBERS; NULL if it is not known. */
 const onnx_tensor *sw_infer_data(onnx_infer *in, uint32_t index);
 
 /* Extents that the operator needs to be equal, or to broadcast. */

@@ -223,6 +223,7 @@ static const onnx_operator rows[] = {
     {"CenterCropPad", 2, infer_center_crop_pad, 0, NO_INPUT, sw_evaluate_center_crop_pad, DIRECT, ONNX_UNPACKED},
     {"Concat", 1, infer_concat, VARIADIC | RULE_MOVES_ALL, NO_INPUT, sw_evaluate_concat, DIRECT, ONNX_UNPACKED},
     {"DepthToSpace", 1, infer_depth_to_space, 0, NO_INPUT, sw_evaluate_depth_to_space, DIRECT, ONNX_UNPACKED},
+    {"DynamicSlice", 3, infer_slice, RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_slice, DIRECT, ONNX_UNPACKED},
     {"Expand", 2, infer_expand, RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_expand, DIRECT, ONNX_UNPACKED},
     {"Pad", 1, infer_pad, 0, NO_INPUT, sw_evaluate_pad, DIRECT, ONNX_UNPACKED},
     {"ReverseSequence", 2, infer_reverse_sequence, 0, NO_INPUT, sw_evaluate_reverse_sequence, DIRECT, ONNX_UNPACKED},
@@ -232,6 +233,8 @@ static const onnx_operator rows[] = {
     {"Tile", 2, infer_tile, RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_tile, DIRECT, ONNX_UNPACKED},
     {"Transpose", 1, infer_transpose, RULE_MOVES_FIRST, NO_INPUT, sw_evaluate_transpose, DIRECT, ONNX_UNPACKED},
     {"Trilu", 1, infer_trilu, 0, FIRST_INPUT, sw_evaluate_trilu, DIRECT, ONNX_UNPACKED},
+    {"com.microsoft.Pad", 2, infer_pad, 0, NO_INPUT},
+    {"com.microsoft.Trilu", 1, infer_trilu, 0, FIRST_INPUT},
 };
 /* clang-format on */
 

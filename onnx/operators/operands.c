@@ -4,7 +4,7 @@
 const onnx_value *sw_infer_ranked(onnx_infer *in, uint32_t index, uint32_t least, uint32_t most) {
     const onnx_value *value = input(in, index);
     uint32_t rank = rank_of(value);
-    REQUIRE(in, given(in, index), "input %u is missing", index);
+    REQUIRE_VALID(in, given(in, index), "input %u is missing", index);
     REQUIRE(in, rank >= least && rank <= most, "input %u (\"%s\") has %u axes, and needs %s%u", index, value->name,
             rank,
             least == most  ? ""
@@ -15,8 +15,9 @@ const onnx_value *sw_infer_ranked(onnx_infer *in, uint32_t index, uint32_t least
 }
 
 bool sw_infer_typed(onnx_infer *in, uint32_t index, uint32_t types) {
-    return REQUIRE(in, !given(in, index) || onnx_type_in(type_of(in, index), types), "input %u (\"%s\") cannot be %s",
-                   index, input(in, index)->name, sw_onnx_type_name(type_of(in, index)));
+    return REQUIRE_VALID(in, !given(in, index) || onnx_type_in(type_of(in, index), types),
+                         "input %u (\"%s\") cannot be %s", index, input(in, index)->name,
+                         sw_onnx_type_name(type_of(in, index)));
 }
 
 bool sw_infer_single(onnx_infer *in, uint32_t index, uint32_t types) {
@@ -26,9 +27,9 @@ bool sw_infer_single(onnx_infer *in, uint32_t index, uint32_t types) {
 }
 
 bool sw_infer_same_type(onnx_infer *in, uint32_t index, uint32_t like) {
-    return REQUIRE(in, !given(in, index) || type_of(in, index) == type_of(in, like),
-                   "input %u (\"%s\") is %s, and input %u is %s", index, input(in, index)->name,
-                   sw_onnx_type_name(type_of(in, index)), like, sw_onnx_type_name(type_of(in, like)));
+    return REQUIRE_VALID(in, !given(in, index) || type_of(in, index) == type_of(in, like),
+                         "input %u (\"%s\") is %s, and input %u is %s", index, input(in, index)->name,
+                         sw_onnx_type_name(type_of(in, index)), like, sw_onnx_type_name(type_of(in, like)));
 }
 
 static bool fits(onnx_infer *in, uint32_t index, uint32_t rank, const onnx_extent *extents, bool broadcast) {
@@ -57,16 +58,17 @@ bool sw_infer_has(const onnx_infer *in, const char *name) {
 int64_t sw_infer_int(onnx_infer *in, const char *name, int64_t fallback) {
     const onnx_attribute *found = sw_onnx_attribute(in->step->attributes, name);
     if (found == NULL) {
-        return REQUIRE(in, fallback != NO_DEFAULT, "attribute \"%s\" is missing", name) ? fallback : 0;
+        return REQUIRE_VALID(in, fallback != NO_DEFAULT, "attribute \"%s\" is missing", name) ? fallback : 0;
     }
-    bool usable = REQUIRE(in, found->kind == ONNX_ATTRIBUTE_INTS && found->count == 1,
-                          "attribute \"%s\" must be one integer", name);
+    bool usable = REQUIRE_VALID(in, found->kind == ONNX_ATTRIBUTE_INTS && found->count == 1,
+                                "attribute \"%s\" must be one integer", name);
     return usable ? *(const int64_t *)found->data : 0;
 }
 
 int64_t sw_infer_positive(onnx_infer *in, const char *name, int64_t fallback) {
     int64_t value = sw_infer_int(in, name, fallback);
-    return REQUIRE(in, value > 0, "attribute \"%s\" is %" PRId64 ", and must be above 0", name, value) ? value : 1;
+    return REQUIRE_VALID(in, value > 0, "attribute \"%s\" is %" PRId64 ", and must be above 0", name, value) ? value
+                                                                                                             : 1;
 }
 
 onnx_type sw_infer_type(onnx_infer *in, const char *name, onnx_type fallback) {
@@ -85,8 +87,8 @@ uint32_t sw_infer_choice(onnx_infer *in, const char *name, const char *const *ch
             return i;
         }
     }
-    REQUIRE(in, text != NULL, "attribute \"%s\" must be text", name);
-    REQUIRE(in, text == NULL || text[0] == '\0', "attribute \"%s\" cannot be \"%.64s\"", name, text);
+    REQUIRE_VALID(in, text != NULL, "attribute \"%s\" must be text", name);
+    REQUIRE_VALID(in, text == NULL || text[0] == '\0', "attribute \"%s\" cannot be \"%.64s\"", name, text);
     return 0;
 }
 
@@ -99,7 +101,7 @@ uint32_t sw_infer_axis(onnx_infer *in, int64_t axis, uint32_t rank) {
 static onnx_list attribute_list(onnx_infer *in, const char *name) {
     const onnx_attribute *found = name != NULL ? sw_onnx_attribute(in->step->attributes, name) : NULL;
     if (found == NULL ||
-        !REQUIRE(in, found->kind == ONNX_ATTRIBUTE_INTS, "attribute \"%s\" must be a list of integers", name)) {
+        !REQUIRE_VALID(in, found->kind == ONNX_ATTRIBUTE_INTS, "attribute \"%s\" must be a list of integers", name)) {
         return (onnx_list){0};
     }
     /* A function's attributes are read again for each call. */
@@ -136,20 +138,25 @@ onnx_list sw_infer_list(onnx_infer *in, uint32_t index, const char *attribute) {
         return (onnx_list){0};
     }
     in->unknown = value->obstacle != NULL ? value : in->unknown;
-    return (onnx_list){value->estimate, (uint32_t)value->tensor.count, true};
+    return (onnx_list){lower_estimate_of(in->program, value), (uint32_t)value->tensor.count, true};
 }
 
 onnx_list sw_infer_exact_list(onnx_infer *in, uint32_t index, const char *attribute) {
+    /* No bound can stand in for these. */
+    bool blind = in->program->blind;
+    in->program->blind = false;
     onnx_list list = sw_infer_list(in, index, attribute);
+    in->program->blind = blind;
     if (list.count > SW_MAX_RANK) {
         sw_infer_fail(in, SW_LIMIT_EXCEEDED, "it lists more than %u axes (SW_MAX_RANK)", SW_MAX_RANK);
         return (onnx_list){0};
     }
     for (uint32_t i = 0; i < list.count; i++) {
         if (!is_exact(list.items[i])) {
+            onnx_value *value = in->step->inputs[index];
             /* Computing it fails, and says what is missing. */
-            in->status = sw_onnx_compute(in->program, in->step->inputs[index], in->error);
-            sw_infer_fail(in, SW_INVALID_ARGUMENT, "input %u must hold whole numbers", index);
+            in->status = value->obstacle != NULL ? sw_onnx_compute(in->program, value, in->error) : SW_OK;
+            REQUIRE_VALID(in, false, "input %u must hold whole numbers that do not depend on data", index);
             return (onnx_list){0};
         }
     }
@@ -183,7 +190,7 @@ bool sw_infer_axis_set(onnx_infer *in, uint32_t index, const char *attribute, ui
 
 onnx_extent sw_infer_scalar(onnx_infer *in, uint32_t index) {
     onnx_extent extent = exactly(1);
-    if (REQUIRE(in, given(in, index), "input %u is missing", index)) {
+    if (REQUIRE_VALID(in, given(in, index), "input %u is missing", index)) {
         onnx_value *value = in->step->inputs[index];
         in->status = sw_lower_scalar(in->program, value, &extent, in->error);
         in->unknown = value->obstacle != NULL ? value : in->unknown;
@@ -196,10 +203,9 @@ const onnx_tensor *sw_infer_data(onnx_infer *in, uint32_t index) {
         return NULL;
     }
     onnx_value *value = in->step->inputs[index];
-    if (value->obstacle != NULL) {
-        in->unknown = value;
-        return NULL;
-    }
-    in->status = sw_onnx_compute(in->program, value, in->error);
-    return in->status == SW_OK ? &value->tensor : NULL;
+    bool known = sw_lower_knows_operand(in->program, value);
+    in->program->withheld |= !known && value->reliance != RELIES_ON_NOTHING;
+    in->status = known ? sw_lower_compute_known(in->program, value, &known, in->error) : SW_OK;
+    in->unknown = known ? in->unknown : value;
+    return known ? &value->tensor : NULL;
 }

@@ -7,7 +7,7 @@
 extern const onnx_family sw_onnx_views, sw_onnx_movement, sw_onnx_indexing, sw_onnx_elementwise, sw_onnx_generators,
     sw_onnx_reductions, sw_onnx_normalisations, sw_onnx_products, sw_onnx_windows, sw_onnx_images, sw_onnx_attention,
     sw_onnx_quantisation, sw_onnx_signals, sw_onnx_control, sw_onnx_learning, sw_onnx_microsoft_transformers,
-    sw_onnx_microsoft_fusions;
+    sw_onnx_microsoft_fusions, sw_onnx_early;
 
 static const onnx_family *const families[] = {
     &sw_onnx_views,
@@ -27,6 +27,7 @@ static const onnx_family *const families[] = {
     &sw_onnx_learning,
     &sw_onnx_microsoft_transformers,
     &sw_onnx_microsoft_fusions,
+    &sw_onnx_early,
 };
 
 const onnx_operator *sw_onnx_operator_at(uint32_t index) {

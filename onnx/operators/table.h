@@ -64,7 +64,7 @@ typedef struct onnx_operator {
     onnx_evaluate *evaluate; /* NULL if it can only be sized */
     uint32_t run_traits;
     uint32_t run_types; /* the element types that `evaluate` knows; see sw_onnx_run_types */
-    /* In place of `infer`, for control flow and containers, which become any number of steps. */
+    /* In place of `infer`, for control flow, containers and maps, which become any number of steps. */
     sw_status (*expand)(struct onnx_expansion *expansion);
 } onnx_operator;
 

@@ -94,6 +94,7 @@ static void infer_squeeze(onnx_infer *in) {
         if (all ? is_exactly(dim(data, axis), 1) : axes >> axis & 1) {
             REQUIRE(in, may_be_one, "axis %u has the length %" PRId64 ", not 1", axis, dim(data, axis).most);
         } else {
+            in->program->guessed_rank |= all && may_be_one;
             sw_infer_push(in, dim(data, axis));
         }
     }

@@ -115,6 +115,7 @@ static sw_status find_operator(linker *link, onnx_node *node) {
     node->opset = own != SW_NONE      ? link->function->imports[own].version
                   : shared != SW_NONE ? link->model->main.imports[shared].version
                                       : 0;
+    link->model->classical |= node->domain[0] != '\0' && strcmp(node->domain, "ai.onnx.ml") == 0;
     bool standard = node->domain[0] == '\0';
     if (standard && node->opset < 1) {
         return sw_fail(link->error, SW_CORRUPT,

@@ -52,7 +52,14 @@ static void read_type(onnx_reader *reader, onnx_bytes message, onnx_declared *de
             declared->form = ONNX_FORM_SEQUENCE;
         } else if (field.number == TYPE_OPTIONAL) {
             declared->form = ONNX_FORM_OPTIONAL;
-        } else if (field.number == TYPE_MAP || field.number == TYPE_SPARSE_TENSOR) {
+        } else if (field.number == TYPE_MAP) {
+            declared->form = ONNX_FORM_MAP;
+            onnx_bytes values = sw_wire_find(reader, sw_wire_find(reader, field.bytes, MAP_VALUE_TYPE), TYPE_TENSOR);
+            ONNX_EACH_FIELD(reader, values, part) {
+                declared->type =
+                    part.number == TENSOR_TYPE_ELEMENT ? onnx_type_of((int64_t)part.integer) : declared->type;
+            }
+        } else if (field.number == TYPE_SPARSE_TENSOR) {
             declared->form = ONNX_FORM_OTHER;
         }
     }

@@ -195,7 +195,7 @@ sw_status sw_onnx_prepare(const sw_onnx_model *model, const sw_bindings *binding
     }
     sw_onnx_prepared made = {0};
     sw_onnx_prepared *kept = NULL;
-    sw_status status = sw_onnx_lower(model, bindings, &made.program, error);
+    sw_status status = sw_onnx_lower(model, bindings, FOR_RUNNING, &made.program, error);
     if (status == SW_OK) {
         status = SW_NEW(&made.program.pool, kept, 1) ? prepare(&made, error) : sw_fail_memory(error);
     }

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.onnx.models import tensor
+
 TEST_DATA = Path("/usr/share/libonnx-testdata/data")
 
 
@@ -33,6 +35,18 @@ class Sizer:
 @pytest.fixture
 def sizer(cli, write):
     return Sizer(cli, write)
+
+
+@pytest.fixture
+def samples(write, tmp_path):
+    """Saves a sample of each input that is named, and gives the option that passes them."""
+
+    def save(**values):
+        for index, (name, value) in enumerate(values.items()):
+            write(tensor(name, value).SerializeToString(), f"input_{index}.pb")
+        return ["--inputs", tmp_path]
+
+    return save
 
 
 @pytest.fixture

@@ -48,9 +48,8 @@ def graph(nodes, inputs, outputs, constants=None, declared=None):
 
 
 def imports(opset):
-    return [
-        helper.make_opsetid(domain, version) for domain, version in (("", opset), ("com.microsoft", 1), ("local", 1))
-    ]
+    versions = {"": opset, "com.microsoft": 1, "local": 1, "ai.onnx.ml": 3}
+    return [helper.make_opsetid(domain, version) for domain, version in versions.items()]
 
 
 def function(name, inputs, outputs, nodes, attributes=()):

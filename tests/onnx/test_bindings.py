@@ -1,6 +1,7 @@
 """Binding inputs, and what the file declares."""
 
 import numpy as np
+import pytest
 
 from tests.onnx.models import INT64, model, node, shape_of, tensor
 
@@ -25,7 +26,37 @@ def test_an_unnamed_dimension_asks_for_the_shape(sizer):
 def test_a_shape_binds_names_for_the_other_inputs(sizer):
     made = model(ADD, {"a": ["n", 1], "b": ["n", 4]}, "y")
     assert sizer.sizes(made, "--shape=a=5x1")["dims"] == {"n": 5}
-    assert "is n=2, and is given 5" in sizer.refusal(made, "--shape=a=5x1", "--dim=n=2")
+    assert "is n=2, and is given 5" in sizer.refusal(made, "--shape=a=5x1", "--shape=b=5x4", "--dim=n=2")
+
+
+def test_one_name_may_stand_for_different_lengths_of_an_input(cli, root):
+    sized = cli.json("tensors", root / "tests/onnx/files/reused_name.onnx", "--shape=x=1x3x32x48")
+    assert sized["tensors"][-1]["shape"] == [1, 3, 16, 24]
+
+
+def test_a_given_shape_wins_over_a_name_that_other_inputs_share(sizer, samples):
+    made = model(
+        [node("Concat", "a b c", "y", axis=0)], {name: ["n", "w"] for name in "abc"}, "y", declared={"y": ["n", "w"]}
+    )
+    shapes = ["--shape=a=2x7", "--shape=b=3x7"]
+    assert sizer.tensors(made, *shapes, "--shape=c=4x7")["y"]["shape"] == [9, 7]
+    assert sizer.sizes(made, *shapes, "--shape=c=4x7")["dims"] == {"w": 7}
+    assert sizer.warnings(made, *shapes, "--shape=c=4x7") == ""
+    assert 'dimension "n" of input "c" has different lengths' in sizer.refusal(made, *shapes)
+    assert sizer.tensors(made, *shapes, "--dim=n=10")["y"]["shape"] == [15, 7]
+    assert "is n=10, and is given 2; the given shape wins" in sizer.warnings(made, *shapes, "--dim=n=10")
+    files = samples(a=np.zeros((1, 7), np.float32), b=np.zeros((5, 7), np.float32))
+    assert sizer.tensors(made, *files, "--shape=c=4x7")["y"]["shape"] == [10, 7]
+
+
+@pytest.mark.parametrize("name", ["n", "learnt"])
+def test_a_name_that_has_stood_for_two_lengths_does_not_size_an_unknown_operator(sizer, name):
+    def with_copies(copies):
+        nodes = [node("Neg", "x", "t"), node("Tile", "t copies", "u"), node("local.Mystery", "u", "y")]
+        return model(nodes, {"x": ["n"]}, "y", {"copies": [copies]}, declared={key: [name] for key in "tuy"})
+
+    assert sizer.tensors(with_copies(1), "--dim=n=3")["y"]["shape"] == [3]
+    assert "leaves axis 0" in sizer.refusal(with_copies(2), "--dim=n=3")
 
 
 def test_a_formula_follows_from_its_names(sizer):

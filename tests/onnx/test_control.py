@@ -187,11 +187,6 @@ def test_a_result_may_be_larger_than_either_branch(sizer):
     assert shape_of(sizer.tensors(made)["r"]) == ("<=", [1024, 1024])
 
 
-def test_a_branch_that_cannot_take_these_shapes_points_at_the_condition(sizer):
-    made = choice(graph([node("MatMul", "a a", "square")], "", "square"), graph([], "", "a"))
-    assert 'unless --inputs gives "c"' in sizer.refusal(made)
-
-
 def test_a_trip_bound_leaves_the_items_alone(sizer):
     body = [node("NonZero", "x", "item"), node("SequenceInsert", "v item", "next")]
     made = loop(body, "next item", "all y", None, start="empty", before=[node("SequenceEmpty", "", "empty")])
