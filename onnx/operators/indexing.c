@@ -129,10 +129,11 @@ static void infer_top_k(onnx_infer *in) {
     sw_infer_output(in, 1, ONNX_INT64);
 }
 
-/* How many of an input's first `most` elements are not 0: exact for a constant, whose values cannot change. */
+/* How many of an input's first `most` elements are not 0: exact where their values cannot change. */
 static onnx_extent count_set(onnx_infer *in, uint32_t index, int64_t most) {
-    bool constant = input(in, index)->constant && onnx_type_in(type_of(in, index), ONNX_NUMBERS);
-    const onnx_tensor *known = constant ? sw_infer_data(in, index) : NULL;
+    bool fixed = input(in, index)->constant || (in->program->purpose == FOR_THE_SAMPLE && !input(in, index)->bounded);
+    const onnx_tensor *known =
+        fixed && onnx_type_in(type_of(in, index), ONNX_NUMBERS) ? sw_infer_data(in, index) : NULL;
     most = SW_MIN(most, input(in, index)->tensor.count);
     if (known == NULL ||
         (in->status = sw_lower_spend(in->program, input(in, index), (uint64_t)most, in->error)) != SW_OK) {

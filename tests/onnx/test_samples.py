@@ -201,8 +201,9 @@ def test_only_the_axis_with_no_bound_takes_the_samples_length(sizer, given):
         [node("Greater", "top half", "c"), either("c", "m", [node("Add", "n n", "a")], [node("Neg", "n", "b")])],
         [node("Loop", "one yes n", "m", body=graph([node("Add", "v n", "sum")], "i on v", "on sum"))],
         [node("Range", "zero n one", "r"), node("ReduceSum", "r", "total", keepdims=0), node("Add", "total n", "m")],
+        [node("NonZero", "x", "r"), node("ReduceSum", "r", "total", keepdims=0), node("Add", "total n", "m")],
     ],
-    ids=["If", "Loop", "another such size"],
+    ids=["If", "Loop", "another such size", "NonZero"],
 )
 def test_the_sample_is_followed_through(sizer, given, passing):
     made = build([*FROM_DATA, *passing, node("Range", "zero m one", "y")])
