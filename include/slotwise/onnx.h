@@ -52,7 +52,8 @@ SW_API const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32
 /* Whether a bound of this name would apply to a node, in any graph or function of the model. */
 SW_API bool sw_onnx_has_node(const sw_onnx_model *model, const char *name);
 
-/* Infers every shape, folds what depends only on constants and shapes, and makes one task of every other node. The
+/* Infers every shape, folds what depends only on constants and shapes, and makes one task of every other node. A
+ * size that has no bound and is taken from a sample's data marks the graph as undersized (sw_graph_info). The
  * caller releases the graph. `bindings` may be NULL; an entry that the model has no use for is ignored, so that one
  * set can serve several models. Any thread. Fails with SW_INVALID_ARGUMENT naming a dimension that is still free, and
  * with SW_UNSUPPORTED naming an operator that cannot be sized, its node and its opset. */

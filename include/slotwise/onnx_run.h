@@ -42,7 +42,7 @@ typedef struct sw_onnx_prepared sw_onnx_prepared;
 
 /* As sw_onnx_graph, but each task also has its kernel's scratch, and a blob of its shapes and attributes. Fails with
  * SW_UNSUPPORTED listing every operator that cannot run, and why. The model must outlive the result. An input whose
- * values gave a tensor its shape must have those values at each launch.
+ * values gave a tensor its shape must have those values at each launch; here float data counts too.
  *
  * The first model with a float matrix product loads OpenBLAS, and sets it to one thread while a product runs. If
  * it is not installed, that fails with SW_UNAVAILABLE; if a limit on memory leaves no room for its buffer, with

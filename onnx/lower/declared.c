@@ -27,6 +27,7 @@ sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *de
     bool ranked = declared->has_shape && declared->rank == value->tensor.rank;
     bool agrees =
         (ranked || !declared->has_shape) && (declared->type == ONNX_UNDEFINED || declared->type == value->tensor.type);
+    uint64_t misnamed = 0; /* a bit for each axis */
     for (uint32_t axis = 0; ranked && axis < declared->rank; axis++) {
         onnx_declared_dim dim = declared->dims[axis];
         onnx_extent extent = value->extents[axis];
@@ -38,16 +39,19 @@ sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *de
             SW_TRY(sw_lower_bind_dim(program, dim.name, extent.most, error));
         }
         bool differs = stated >= 0 && !may_equal(exactly(stated), extent);
-        SW_TRY(differs && dim.name != NULL ? sw_lower_distrust_dim(program, dim.name, error) : SW_OK);
+        misnamed |= (uint64_t)(differs && dim.name != NULL) << axis;
         agrees &= !differs || learnt;
     }
     if (!agrees && program->disagreements++ < MOST_DISAGREEMENTS) {
-        return sw_lower_note(program, false, error, "\"%s\" is declared as %s %s, but inferred and sized as %s %s%s",
-                             declared->name, sw_onnx_type_name(declared->type),
-                             declared->has_shape ? describe_declared(program, declared).text : "of any shape",
-                             sw_onnx_type_name(value->tensor.type), DESCRIBE(value),
-                             program->disagreements == MOST_DISAGREEMENTS ? "; further disagreements are not shown"
-                                                                          : "");
+        SW_TRY(
+            sw_lower_note(program, false, error, "\"%s\" is declared as %s %s, but inferred and sized as %s %s%s",
+                          declared->name, sw_onnx_type_name(declared->type),
+                          declared->has_shape ? describe_declared(program, declared).text : "of any shape",
+                          sw_onnx_type_name(value->tensor.type), DESCRIBE(value),
+                          program->disagreements == MOST_DISAGREEMENTS ? "; further disagreements are not shown" : ""));
+    }
+    for (; misnamed != 0; misnamed &= misnamed - 1) {
+        SW_TRY(sw_lower_distrust_dim(program, declared->dims[__builtin_ctzll(misnamed)].name, error));
     }
     return SW_OK;
 }
