@@ -21,16 +21,20 @@ from skl2onnx import to_onnx
 
 import onnx
 
-CLASSIFIERS = """linear_model.LogisticRegression linear_model.SGDClassifier linear_model.RidgeClassifier svm.SVC svm.NuSVC
+CLASSIFIERS = """
+    linear_model.LogisticRegression linear_model.SGDClassifier linear_model.RidgeClassifier svm.SVC svm.NuSVC
     svm.LinearSVC tree.DecisionTreeClassifier ensemble.RandomForestClassifier ensemble.GradientBoostingClassifier
     ensemble.AdaBoostClassifier ensemble.BaggingClassifier naive_bayes.GaussianNB naive_bayes.MultinomialNB
     neighbors.KNeighborsClassifier neural_network.MLPClassifier discriminant_analysis.LinearDiscriminantAnalysis
-    calibration.CalibratedClassifierCV""".split()
-OTHERS = """linear_model.LinearRegression svm.SVR svm.OneClassSVM ensemble.RandomForestRegressor ensemble.IsolationForest
+    calibration.CalibratedClassifierCV
+"""
+OTHERS = """
+    linear_model.LinearRegression svm.SVR svm.OneClassSVM ensemble.RandomForestRegressor ensemble.IsolationForest
     neighbors.KNeighborsRegressor neural_network.MLPRegressor gaussian_process.GaussianProcessRegressor cluster.KMeans
     mixture.GaussianMixture decomposition.PCA impute.SimpleImputer preprocessing.StandardScaler preprocessing.Normalizer
     preprocessing.Binarizer preprocessing.PolynomialFeatures preprocessing.KBinsDiscretizer preprocessing.OneHotEncoder
-    preprocessing.OrdinalEncoder feature_selection.SelectKBest""".split()
+    preprocessing.OrdinalEncoder feature_selection.SelectKBest
+"""
 ROWS = np.random.default_rng(0).integers(0, 6, (120, 4)).astype(np.float32)
 Trial = tuple[str, bytes, Feeds]
 
@@ -54,10 +58,10 @@ def exported(name: str, targets: Any) -> Iterator[Trial]:
 
 
 def fitted_models() -> Iterator[Trial]:
-    for name, classes, named in itertools.product(CLASSIFIERS, (2, 3, 5), (False, True)):
+    for name, classes, named in itertools.product(CLASSIFIERS.split(), (2, 3, 5), (False, True)):
         labels = np.arange(len(ROWS)) % classes
         yield from exported(name, labels.astype(str) if named else labels)
-    for name in OTHERS:
+    for name in OTHERS.split():
         yield from exported(name, np.arange(len(ROWS)) % 3)
 
 

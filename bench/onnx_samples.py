@@ -1,4 +1,4 @@
-"""Sizes random models whose shapes follow their data, with one sample, and runs them in ONNX Runtime on that and others.
+"""Sizes random models whose shapes follow their data with one sample, and runs them in ONNX Runtime on many.
 
 Needs onnx and onnxruntime. A size must cover every run, or the sample's run if the graph is marked as undersized.
 """
@@ -53,7 +53,7 @@ class Writer:
             self.numbers.append(self.add("Size", vector))
         return self.rng.choice(self.numbers[-3:])
 
-    def subgraph(self, inputs: list[tuple[str, int]], vectors: list[str], before: list[str]) -> onnx.GraphProto:
+    def subgraph(self, inputs: list[tuple[str, Any]], vectors: list[str], before: list[str]) -> onnx.GraphProto:
         inner = Writer(self.rng, self.names, self.vectors + vectors, self.numbers, self.depth + 1)
         for _ in range(self.rng.randint(1, 2)):
             inner.grow()
@@ -125,7 +125,9 @@ def run_all(model: onnx.ModelProto, samples: list[dict[str, Any]]) -> list[Any]:
 def judge(slotwise: Path, seed: int, folder: Path) -> str:
     model, rng = make_model(seed), np.random.default_rng(seed)
     steering = np.array(rng.integers(4))
-    samples = [{"x": rng.uniform(0, 3, LENGTH).astype(np.float32), "k": steering} for _ in range(RUNS)]
+    samples: list[dict[str, Any]] = [
+        {"x": rng.uniform(0, 3, LENGTH).astype(np.float32), "k": steering} for _ in range(RUNS)
+    ]
     results = run_all(model, samples)
     if results[0] is None:
         return "does not run"

@@ -76,6 +76,17 @@ def corpus():
     return find_corpus()
 
 
+@pytest.fixture(scope="session")
+def faults(build):
+    """An environment in which calls fail. cli/preload/faults.c lists the settings."""
+
+    def environment(**settings):
+        asked = {f"FAULT_{name.upper()}": str(value) for name, value in settings.items()}
+        return os.environ | asked | {"LD_PRELOAD": str(build / "tests/libcli_faults.so")}
+
+    return environment
+
+
 @pytest.fixture
 def write(tmp_path):
     """Saves bytes, text or a JSON value in the test's folder, and gives the path."""

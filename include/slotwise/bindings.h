@@ -32,7 +32,7 @@ typedef struct sw_bindings {
     const sw_input_shape *shapes;
     uint32_t shape_count;
     uint32_t bound_count;
-    const char *inputs_directory; /* of input_N.pb files that give shapes, and values that shapes depend on; or NULL */
+    const char *inputs_directory; /* of input_N.pb files that give shapes, and the values that steer them; or NULL */
     /* The caller's promises about what depends on data. Each names a node or one of its outputs, and gives the most
      * that its open lengths, or a Loop's trips, can be. */
     const sw_dim *bounds;

@@ -1,4 +1,4 @@
-"""ONNX Runtime's early operators, and ai.onnx.ml. The shapes are ONNX Runtime's; bench/onnx_classical.py checks them."""
+"""Early operators and ai.onnx.ml. The shapes are ONNX Runtime's, as bench/onnx_classical.py checks."""
 
 import pytest
 

@@ -264,3 +264,20 @@ def test_a_run_follows_its_data(cli, write, tmp_path):
     for file, name, value in [("input_0", "x", X), ("input_1", "k", 0), ("output_0", "y", [0, 1, 2])]:
         write(tensor(name, value).SerializeToString(), f"test_data_set_0/{file}.pb")
     assert cli.json("check", tmp_path)["ok"]
+
+
+@pytest.mark.parametrize(
+    "last", [UNBOUNDED["condition"][0], [LISTED, node("Unsqueeze", "x ns", "y")]], ids=["bound", "whole"]
+)
+def test_every_allocation_may_fail_while_the_sample_stands_in(cli, sizer, samples, faults, tmp_path, last):
+    choice = either("c", "r", [node("Range", "zero n one", "a")], [node("Reshape", "k ten", "b")])
+    words = [
+        "size",
+        sizer.path(build([*FROM_DATA, node("Greater", "top half", "c"), choice, *last])),
+        *samples(x=X / 3),
+    ]
+    whole = cli(*words, env=faults(count_file=tmp_path / "count"))
+    assert "this sample" in whole.stdout
+    for n in range(1, int((tmp_path / "count").read_text()) + 1):
+        done = cli(*words, env=faults(allocation=n), expect=None)
+        assert done.returncode == 2 or done.stdout == whole.stdout
