@@ -51,7 +51,11 @@ slotwise_library(slotwise DESCRIPTION "${PROJECT_DESCRIPTION}" SOURCES base/publ
                  PACKAGES ${slotwise_msgpack_MODULE_NAME})
 
 foreach(part ${slotwise_parts})
-  add_subdirectory(${part})
+  if(EXISTS ${PROJECT_SOURCE_DIR}/devices/${part})
+    add_subdirectory(devices/${part})
+  else()
+    add_subdirectory(${part})
+  endif()
 endforeach()
 if(SLOTWISE_INSTALL)
   include(cmake/Install.cmake)

@@ -1,7 +1,7 @@
 /* Memory and replay time of 8 batch buckets in one slot, beside one graph per bucket that allocates each temp with
  * cuMemAllocAsync (the driver's form of cudaMallocAsync). Both are captured and replayed by the same driver calls, run
  * the same kernels in one chain, and must give the same outputs.
- *     cuda_buckets [--ptx tests/cuda/kernels.ptx] [--width N] [--replays N] */
+ *     cuda_buckets [--ptx tests/devices/cuda/kernels.ptx] [--width N] [--replays N] */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +12,7 @@
 #include "slotwise/builder.h"
 #include "slotwise/cuda.h"
 #include "slotwise/slot.h"
-#include "tests/cuda/loader_api.h"
+#include "tests/devices/cuda/loader_api.h"
 
 enum { BUCKETS = 8, TASKS = 36, BLOCK = 256, MOST_GRID = 1024, TRIALS = 5, MOST_WIDTH = 1 << 20 };
 
@@ -20,7 +20,7 @@ static sw_error error;
 static sw_cuda_driver cu;
 static loader_calls more;
 static cu_stream stream;
-static const char *ptx = SOURCE_DIR "/tests/cuda/kernels.ptx";
+static const char *ptx = SOURCE_DIR "/tests/devices/cuda/kernels.ptx";
 static uint32_t width = 4096, replays = 400;
 static sw_device *owner; /* of the input, the output and the peer's kernel */
 static sw_tensor tensors[2] = {{"x"}, {"y"}};

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
-DEVICES = ["sim", "cuda", "witness"]
+DEVICES = ["sim", "devices/cuda", "devices/witness"]
 CLIENTS = ["onnx", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
@@ -18,8 +18,8 @@ PUBLIC_HEADERS = {
     "streams": ["backend", "device", "kernel"],
     "runtime": ["slot"],
     "sim": ["sim"],
-    "cuda": ["cuda"],
-    "witness": ["witness"],
+    "devices/cuda": ["cuda"],
+    "devices/witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
     "formats": ["formats"],
     "workload": ["diff", "fit", "golden", "workload"],
@@ -28,12 +28,12 @@ PUBLIC_HEADERS = {
 }
 OWNERS = {name: layer for layer, names in PUBLIC_HEADERS.items() for name in names}
 # This benchmark's peer is the driver itself, whose declarations are not public.
-EXCEPTIONS = {("bench/cuda_buckets.c", "tests/cuda/loader_api.h")}
+EXCEPTIONS = {("bench/cuda_buckets.c", "tests/devices/cuda/loader_api.h")}
 INCLUDE = re.compile(r'^\s*#\s*include\s+(?:"([^"]+)"|<(slotwise/[^>]+)>)', re.MULTILINE)
 
 
 def may_include(layer: str, header: str) -> bool:
-    folder = header.split("/")[0]
+    folder = "/".join(header.split("/")[: 2 if header.startswith("devices/") else 1])
     public = folder == "slotwise"
     target = OWNERS.get(Path(header).stem) if public else folder
     if ".." in header or target is None:

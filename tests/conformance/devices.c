@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "slotwise/sim.h"
-#include "tests/cuda/choice.h"
+#include "tests/devices/cuda/choice.h"
 #include "tests/support/check.h"
 
 static sw_status create_sim(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,

@@ -3,7 +3,7 @@
 #define SW_TESTS_CONFORMANCE_DEVICES_H
 
 #include "slotwise/witness.h"
-#include "tests/cuda/double/controls.h"
+#include "tests/devices/cuda/double/controls.h"
 
 typedef struct test_device {
     const char *name;

@@ -9,7 +9,7 @@ import pytest
     [
         ("graph/a.c", "sizing/plan.h", "abi/image.h"),
         ("base/a.c", "slotwise/graph.h", "slotwise/status.h"),
-        ("sim/a.c", "cuda/driver.h", "runtime/slot.h"),
+        ("sim/a.c", "devices/cuda/driver.h", "runtime/slot.h"),
         ("onnx/a.c", "graph/graph.h", "slotwise/graph.h"),
         ("cli/a.c", "cli/../graph/graph.h", "base/pool.h"),
         ("include/slotwise/graph.h", "base/pool.h", "slotwise/api.h"),
