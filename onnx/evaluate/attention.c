@@ -1,6 +1,7 @@
 /* Attention, for one head and a tile of queries at a time, and rotary position embeddings. */
 #include "onnx/evaluate/blas.h"
 #include "onnx/evaluate/maths.h"
+#include "onnx/evaluate/rotary.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, VALID_LENGTHS, QUERIES_AT_ONCE = 128 };
 enum { AFTER_PRODUCT, AFTER_CAP, AFTER_MASK, AFTER_SOFTMAX };
@@ -189,17 +190,6 @@ sw_status sw_evaluate_attention(const onnx_call *call, sw_error *error) {
     keep_present(at.keys, optional_output(call, 1));
     keep_present(at.values, optional_output(call, 2));
     return SW_OK;
-}
-
-static void rotate(float *x, const float *cosines, const float *sines, int64_t half, bool interleaved) {
-    int64_t step = interleaved ? 2 : 1;
-    float *second = x + (interleaved ? 1 : half);
-    for (int64_t i = 0; i < half; i++) {
-        float a = x[i * step];
-        float b = second[i * step];
-        x[i * step] = a * cosines[i] - b * sines[i];
-        second[i * step] = a * sines[i] + b * cosines[i];
-    }
 }
 
 sw_status sw_evaluate_rotary_embedding(const onnx_call *call, sw_error *error) {

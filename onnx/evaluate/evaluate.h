@@ -49,6 +49,9 @@ onnx_evaluate sw_evaluate_bias_gelu, sw_evaluate_dynamic_quantize_mat_mul, sw_ev
 onnx_evaluate sw_evaluate_constant_of_shape, sw_evaluate_eye_like, sw_evaluate_range, sw_evaluate_shape,
     sw_evaluate_size;
 
+/* grouped_attention.c */
+onnx_evaluate sw_evaluate_group_query_attention;
+
 /* indexing.c */
 onnx_evaluate sw_evaluate_gather, sw_evaluate_gather_elements, sw_evaluate_gather_nd, sw_evaluate_one_hot,
     sw_evaluate_scatter_elements, sw_evaluate_scatter_nd, sw_evaluate_tensor_scatter;

@@ -119,14 +119,18 @@ sw_status sw_evaluate_tensor_scatter(const onnx_call *call, sw_error *error) {
     int64_t length = update->dims[axis];
     int64_t inner = stride_of(update, axis);
     bool circular = text_is(call, "mode", "circular");
-    SW_TRY(sw_evaluate_copy(call, error));
-    for (int64_t slice = 0; slice * inner < update->count; slice++) {
-        int64_t start = starts != NULL ? sw_onnx_get_int(starts, slice * inner / stride_of(update, 0)) : 0;
+    /* The output may be the cache itself, which a failure must leave as it was. */
+    for (int64_t batch = 0; update->count > 0 && batch < update->dims[0]; batch++) {
+        int64_t start = starts != NULL ? sw_onnx_get_int(starts, batch) : 0;
         if (start < 0 || (!circular && start > room - length)) {
             return sw_fail(error, SW_INVALID_ARGUMENT,
                            "%" PRId64 " entries from index %" PRId64 " on do not fit a cache of %" PRId64, length,
                            start, room);
         }
+    }
+    SW_TRY(sw_evaluate_copy(call, error));
+    for (int64_t slice = 0; slice * inner < update->count; slice++) {
+        int64_t start = starts != NULL ? sw_onnx_get_int(starts, slice * inner / stride_of(update, 0)) : 0;
         int64_t place = slice / length * room + (start % room + slice % length) % room;
         copy_elements(call->outputs, place * inner, update, slice * inner, inner);
     }

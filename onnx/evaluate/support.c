@@ -11,6 +11,14 @@ void sw_onnx_convert(const onnx_tensor *from, const onnx_tensor *to) {
         }
         return;
     }
+    if (onnx_type_in(from->type, ONNX_HALVES) && to->type == ONNX_FLOAT) {
+        sw_onnx_load_floats(from, 0, to->count, to->data);
+        return;
+    }
+    if (from->type == ONNX_FLOAT && onnx_type_in(to->type, ONNX_HALVES)) {
+        sw_onnx_store_floats(to, 0, to->count, from->data);
+        return;
+    }
     bool whole = !is_real(from) && !is_real(to);
     for (int64_t k = 0; whole && k < to->count; k++) {
         sw_onnx_set_int(to, k, sw_onnx_get_int(from, k));

@@ -12,6 +12,15 @@
 /* Before a loop whose rounds are independent. Its output may still be one of its inputs. */
 #define VECTORISED _Pragma("omp simd")
 
+/* Before a static function: it is also compiled for wider vectors, and the loader picks what the processor has. Each
+ * version does the same operations in the same order, so all give the same bits. The choice is made before
+ * ThreadSanitizer has started, which then crashes. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && !defined(__SANITIZE_THREAD__)
+#define WIDEST_VECTORS __attribute__((target_clones("default", "arch=x86-64-v3", "arch=x86-64-v4")))
+#else
+#define WIDEST_VECTORS
+#endif
+
 /* The inputs, and then the outputs. */
 static inline uint32_t tensor_count(const onnx_call *call) {
     return call->input_count + call->output_count;
@@ -62,6 +71,24 @@ static inline bool is_real(const onnx_tensor *tensor) {
 
 /* As Cast does, between tensors of equal count whose types are in ONNX_NUMBERS. */
 void sw_onnx_convert(const onnx_tensor *from, const onnx_tensor *to);
+
+/* `count` elements, from `first` on, of a tensor of float, float16 or bfloat16. */
+void sw_onnx_load_floats(const onnx_tensor *from, int64_t first, int64_t count, float *out);
+void sw_onnx_store_floats(const onnx_tensor *to, int64_t first, int64_t count, const float *values);
+/* Where they lie if they are floats, and else in `room`. */
+const float *sw_onnx_as_floats(const onnx_tensor *from, int64_t first, int64_t count, float *room);
+
+/* Shapes that `infer` has no need to check. */
+
+static inline sw_status require_that(bool holds, const char *needed, sw_error *error) {
+    return holds ? SW_OK : sw_fail(error, SW_UNSUPPORTED, "it needs %s", needed);
+}
+
+/* Whether a tensor is left out, or has these dimensions. */
+static inline bool fits(const onnx_tensor *tensor, uint32_t rank, const int64_t *dims) {
+    return tensor == NULL || (tensor->rank == rank && memcmp(tensor->dims, dims, rank * sizeof *dims) == 0);
+}
+#define FITS(tensor, ...) fits(tensor, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), (int64_t[]){__VA_ARGS__})
 
 /* The workspace. An operator that REHEARSES takes all its pieces, and then returns if it is `rehearsing`. */
 
