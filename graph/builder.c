@@ -193,10 +193,10 @@ static sw_status finish(sw_graph *graph, sw_pool *scratch, sw_error *error) {
     for (uint32_t body = 0; body < graph->bodies.count; body++) {
         SW_TRY(sw_declare_scratch(graph, body, error));
     }
-    sw_census census;
+    sw_expanded_size size;
     sw_ordering ordering = {0};
-    SW_TRY(sw_take_census(graph, scratch, &census, error));
-    SW_TRY(sw_expand_calls(graph, &census, scratch, &ordering, error));
+    SW_TRY(sw_count_expansion(graph, scratch, &size, error));
+    SW_TRY(sw_expand_calls(graph, &size, scratch, &ordering, error));
     SW_TRY(sw_derive_edges(graph, &ordering, scratch, error));
     graph->bodies.items[SW_TOP_LEVEL].head.name = graph->info.properties.name;
     graph->info.body_count = (uint32_t)graph->bodies.count;

@@ -96,10 +96,17 @@ sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool 
     SW_TRY(add_afters(&state));
     uint32_t *levels;
     if (!SW_NEW(scratch, levels, count) ||
-        !sw_lists_from_edges(&graph->pool, &state.waits, count, count, &graph->predecessors)) {
+        !sw_lists_from_edges(&graph->pool, &state.waits, count, count, &graph->nodes.predecessors)) {
         return sw_fail_memory(error);
     }
-    graph->info.edge_count = sw_lists_total(&graph->predecessors);
-    graph->info.depth = sw_earliest_levels(&graph->predecessors, levels);
+    graph->info.edge_count = sw_lists_total(&graph->nodes.predecessors);
+    graph->info.depth = sw_earliest_levels(&graph->nodes.predecessors, NULL, levels);
+    if (!SW_NEW(&graph->pool, graph->nodes.tasks, count)) {
+        return sw_fail_memory(error);
+    }
+    for (uint32_t task = 0; task < count; task++) {
+        graph->nodes.tasks[task] = task;
+    }
+    graph->nodes.of_task = graph->nodes.tasks;
     return SW_OK;
 }

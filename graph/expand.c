@@ -104,7 +104,7 @@ static sw_status add_temps(expansion *state, const sw_declared_body *body, const
     return SW_OK;
 }
 
-/* `caller` is NULL for the top level. The census has bounded the recursion. */
+/* `caller` is NULL for the top level. Counting has bounded the recursion. */
 static sw_status expand(expansion *state, const sw_task *caller) {
     sw_graph *graph = state->graph;
     sw_call call = {0};
@@ -185,15 +185,15 @@ static sw_status check_own_afters(const sw_graph *graph, uint32_t body, sw_error
     return SW_OK;
 }
 
-sw_status sw_expand_calls(sw_graph *graph, const sw_census *census, sw_pool *scratch, sw_ordering *out_ordering,
+sw_status sw_expand_calls(sw_graph *graph, const sw_expanded_size *size, sw_pool *scratch, sw_ordering *out_ordering,
                           sw_error *error) {
     for (uint32_t body = 1; body < graph->bodies.count; body++) {
         SW_TRY(check_own_afters(graph, body, error));
     }
     expansion state = {graph, &graph->bodies.items[0], scratch, out_ordering, .error = error};
-    if (!SW_NEW(&graph->pool, graph->tasks, census->tasks) || !SW_NEW(&graph->pool, graph->origins, census->tasks) ||
-        !SW_RESERVE(&graph->pool, &state.top->buffers, census->buffers + 1) ||
-        !SW_RESERVE(scratch, &out_ordering->spans, census->names - census->buffers + 1)) {
+    if (!SW_NEW(&graph->pool, graph->tasks, size->tasks) || !SW_NEW(&graph->pool, graph->origins, size->tasks) ||
+        !SW_RESERVE(&graph->pool, &state.top->buffers, size->buffers + 1) ||
+        !SW_RESERVE(scratch, &out_ordering->spans, size->names - size->buffers + 1)) {
         return sw_fail_memory(error);
     }
     out_ordering->spans.count = state.top->head.task_count;

@@ -25,7 +25,7 @@ const sw_task *sw_graph_task(const sw_graph *graph, uint32_t task) {
 }
 
 const uint32_t *sw_graph_predecessors(const sw_graph *graph, uint32_t task, uint32_t *out_count) {
-    sw_list list = task < graph->info.task_count ? sw_row(&graph->predecessors, task) : (sw_list){0};
+    sw_list list = task < graph->info.task_count ? sw_row(&graph->nodes.predecessors, task) : (sw_list){0};
     *out_count = list.count;
     return list.items;
 }

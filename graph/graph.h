@@ -5,7 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/table.h"
-#include "graph/lists.h"
+#include "graph/nodes.h"
 #include "slotwise/status.h"
 
 typedef struct sw_declared_body {
@@ -46,7 +46,7 @@ struct sw_graph {
     const sw_buffer *buffers;
     sw_task *tasks;
     sw_origin *origins;
-    sw_lists predecessors;
+    sw_nodes nodes; /* in the declared order */
 };
 
 /* Whether the argument reaches any byte. One that does not is no use of its buffer. */
@@ -80,7 +80,7 @@ SW_MUST_USE sw_status sw_check_alignment(uint64_t alignment, sw_error *error);
 SW_MUST_USE sw_status sw_narrow_range(sw_arg *arg, uint64_t range_bytes, const char *name, sw_error *error);
 
 /* The sizes of the expanded graph. */
-typedef struct sw_census {
+typedef struct sw_expanded_size {
     uint64_t tasks;
     uint64_t buffers;
     uint64_t arguments;
@@ -88,11 +88,12 @@ typedef struct sw_census {
     uint64_t name_bytes;
     uint64_t longest_name;
     uint32_t nesting;
-} sw_census;
+} sw_expanded_size;
 
 /* Checks every call and counts what expanding would make, without making it. */
-SW_MUST_USE sw_status sw_take_census(const sw_graph *graph, sw_pool *scratch, sw_census *out_census, sw_error *error);
-SW_MUST_USE sw_status sw_expand_calls(sw_graph *graph, const sw_census *census, sw_pool *scratch,
+SW_MUST_USE sw_status sw_count_expansion(const sw_graph *graph, sw_pool *scratch, sw_expanded_size *out_size,
+                                         sw_error *error);
+SW_MUST_USE sw_status sw_expand_calls(sw_graph *graph, const sw_expanded_size *size, sw_pool *scratch,
                                       sw_ordering *out_ordering, sw_error *error);
 SW_MUST_USE sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool *scratch, sw_error *error);
 

@@ -81,16 +81,3 @@ uint32_t sw_list_find(sw_list list, uint32_t item) {
     }
     return list.count > 0 && list.items[at] == item ? at : SW_NONE;
 }
-
-uint32_t sw_earliest_levels(const sw_lists *predecessors, uint32_t *out_levels) {
-    uint32_t depth = 0;
-    for (uint32_t task = 0; task < predecessors->row_count; task++) {
-        uint32_t level = 0;
-        SW_EACH (earlier, sw_row(predecessors, task)) {
-            level = SW_MAX(level, out_levels[earlier] + 1);
-        }
-        out_levels[task] = level;
-        depth = SW_MAX(depth, level + 1);
-    }
-    return depth;
-}

@@ -46,8 +46,4 @@ static inline bool sw_list_holds(sw_list list, uint32_t item) {
         for (uint32_t name, name##_at = 0;                                                                             \
              name##_at < name##_rest.count && ((name) = name##_rest.items[name##_at], true); name##_at++)
 
-/* Fills `out_levels` with how many tasks come before each on its longest chain, and returns the depth. Every
- * predecessor is below its task. */
-uint32_t sw_earliest_levels(const sw_lists *predecessors, uint32_t *out_levels);
-
 #endif

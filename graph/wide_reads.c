@@ -204,7 +204,8 @@ static bool label_edges(sw_derivation *state, sw_pool *pool, sw_dag *out_dag) {
             (sw_edge){ordering->spans.items[spans.to].first, ordering->spans.items[spans.from].end - 1};
     }
     sw_lists predecessors;
-    return sw_lists_from_edges(pool, &known, count, count, &predecessors) && sw_dag_make(pool, &predecessors, out_dag);
+    return sw_lists_from_edges(pool, &known, count, count, &predecessors) &&
+           sw_dag_make(pool, &predecessors, NULL, out_dag);
 }
 
 static sw_status run_round(sw_derivation *state, const sw_cell_row *cells, round_kind which) {

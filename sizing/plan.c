@@ -93,7 +93,7 @@ static sw_status adopt_edges(sw_plan *plan, const sw_proposal *proposal, sw_pool
         return sw_fail_memory(error);
     }
     for (uint32_t task = 0; task < count; task++) {
-        SW_EACH (earlier, sw_row(&graph->predecessors, task)) {
+        SW_EACH (earlier, sw_row(&graph->nodes.predecessors, task)) {
             SW_TRY(follow_edge(plan, (sw_edge){earlier, task}, &edges, error));
         }
     }
@@ -105,7 +105,7 @@ static sw_status adopt_edges(sw_plan *plan, const sw_proposal *proposal, sw_pool
         !sw_lists_invert(scratch, &plan->successors, count, &predecessors)) {
         return sw_fail_memory(error);
     }
-    plan->info.planned_depth = sw_earliest_levels(&predecessors, levels);
+    plan->info.planned_depth = sw_earliest_levels(&predecessors, NULL, levels);
     return SW_OK;
 }
 

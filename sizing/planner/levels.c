@@ -8,7 +8,7 @@ void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels) {
     for (uint32_t task = dag->count; task-- > 0;) {
         out_levels[task] = dag->depth - 1;
         SW_EACH (later, sw_row(&dag->successors, task)) {
-            out_levels[task] = SW_MIN(out_levels[task], out_levels[later] - 1);
+            out_levels[task] = SW_MIN(out_levels[task], out_levels[later] - sw_dag_height(dag, task));
         }
     }
 }
@@ -16,7 +16,7 @@ void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels) {
 static uint32_t first_free_level(const sw_dag *dag, const uint32_t *levels, uint32_t task) {
     uint32_t level = 0;
     SW_EACH (earlier, sw_row(&dag->predecessors, task)) {
-        level = SW_MAX(level, levels[earlier] + 1);
+        level = SW_MAX(level, levels[earlier] + sw_dag_height(dag, earlier));
     }
     return level;
 }
@@ -45,7 +45,8 @@ static void apply_rule(const sw_planning *problem, const sw_lists *used, level_r
     for (uint32_t task = 0; rule != LATEST && task < problem->dag.count; task++) {
         uint32_t earliest = first_free_level(&problem->dag, levels, task);
         if (rule == AS_DECLARED && task > 0) {
-            levels[task] = SW_MIN(levels[task], SW_MAX(earliest, levels[task - 1] + 1));
+            levels[task] =
+                SW_MIN(levels[task], SW_MAX(earliest, levels[task - 1] + sw_dag_height(&problem->dag, task - 1)));
         } else if (rule != LATEST_BUT_FREE_EARLY || gains_by_moving(problem, used, levels, task, earliest)) {
             levels[task] = earliest;
         }
@@ -91,7 +92,7 @@ static bool move_past(level_search *state, sw_list tasks, uint32_t level, bool d
     }
     for (uint32_t task = dag->count; down && task-- > 0;) {
         SW_EACH (earlier, sw_row(&dag->predecessors, task)) {
-            levels[earlier] = SW_MIN(levels[earlier], levels[task] - 1);
+            levels[earlier] = SW_MIN(levels[earlier], levels[task] - sw_dag_height(dag, earlier));
         }
     }
     for (uint32_t task = 0; !down && task < dag->count; task++) {

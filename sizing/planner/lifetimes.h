@@ -40,8 +40,8 @@ SW_MUST_USE bool sw_lifetimes_init(const sw_planning *problem, sw_liveness *life
 /* One value's times and sole users. */
 sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t value);
 
-/* Decides what works in place, and finds the peak. `times` is borrowed; each is below the task count, and above the
- * times of the task's predecessors. Allocates nothing. */
+/* Decides what works in place, and finds the peak. `times` is borrowed; each is below the node count, and above the
+ * times of all tasks that the node waits for. Allocates nothing. */
 void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_liveness *lifetimes);
 
 /* For a search that measures the lifetimes after each move. */

@@ -7,11 +7,11 @@
 /* A plan in the making. */
 typedef struct sw_draft {
     sw_liveness lifetimes;
-    uint32_t *order;
+    uint32_t *order;   /* of the nodes */
     uint64_t *offsets; /* for each storage */
     uint64_t heap_bytes;
     uint64_t lower_bound;
-    sw_edges added_edges;
+    sw_edges added_edges; /* between tasks' nodes and added joins, which are numbered on from the last node */
 } sw_draft;
 
 /* Each task's position in the order with the lowest peak found. `trial` is overwritten. */
@@ -31,7 +31,7 @@ typedef enum sw_branch_rule { SW_BRANCH_DECLARED, SW_BRANCH_REVERSED, SW_BRANCH_
 /* An order that finishes one branch before it starts the next, and runs each task only when something needs it. */
 SW_MUST_USE bool sw_order_depth_first(sw_pool *pool, const sw_dag *dag, sw_branch_rule rule, uint32_t *out_order);
 
-/* For each entry of `pairs` (row to item), whether a path through at least one other task joins them. The answers are
+/* For each entry of `pairs` (row to item), whether a path through at least one other node links them. The answers are
  * in the order of the items. */
 SW_MUST_USE bool sw_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs, bool **out_detours);
 

@@ -93,7 +93,7 @@ static bool find_values(sw_planning *problem, const uint32_t *roots) {
             uint32_t value = problem->value_of[arg->index] = problem->value_of[root];
             problem->values[value].alignment =
                 SW_MAX(problem->values[value].alignment, graph->buffers[arg->index].alignment);
-            if (!SW_PUSH(problem->pool, &uses, (sw_edge){value, t})) {
+            if (!SW_PUSH(problem->pool, &uses, (sw_edge){value, graph->nodes.of_task[t]})) {
                 return false;
             }
         }
@@ -116,6 +116,21 @@ static bool has_neighbour_among(sw_list neighbours, const uint32_t *marks, uint3
     return false;
 }
 
+/* Behind a join, too, only the likeliest user is looked for. */
+static bool meets_behind_join(const sw_dag *dag, bool last, uint32_t task, uint32_t likeliest) {
+    const sw_lists *neighbours = last ? &dag->successors : &dag->predecessors;
+    sw_list near = sw_row(neighbours, task);
+    for (uint32_t at = 0; dag->join_count > 0 && at < SW_MIN(near.count, SCANNED_NEIGHBOURS); at++) {
+        uint32_t join = near.items[at];
+        if (sw_dag_height(dag, join) == 0 &&
+            (sw_list_holds(sw_row(neighbours, join), likeliest) ||
+             sw_dag_proves_order(dag, last ? join : likeliest, last ? likeliest : join))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool find_ends(sw_planning *problem, bool last, sw_lists *out_ends) {
     const sw_lists *neighbours = last ? &problem->dag.successors : &problem->dag.predecessors;
     uint32_t *marks;
@@ -131,8 +146,9 @@ static bool find_ends(sw_planning *problem, bool last, sw_lists *out_ends) {
             marks[task] = value + 1;
         }
         SW_EACH (task, users) {
-            if (!has_neighbour_among(sw_row(neighbours, task), marks, value + 1,
-                                     users.items[last ? users.count - 1 : 0])) {
+            uint32_t likeliest = users.items[last ? users.count - 1 : 0];
+            if (!has_neighbour_among(sw_row(neighbours, task), marks, value + 1, likeliest) &&
+                !meets_behind_join(&problem->dag, last, task, likeliest)) {
                 out_ends->items[count++] = task;
             }
         }
@@ -167,14 +183,14 @@ static bool may_overwrite(const sw_planning *problem, const sw_task *task, const
 }
 
 static bool find_overwrites(sw_planning *problem) {
-    for (uint32_t t = 0; problem->options->alias == SW_ALIAS_INPLACE && t < problem->dag.count; t++) {
+    for (uint32_t t = 0; problem->options->alias == SW_ALIAS_INPLACE && t < problem->graph->info.task_count; t++) {
         const sw_task *task = &problem->graph->tasks[t];
         for (const sw_arg *output = task->args; output < task->args + SW_MIN(task->arg_count, SHARING_ARGS); output++) {
             uint64_t sources = output->sharing == SW_SHARING_OVERWRITE ? output->value.sources : 0;
             for (; sources != 0; sources &= sources - 1) {
                 const sw_arg *input = &task->args[__builtin_ctzll(sources)];
-                sw_overwrite permission = {t, problem->value_of[output->index], problem->value_of[input->index],
-                                           input->index};
+                sw_overwrite permission = {problem->graph->nodes.of_task[t], problem->value_of[output->index],
+                                           problem->value_of[input->index], input->index};
                 if (may_overwrite(problem, task, output, input) &&
                     !SW_PUSH(problem->pool, &problem->overwrites, permission)) {
                     return false;
@@ -191,7 +207,8 @@ bool sw_analyse_graph(sw_planning *problem) {
     return SW_NEW(problem->pool, roots, buffer_count) && SW_NEW(problem->pool, problem->viewed, buffer_count) &&
            SW_NEW(problem->pool, problem->value_of, buffer_count) &&
            SW_NEW(problem->pool, problem->values, buffer_count) &&
-           sw_dag_make(problem->pool, &problem->graph->predecessors, &problem->dag) && find_views(problem, roots) &&
-           find_values(problem, roots) && find_ends(problem, false, &problem->firsts) &&
+           sw_dag_make(problem->pool, &problem->graph->nodes.predecessors, problem->graph->nodes.tasks,
+                       &problem->dag) &&
+           find_views(problem, roots) && find_values(problem, roots) && find_ends(problem, false, &problem->firsts) &&
            find_ends(problem, true, &problem->lasts) && find_overwrites(problem);
 }

@@ -1,7 +1,10 @@
 /* What the planner knows of a graph before it picks an order.
  *
  * A *value* is a temp together with its views. A *storage* (lifetimes.h) is a run of values that overwrite one another
- * in place, and is what gets an offset. */
+ * in place, and is what gets an offset.
+ *
+ * The planners number tasks as the graph's nodes (graph/nodes.h), so a join is to them a task that uses nothing and has
+ * no height. Only the proposal goes back to the graph's task indices. */
 #ifndef SW_SIZING_PLANNER_PROBLEM_H
 #define SW_SIZING_PLANNER_PROBLEM_H
 

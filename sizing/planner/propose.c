@@ -120,6 +120,25 @@ static sw_status place_buffers(const sw_planning *problem, sw_draft *draft, sw_p
     return SW_OK;
 }
 
+static uint32_t index_in_proposal(const sw_planning *problem, uint32_t node) {
+    const sw_graph *graph = problem->graph;
+    return node < problem->dag.count ? graph->nodes.tasks[node] : node - problem->dag.count + graph->info.task_count;
+}
+
+/* Restates the draft's order and edges in the graph's task indices. */
+static void leave_nodes(const sw_planning *problem, sw_draft *draft) {
+    for (uint32_t position = 0, kept = 0; position < problem->dag.count; position++) {
+        uint32_t task = problem->graph->nodes.tasks[draft->order[position]];
+        if (task != SW_NONE) {
+            draft->order[kept++] = task;
+        }
+    }
+    for (size_t i = 0; i < draft->added_edges.count; i++) {
+        sw_edge *edge = &draft->added_edges.items[i];
+        *edge = (sw_edge){index_in_proposal(problem, edge->from), index_in_proposal(problem, edge->to)};
+    }
+}
+
 sw_status sw_propose(const sw_graph *graph, const sw_plan_options *options, sw_pool *pool, sw_proposal *out_proposal,
                      sw_error *error) {
     sw_planning problem = {graph, options, pool, error};
@@ -130,6 +149,7 @@ sw_status sw_propose(const sw_graph *graph, const sw_plan_options *options, sw_p
         return sw_fail_memory(error);
     }
     SW_TRY(place_buffers(&problem, &draft, placements));
+    leave_nodes(&problem, &draft);
     *out_proposal = (sw_proposal){.struct_size = sizeof *out_proposal,
                                   .added_edge_count = (uint32_t)draft.added_edges.count,
                                   .added_edges = draft.added_edges.items,

@@ -172,7 +172,7 @@ static bool keep_needed_edges(reuse *state, sw_draft *draft) {
     sw_dag planned;
     bool *implied;
     if (!sw_lists_from_edges(&state->pool, &state->edges, own->count, own->count, &predecessors) ||
-        !sw_dag_make(&state->pool, &predecessors, &planned) ||
+        !sw_dag_make(&state->pool, &predecessors, NULL, &planned) ||
         !sw_find_detours(&state->pool, &planned, &wanted, &implied)) {
         return false;
     }

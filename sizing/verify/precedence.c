@@ -66,7 +66,7 @@ static bool relate_to_longest_chain(prover *state) {
         return false;
     }
     memset(state->joins, 0xff, count * sizeof *state->joins);
-    uint32_t depth = sw_earliest_levels(predecessors, levels);
+    uint32_t depth = sw_earliest_levels(predecessors, NULL, levels);
     for (uint32_t task = count, next = SW_NONE; task-- > 0 && depth > 0;) {
         if (levels[task] == depth - 1 && (next == SW_NONE || sw_list_holds(sw_row(predecessors, next), task))) {
             state->joins[task] = next = task;

@@ -3,7 +3,7 @@
 #ifndef SW_SIZING_VERIFY_PRECEDENCE_H
 #define SW_SIZING_VERIFY_PRECEDENCE_H
 
-#include "graph/lists.h"
+#include "graph/nodes.h"
 
 typedef struct sw_succession {
     const sw_lists *predecessors;

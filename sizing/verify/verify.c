@@ -268,7 +268,7 @@ static sw_status verify(verifier *state) {
         has_pins |= (graph->buffers[b].flags & SW_BUFFER_PINNED) != 0;
     }
     if (has_pins) {
-        SW_TRY(check_heap(state, &(pass){.pins_only = true, .predecessors = graph->predecessors}));
+        SW_TRY(check_heap(state, &(pass){.pins_only = true, .predecessors = graph->nodes.predecessors}));
     }
     pass everything = {.order = state->plan->info.order};
     if (!sw_lists_invert(&state->pool, &state->plan->successors, graph->info.task_count, &everything.predecessors)) {

@@ -67,6 +67,12 @@ static void answer_lanes(flood *state, const sw_lists *pairs, bool *detours) {
 }
 
 bool sw_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs, bool **out_detours) {
+    /* Levels must count the joins here, as a path through one is a detour. */
+    sw_dag with_joins;
+    if (dag->join_count > 0 && !sw_dag_make(pool, &dag->predecessors, NULL, &with_joins)) {
+        return false;
+    }
+    dag = dag->join_count > 0 ? &with_joins : dag;
     flood state = {.dag = dag};
     bool *detours;
     if (!SW_NEW(pool, detours, sw_lists_total(pairs)) || !SW_NEW(pool, state.reached, dag->count) ||

@@ -1,3 +1,4 @@
+/* Checks every call, and counts what expanding them would make against the limits. */
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/suggest.h"
@@ -8,22 +9,22 @@ typedef enum visit { UNVISITED, VISITING, COUNTED } visit;
 
 typedef struct counting {
     const sw_graph *graph;
-    sw_census *counts; /* for each body */
+    sw_expanded_size *counts; /* for each body */
     visit *visits;
     sw_error *error;
 } counting;
 
-static sw_status check_limits(const sw_census *census, sw_error *error) {
+static sw_status check_limits(const sw_expanded_size *size, sw_error *error) {
     const struct {
         uint64_t count;
         uint64_t limit;
         const char *what;
-    } rows[] = {{census->tasks, SW_MAX_TASKS, "tasks"},
-                {census->buffers, SW_MAX_BUFFERS, "buffers"},
-                {census->arguments, SW_MAX_ARGUMENTS, "arguments"},
-                {census->name_bytes, SW_MAX_EXPANDED_NAME_BYTES, "bytes of names"},
-                {census->longest_name, SW_MAX_NAME_BYTES, "bytes for one name"},
-                {census->nesting, SW_MAX_CALL_DEPTH, "nested calls"}};
+    } rows[] = {{size->tasks, SW_MAX_TASKS, "tasks"},
+                {size->buffers, SW_MAX_BUFFERS, "buffers"},
+                {size->arguments, SW_MAX_ARGUMENTS, "arguments"},
+                {size->name_bytes, SW_MAX_EXPANDED_NAME_BYTES, "bytes of names"},
+                {size->longest_name, SW_MAX_NAME_BYTES, "bytes for one name"},
+                {size->nesting, SW_MAX_CALL_DEPTH, "nested calls"}};
     for (size_t i = 0; i < SW_COUNT_OF(rows); i++) {
         if (rows[i].count > rows[i].limit) {
             return sw_fail(error, SW_LIMIT_EXCEEDED,
@@ -66,10 +67,10 @@ static sw_status count_body(counting *state, uint32_t body, uint32_t nesting) {
     if (state->visits[body] == COUNTED) {
         return SW_OK;
     }
-    SW_TRY(check_limits(&(sw_census){.nesting = nesting}, state->error));
+    SW_TRY(check_limits(&(sw_expanded_size){.nesting = nesting}, state->error));
     state->visits[body] = VISITING;
     const sw_declared_body *declared = &state->graph->bodies.items[body];
-    sw_census *total = &state->counts[body];
+    sw_expanded_size *total = &state->counts[body];
     total->buffers = declared->head.buffer_count - declared->head.parameter_count;
     total->names = total->buffers + declared->head.task_count;
     for (uint32_t b = declared->head.parameter_count; b < declared->head.buffer_count; b++) {
@@ -80,7 +81,7 @@ static sw_status count_body(counting *state, uint32_t body, uint32_t nesting) {
     for (uint32_t t = 0; t < declared->head.task_count; t++) {
         const sw_task *task = &declared->tasks.items[t];
         size_t name_bytes = strlen(task->name);
-        sw_census part = {.tasks = 1};
+        sw_expanded_size part = {.tasks = 1};
         if (task->call != NULL) {
             uint32_t callee;
             sw_status status = find_callee(state, task, &callee);
@@ -109,7 +110,7 @@ static sw_status count_body(counting *state, uint32_t body, uint32_t nesting) {
     return SW_OK;
 }
 
-sw_status sw_take_census(const sw_graph *graph, sw_pool *scratch, sw_census *out_census, sw_error *error) {
+sw_status sw_count_expansion(const sw_graph *graph, sw_pool *scratch, sw_expanded_size *out_size, sw_error *error) {
     counting state = {.graph = graph, .error = error};
     if (!SW_NEW(scratch, state.counts, graph->bodies.count) || !SW_NEW(scratch, state.visits, graph->bodies.count)) {
         return sw_fail_memory(error);
@@ -117,6 +118,6 @@ sw_status sw_take_census(const sw_graph *graph, sw_pool *scratch, sw_census *out
     for (uint32_t body = 0; body < graph->bodies.count; body++) {
         SW_TRY(count_body(&state, body, 0));
     }
-    *out_census = state.counts[0];
+    *out_size = state.counts[0];
     return SW_OK;
 }
