@@ -1,5 +1,6 @@
 """Buffers and tasks, recorded from fake tensors: a tensor's storage is its buffer, and its strides give a range."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +10,7 @@ from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 from ._errors import Status, failure, invalid
 from ._torch_dims import LONGEST, expression
+from ._torch_identity import has_content, identity_of
 from ._torch_lengths import Lengths
 
 SHARING_ARGS = 64  # only a task's first arguments can share bytes
@@ -21,6 +23,8 @@ class Buffer:
     storage: Any  # held, so that no other storage takes its address
     dtype: str
     shape: list[Any]
+    module: str | None
+    content: Sequence[tuple[int, Any]] = ()  # the real tensors of a weight, each with its storage's offset
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,10 @@ class Task:
     writes: list[Buffer] = field(default_factory=list)
     overwrites: list[Access] = field(default_factory=list)  # what the first of `writes` may replace
     after: frozenset[str] = frozenset()
+    workspaces: list[Any] = field(default_factory=list)  # undeclared; one for each kernel that may run it
+
+    def buffers(self) -> set[Buffer]:
+        return {*self.writes, *(access.buffer for access in self.reads + self.updates)}
 
     def touching(self, access: Access) -> list[Access]:
         return [use for use in self.reads + self.updates if use.overlaps(access)]
@@ -59,18 +67,25 @@ def span(shape: list[Any], strides: list[Any], itemsize: int) -> Any:
 
 
 class Record:
-    def __init__(self, lengths: Lengths) -> None:
+    def __init__(self, lengths: Lengths, owner: str | None) -> None:
+        self.owner = owner or "self"
+        self._is_owner_named = owner is not None
+        self.module: str | None = None  # that the next results belong to
         self.lengths = lengths
         self._buffers: dict[int, Buffer] = {}
         self.moved: dict[Buffer, Access] = {}  # temps that are computed in a state's bytes
         self.tasks: list[Task] = []
 
+    @property
+    def buffer_count(self) -> int:
+        return len(self._buffers)
+
     def find(self, tensor: Any) -> Buffer | None:
         return self._buffers.get(tensor.untyped_storage()._cdata)
 
-    def declare(self, tensor: Any, name: str, kind: str = "temp") -> Buffer:
+    def declare(self, tensor: Any, name: str, kind: str, module: str | None) -> Buffer:
         storage = tensor.untyped_storage()
-        buffer = Buffer(name, kind, storage, str(tensor.dtype).removeprefix("torch."), list(tensor.shape))
+        buffer = Buffer(name, kind, storage, str(tensor.dtype).removeprefix("torch."), list(tensor.shape), module)
         self._buffers[storage._cdata] = buffer
         return buffer
 
@@ -87,6 +102,9 @@ class Record:
             ),
         )
 
+    def whole(self, buffer: Buffer) -> Access:
+        return Access(buffer, sympy.Integer(0), expression(buffer.storage.nbytes()), ())
+
     def is_whole(self, access: Access) -> bool:
         return bool(access.offset == 0 and access.bytes == expression(access.buffer.storage.nbytes()))
 
@@ -99,9 +117,15 @@ class Record:
             "give its length one in the model, as in torch._check(length <= 4096)"
         )
 
-    def _describe_buffer(self, buffer: Buffer) -> dict[str, Any]:
+    def _identity(self, buffer: Buffer) -> int:
+        """0 for a weight that is shared by its name."""
+        if not buffer.content or (self._is_owner_named and not has_content(buffer.content[0][1])):
+            return 0
+        return identity_of(buffer.content)
+
+    def _describe_buffer(self, buffer: Buffer, is_read: bool) -> dict[str, Any]:
         size = buffer.storage.nbytes()
-        return {
+        described = {
             "name": buffer.name,
             "kind": buffer.kind,
             "bytes": self._most(size, buffer),
@@ -109,6 +133,11 @@ class Record:
             "shape": [self._most(length, buffer) for length in buffer.shape],
             "upper_bound": not self.lengths.is_known(size),
         }
+        if buffer.module:
+            described["module"] = buffer.module
+        if buffer.kind == "weight" and is_read and (identity := self._identity(buffer)):
+            described["identity"] = str(identity)
+        return described
 
     def _describe_access(self, direction: str, access: Access) -> dict[str, Any]:
         home = self.moved.get(access.buffer)
@@ -133,12 +162,19 @@ class Record:
         replaceable = [access for access in task.overwrites if self.is_whole(access)]
         if sources := [i for i, access in enumerate(reads[:SHARING_ARGS]) if access in replaceable]:
             writes[0]["may_overwrite"] = sources
-        return {"name": task.name, "kernel": task.kernel, "args": args + writes, "after": sorted(task.after)}
+        described = {"name": task.name, "kernel": task.kernel, "args": args + writes, "after": sorted(task.after)}
+        if task.workspaces:
+            workspace = min(max(map(self.lengths.most, task.workspaces)), LONGEST)
+            return described | {"undeclared_workspace": int(workspace)}
+        return described
 
     def describe(self) -> dict[str, Any]:
-        """The buffers and tasks of a JSON graph."""
+        """The buffers and tasks of a JSON graph. It reads real tensors, so no fake mode may be active."""
+        read = {access.buffer for task in self.tasks for access in task.reads}
         return {
-            "buffers": [self._describe_buffer(one) for one in self._buffers.values() if one not in self.moved],
+            "buffers": [
+                self._describe_buffer(one, one in read) for one in self._buffers.values() if one not in self.moved
+            ],
             "tasks": [self._describe_task(task) for task in self.tasks],
         }
 

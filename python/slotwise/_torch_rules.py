@@ -18,9 +18,14 @@ def _schema_arguments(operator: Any, args: Any, kwargs: Any) -> list[tuple[Any, 
     return [(one, args[i] if i < len(args) else kwargs.get(one.name)) for i, one in enumerate(declared)]
 
 
+def named_arguments(operator: Any, args: Any, kwargs: Any) -> dict[str, Any]:
+    """None stands for one that is left to its default."""
+    return {one.name: value for one, value in _schema_arguments(operator, args, kwargs)}
+
+
 def _normalises_by(operator: Any, args: Any, kwargs: Any) -> str | None:
     """Whose statistics a batch or instance normalisation uses: the "batch"'s, or the "running" ones."""
-    named = {one.name: value for one, value in _schema_arguments(operator, args, kwargs)}
+    named = named_arguments(operator, args, kwargs)
     if "running_mean" not in named or "backward" in str(operator) or "functional" in str(operator):
         return None
     if "no_training" in str(operator):

@@ -12,7 +12,7 @@ class _Storer:
         self._values = {value.buffer for value in values}
         self._users: dict[Buffer, list[int]] = defaultdict(list)
         for i, task in enumerate(record.tasks):
-            for buffer in {*task.writes, *(access.buffer for access in task.reads + task.updates)}:
+            for buffer in task.buffers():
                 self._users[buffer].append(i)
 
     def _last_use(self, state: Access) -> int:

@@ -5,6 +5,7 @@ no longer says which tensors share a storage.
 """
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -22,6 +23,7 @@ from ._torch_lengths import Lengths
 from ._torch_record import Record, Task, require_plain, unsupported
 from ._torch_rules import tensors_in
 from ._torch_state import store
+from ._torch_workspace import workspaces
 
 Waits = frozenset[str]
 
@@ -35,7 +37,13 @@ READS_TO_HOST = {
 ASSERTS_DATA = {"aten._assert_async.default", "aten._assert_async.msg"}
 
 
-class _Tracer:
+def _module_of(node: Any) -> str:
+    """The path of the innermost module whose forward pass made the node."""
+    paths = [path for path, _ in (node.meta.get("nn_module_stack") or {}).values()]
+    return re.sub(r"^L\['self'\]\.?", "", paths[-1]) if paths else ""
+
+
+class Tracer:
     def __init__(self, record: Record, stored: dict[Any, Any]) -> None:
         self.stored = stored
         self.record = record
@@ -46,9 +54,12 @@ class _Tracer:
         values = dict(zip(module.graph.find_nodes(op="placeholder"), inputs, strict=True))
         # The tasks that a host value, or a view cut by one, comes from. No buffer orders their users.
         origins: dict[Any, Waits] = {}
+        outer_module = self.record.module
         for node in module.graph.nodes:
             args, kwargs = torch.fx.node.map_arg((node.args, node.kwargs), values.__getitem__)
+            self.record.module = _module_of(node) or outer_module
             if node.op == "output":
+                self.record.module = outer_module
                 return args[0]
             name = prefix + node.name
             if node.op == "get_attr":
@@ -58,7 +69,7 @@ class _Tracer:
                 if node.target is not operator.getitem:
                     after |= self.lengths.deciders_of((args, kwargs))
                 try:
-                    values[node], origins[node] = self._call(name, node.target, args, kwargs, after)
+                    values[node], origins[node] = self.call(name, node.target, args, kwargs, after)
                 except Error:
                     raise
                 except Exception as error:
@@ -67,7 +78,7 @@ class _Tracer:
             elif node.op != "placeholder":
                 raise unsupported(name, f"{node.op} cannot be sized")
 
-    def _call(self, name: str, target: Any, args: Any, kwargs: Any, after: Waits) -> tuple[Any, Waits]:
+    def call(self, name: str, target: Any, args: Any, kwargs: Any, after: Waits) -> tuple[Any, Waits]:
         if any(isinstance(arg, torch.fx.GraphModule) for arg in tree_leaves((args, kwargs))):
             if target.__name__ not in CONTROL_FLOW:
                 raise unsupported(name, f"the higher-order operator {target.__name__} cannot be sized")
@@ -87,6 +98,7 @@ class _Tracer:
         reads = [self.record.access(one) for one in tensors_in((args, kwargs)) if all(one is not it for it in changed)]
         result = rules.trim(target, target(*args, **kwargs))
         task = Task(name, kernel, reads, [self.record.access(one) for one in changed], after=after)
+        task.workspaces = workspaces(target, args, kwargs, result)
         self._declare_results(task, result)
         # A custom operator that gives no tensor still reads its arguments.
         to_host = kernel in READS_TO_HOST or bool(reads and rules.is_custom(target) and not tensors_in(result))
@@ -102,7 +114,8 @@ class _Tracer:
         for i, tensor in enumerate(results := tensors_in(result)):
             require_plain(tensor, task.name)
             if self.record.find(tensor) is None:
-                task.writes.append(self.record.declare(tensor, f"{task.name}.{i}" if len(results) > 1 else task.name))
+                name = f"{task.name}.{i}" if len(results) > 1 else task.name
+                task.writes.append(self.record.declare(tensor, name, "temp", self.record.module))
 
     def _allow_overwrites(self, task: Task, result: Any, candidates: list[Any], elementwise: bool) -> None:
         written = self.record.access(result)
@@ -113,7 +126,7 @@ class _Tracer:
             if alone and access.layout == written.layout:
                 task.overwrites.append(access)
 
-    def _add(self, name: str, kernel: str, after: Waits, reads: Any, updates: Any = (), writes: Any = ()) -> Waits:
+    def add(self, name: str, kernel: str, after: Waits, reads: Any, updates: Any = (), writes: Any = ()) -> Waits:
         accesses = ([self.record.access(one) for one in tensors_in(group)] for group in (reads, updates))
         task = Task(name, kernel, next(accesses), next(accesses), after=after)
         self._declare_results(task, writes)
@@ -132,7 +145,7 @@ class _Tracer:
         """Both branches, one after the other, each copying to the same results."""
         if isinstance(predicate, bool):
             return self.walk(then if predicate else otherwise, operands, f"{name}/", after)
-        tested = self._add(f"{name}/test", "cond", after, predicate)
+        tested = self.add(f"{name}/test", "cond", after, predicate)
         first = self.walk(then, operands, f"{name}/true/", tested)
         between = len(self.record.tasks)
         second = self.walk(otherwise, operands, f"{name}/false/", frozenset([name]))
@@ -140,9 +153,9 @@ class _Tracer:
         results = self.lengths.either(first, second)
         self.lengths.note_decider(results, f"{name}/join")
         # The first copy runs between the branches, but its results' shapes depend on both.
-        copied = self._add(name, "copy", tested | self.lengths.deciders_of(first), first, writes=results)
+        copied = self.add(name, "copy", tested | self.lengths.deciders_of(first), first, writes=results)
         self.record.tasks.insert(between, self.record.tasks.pop())
-        self._add(f"{name}/join", "copy", copied | self.lengths.deciders_of(second), second, updates=results)
+        self.add(f"{name}/join", "copy", copied | self.lengths.deciders_of(second), second, updates=results)
         return results
 
     def while_loop(self, name: str, after: Waits, test: Any, body: Any, carried: Any, operands: Any) -> Any:
@@ -151,12 +164,12 @@ class _Tracer:
         state = [
             torch.empty_like(one) if isinstance(one, torch.Tensor) else self.lengths.any_integer() for one in carried
         ]
-        started = self._add(name, "copy", after, carried, writes=state)
+        started = self.add(name, "copy", after, carried, writes=state)
         self.lengths.note_decider(state, name)
         predicate = self.walk(test, [*state, *operands], f"{name}/cond/", started)
-        tested = self._add(f"{name}/test", "while_loop", started | self.lengths.deciders_of(predicate), predicate)
+        tested = self.add(f"{name}/test", "while_loop", started | self.lengths.deciders_of(predicate), predicate)
         following = self.walk(body, [*state, *operands], f"{name}/body/", tested)
-        self._add(f"{name}/join", "copy", tested | self.lengths.deciders_of(following), (following, operands), state)
+        self.add(f"{name}/join", "copy", tested | self.lengths.deciders_of(following), (following, operands), state)
         # What the body asserts of a counter need not hold once the loop ends.
         results = [one if isinstance(one, torch.Tensor) else self.lengths.any_integer() for one in state]
         self.lengths.note_decider(results, f"{name}/join")
@@ -169,18 +182,18 @@ class _Tracer:
         made = results[: len(results) - len(originals)]
         copies = tree_map_only(torch.Tensor, torch.empty_like, originals)
         for i, (original, copy) in enumerate(zip(tensors_in(originals), tensors_in(copies), strict=True)):
-            self._add(f"{name}/copy.{i}", "copy", after, original, writes=copy)
+            self.add(f"{name}/copy.{i}", "copy", after, original, writes=copy)
             self._allow_overwrites(self.record.tasks[-1], copy, [original], elementwise=True)
-        self._add(name, str(args[0]), after, others, copies, made)
+        self.add(name, str(args[0]), after, others, copies, made)
         self.lengths.note_decider(made, name)
         return (*made, *copies)
 
 
 CONTROL_FLOW: dict[str, Callable[..., Any]] = {
-    "wrap_with_set_grad_enabled": _Tracer.grad_mode,
-    "wrap_with_autocast": _Tracer.autocast,
-    "cond": _Tracer.cond,
-    "while_loop": _Tracer.while_loop,
+    "wrap_with_set_grad_enabled": Tracer.grad_mode,
+    "wrap_with_autocast": Tracer.autocast,
+    "cond": Tracer.cond,
+    "while_loop": Tracer.while_loop,
 }
 
 
@@ -188,6 +201,13 @@ def _require_integers(values: Any, name: str) -> None:
     for value in values:
         if isinstance(value, bool) or not isinstance(value, torch.Tensor | torch.SymInt | int | None):
             raise unsupported(name, "control flow that passes on anything but tensors and integers cannot be sized")
+
+
+def mark_updated(record: Record) -> None:
+    for task in record.tasks:
+        for access in task.updates:
+            if access.buffer.kind in ("input", "weight"):
+                access.buffer.kind = "state"
 
 
 def _mark_results(program: Any, inputs: dict[str, Any], results: Sequence[Any], record: Record) -> None:
@@ -198,21 +218,21 @@ def _mark_results(program: Any, inputs: dict[str, Any], results: Sequence[Any], 
         if spec.kind.name.endswith("_MUTATION"):
             state = inputs[spec.target] if spec.kind == OutputKind.USER_INPUT_MUTATION else by_target[spec.target]
             mutations.append((record.access(result), record.access(state)))
-        elif isinstance(result, torch.Tensor) and (buffer := record.access(result).buffer).kind == "temp":
-            buffer.kind = "output"
-    for task in record.tasks:
-        for access in task.updates:
-            if access.buffer.kind in ("input", "weight"):
-                access.buffer.kind = "state"
+        elif isinstance(result, torch.Tensor) and (access := record.access(result)).buffer.kind == "temp":
+            access.buffer.kind = "output"
+        elif isinstance(result, torch.Tensor) and access.buffer.kind == "weight":
+            # The caller reads it, and only a weight that some task reads is counted.
+            record.tasks.append(Task(f"output/{len(record.tasks)}", "return", [access]))
+    mark_updated(record)
     store(record, mutations)
 
 
-def trace(program: Any, binding: Binding) -> dict[str, Any]:
+def trace_program(program: Any, binding: Binding, owner: str | None) -> dict[str, Any]:
     shape_env = ShapeEnv()
-    record = Record(Lengths(shape_env))
+    record = Record(Lengths(shape_env), owner)
     with FakeTensorMode(shape_env=shape_env), torch.no_grad():
         fakes = make_inputs(program, binding, record)
         inputs = {node.name: fakes[node] for node in program.graph.find_nodes(op="placeholder")}
-        results = _Tracer(record, fakes).walk(program.graph_module, list(inputs.values()))
+        results = Tracer(record, fakes).walk(program.graph_module, list(inputs.values()))
         _mark_results(program, inputs, results, record)
-        return record.describe()
+    return record.describe()

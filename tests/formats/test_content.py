@@ -39,7 +39,7 @@ def test_any_saving_gives_the_same_graph(cli, write, sample, saving):
         (b"\n<!DOCTYPE html>\n<html>id,size</html>", "HTML page"),
         ("<meta charset=utf-8><p>Not found".encode("utf-16"), "HTML page"),
         (b"// generated\n{}", "JSON has no comments"),
-        (b"PK\x03\x04\x14\x00", "zip archive"),
+        (b"PK\x03\x04\x14\x00", "a PyTorch .pt2 with Python's slotwise.torch"),
         (b'\x08\x01\0\0\0\0\0\0{"__metadata__": {}}', "safetensors"),
         (b"```csv\nid,lower,upper,size\n```\n", "code fence"),
         (b"[1, 2]", "JSON array"),

@@ -1,0 +1,268 @@
+"""Runs a Python function on fake copies of its arguments, and records each operator that it dispatches.
+
+This sees what `torch.export` cannot: the backward pass, and an optimizer's update.
+"""
+
+import copy
+import inspect
+import os
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+import torch
+from torch._subclasses import fake_tensor
+from torch._subclasses.fake_tensor import FakeTensorMode
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
+from torch.optim.optimizer import _default_to_fused_or_foreach, register_optimizer_step_pre_hook
+from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._pytree import tree_map_only
+
+from . import _torch_rules as rules
+from ._errors import Status, failure, invalid
+from ._torch_holders import Holders, find, own_attributes
+from ._torch_inputs import Memory, Stored, declare, make_fakes, memories
+from ._torch_lengths import Lengths
+from ._torch_record import Buffer, Record, Task, require_plain
+from ._torch_trace import Tracer, Waits, mark_updated
+
+RELEASE = "release"
+PASS_IT = "pass every model and optimizer as an argument, since only the arguments are copied"
+LIBRARIES = (os.path.dirname(torch.__file__) + os.sep, os.path.dirname(__file__) + os.sep)
+NEEDS_DATA = (
+    GuardOnDataDependentSymNode,
+    fake_tensor.DataDependentOutputException,
+    fake_tensor.DynamicOutputShapeException,
+)
+
+
+def _device_of(tensor: Any) -> Any:
+    """Meta has none of the fused kernels, so it would give the tensors of no real run."""
+    return torch.device("cpu") if tensor.is_meta else tensor.device
+
+
+class _Copies:
+    """The arguments with a fake for each tensor. Nothing that the function does reaches the originals."""
+
+    def __init__(self, arguments: Mapping[str, Any], mode: Any) -> None:
+        self.mode = mode
+        self.memory_of: dict[Any, Memory] = {}  # by fake storage, while it has the real one's content
+        self.captured: dict[int, Any] = {}  # by the id of a real tensor that is no argument
+        originals = find(arguments)
+        memo, stored = {}, []
+        with mode:
+            for key, held in originals.tensors.items():
+                require_plain(held.tensor, held.name)
+                if held.in_optimizer and held.tensor.dim() == 0 and held.name.endswith(".step"):
+                    # An optimizer computes with its count on the host, and any count takes the same memory.
+                    memo[key] = torch.tensor(1, dtype=held.tensor.dtype, device=_device_of(held.tensor))
+                else:
+                    stored.append(Stored(key, held.name, held.tensor, _device_of(held.tensor)))
+            memo |= self._fakes(stored)
+        self.arguments: dict[str, Any] = copy.deepcopy(dict(arguments), memo)
+        for optimizer in originals.optimizers:
+            _copy_own_attributes(optimizer, memo)
+            _choose_implementation(optimizer, memo[id(optimizer)])
+
+    def _fakes(self, stored: list[Stored]) -> dict[Any, Any]:
+        fakes = {}
+        for memory in memories(stored):
+            made = make_fakes(memory)
+            for one in memory.tensors:
+                fake, learns = made[one.key].detach(), one.real.requires_grad
+                is_parameter = isinstance(one.real, torch.nn.Parameter)
+                fakes[one.key] = torch.nn.Parameter(fake, learns) if is_parameter else fake.requires_grad_(learns)
+                vars(fakes[one.key]).update({} if fake_tensor.is_fake(one.real) else vars(one.real))
+                self.memory_of[fake.untyped_storage()] = memory
+        return fakes
+
+    def stand_in(self, tensor: Any) -> Any:
+        """For a tensor that the function may have found elsewhere, such as in a global variable."""
+        if isinstance(tensor, fake_tensor.FakeTensor) and tensor.fake_mode is self.mode:
+            return tensor
+        if tensor.requires_grad and torch.is_grad_enabled():
+            raise invalid(f"the function uses a parameter that none of its arguments holds; {PASS_IT}")
+        if id(tensor) not in self.captured:
+            name = f"captured.{len(self.captured)}"
+            require_plain(tensor, name)
+            self.captured |= self._fakes([Stored(id(tensor), name, tensor, _device_of(tensor))])
+        return self.captured[id(tensor)]
+
+    @contextmanager
+    def refusing_other_optimizers(self) -> Iterator[None]:
+        """One that the function found elsewhere has no gradients, so its step would be left out without a word."""
+        thread = threading.get_ident()
+
+        def check(optimizer: Any, *_: Any) -> None:
+            parameters = rules.tensors_in([group["params"] for group in optimizer.param_groups])
+            if threading.get_ident() == thread and any(
+                getattr(one, "fake_mode", 0) is not self.mode for one in parameters
+            ):
+                raise invalid(f"the function steps an optimizer that is none of its arguments; {PASS_IT}")
+
+        with register_optimizer_step_pre_hook(check):
+            yield
+
+
+def _copy_own_attributes(original: Any, memo: dict[int, Any]) -> None:
+    copied = copy.deepcopy(original, memo)
+    for key, part in own_attributes(original).items():
+        if key == "step":
+            # A scheduler has wrapped it, bound to the original. It warns if the wrapper's marks are missing.
+            copied.step, copied._opt_called = partial(copied.step), True
+            vars(copied.step).update(vars(part))
+        elif key not in vars(copied):
+            setattr(copied, key, copy.deepcopy(part, memo))
+
+
+def _choose_implementation(original: Any, copied: Any) -> None:
+    """On a GPU, an optimizer updates all parameters at once, which takes more memory; but never fake ones."""
+    for real, group in zip(original.param_groups, copied.param_groups, strict=True):
+        if real.get("foreach", False) is None and not real.get("fused"):
+            group["foreach"] = _default_to_fused_or_foreach(real["params"], real.get("differentiable", False))[1]
+
+
+class _Rehearsal(TorchDispatchMode):  # type: ignore[misc]
+    """The first call, which makes what later ones keep, such as an optimizer's state."""
+
+    def __init__(self, copies: _Copies) -> None:
+        super().__init__()
+        self.copies = copies
+
+    def __torch_dispatch__(self, operator: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if operator.namespace in ("prim", "profiler"):
+            return operator(*args, **kwargs or {})
+        if operator is not torch.ops.aten.lift_fresh.default:
+            args, kwargs = tree_map_only(torch.Tensor, self.copies.stand_in, (args, kwargs))
+        return self.call(operator, args, kwargs or {})
+
+    def call(self, operator: Any, args: Any, kwargs: Any) -> Any:
+        for tensor in rules.mutated(operator, args, kwargs):
+            self.copies.memory_of.pop(tensor.untyped_storage(), None)
+        return operator(*args, **kwargs)
+
+
+class _Recording(_Rehearsal):
+    def __init__(self, copies: _Copies, record: Record) -> None:
+        super().__init__(copies)
+        self.record, self.tracer = record, Tracer(record, {})
+        self.waits: Waits = frozenset()  # whatever follows may use a value that the host has read
+        self._live: list[Buffer] = []  # the temps that something may still refer to
+        self._gradients = Task("last_step", "gradients", [])
+
+    def hold(self, tensor: Any, name: str, kind: str, module: str | None) -> None:
+        if self.record.find(tensor) is not None:
+            return
+        if kind == "weight" and (memory := self.copies.memory_of.get(tensor.untyped_storage())):
+            declare(memory, tensor, name, module, self.record)
+        else:
+            self.record.declare(tensor, name, kind, module)
+
+    def hold_gradient(self, tensor: Any, name: str, module: str | None) -> None:
+        """One that the last call left takes memory until this one drops it."""
+        if self.record.find(tensor) is None:
+            self._live.append(self.record.declare(tensor, name, "temp", module))
+            self._gradients.writes.append(self._live[-1])
+
+    def _release(self, buffers: list[Buffer]) -> None:
+        """Eager PyTorch frees a tensor when the last reference to it goes, which may be long after its last use."""
+        tasks = self.record.tasks
+        just_used = tasks[-1].buffers() if tasks else set()
+        if lingering := [self.record.whole(one) for one in buffers if one.kind == "temp" and one not in just_used]:
+            tasks.append(Task(f"release_{len(tasks)}", RELEASE, lingering))
+
+    def finish(self) -> None:
+        self._release(self._live)
+        used = {buffer for task in self.record.tasks if task.kernel != RELEASE for buffer in task.buffers()}
+        for gradient in used.intersection(self._gradients.writes):
+            gradient.kind = "state"  # it accumulates
+        self._gradients.writes = [one for one in self._gradients.writes if one not in used]
+        if self._gradients.writes:
+            self.record.tasks.insert(0, self._gradients)
+        for task in self.record.tasks:
+            task.overwrites.clear()
+        mark_updated(self.record)
+
+    def call(self, operator: Any, args: Any, kwargs: Any) -> Any:
+        # The record's own reference is one.
+        if dropped := [one for one in self._live if torch._C._storage_Use_Count(one.storage._cdata) == 1]:
+            self._release(dropped)
+            self._live = [one for one in self._live if one not in dropped]
+        known = len(self.record.tasks)
+        result = self._record_call(f"{operator.overloadpacket.__name__}_{known}", operator, args, kwargs)
+        self._live += [buffer for task in self.record.tasks[known:] for buffer in task.writes]
+        return result
+
+    def _record_call(self, name: str, operator: Any, args: Any, kwargs: Any) -> Any:
+        if operator is torch.ops.aten.lift_fresh.default:
+            self.tracer.add(name, str(operator), self.waits, (), writes=(made := operator(*args)))
+            return made
+        for tensor in rules.tensors_in((args, kwargs)):
+            if self.record.find(tensor) is None:
+                self.hold(tensor, f"captured.{self.record.buffer_count}", "weight", None)
+        after = self.waits | self.record.lengths.deciders_of((args, kwargs))
+        result, origins = self.tracer.call(name, operator, args, kwargs, after)
+        if name in origins:
+            self.waits = origins
+        return result
+
+    def follow(self, modules: Mapping[Any, str]) -> None:
+        """Keeps the record told of the module whose forward pass is running."""
+        outer = []
+
+        def enter(module: Any, _: Any) -> None:
+            outer.append(self.record.module)
+            self.record.module = modules.get(module)
+
+        def leave(*_: Any) -> None:
+            self.record.module = outer.pop()
+
+        for module in modules:
+            module.register_forward_pre_hook(enter, prepend=True)
+            module.register_forward_hook(leave, always_call=True)
+
+
+def _name_arguments(function: Callable[..., Any], given: Sequence[Any], owner: str) -> dict[str, Any]:
+    """After the function's parameters; but the first module is the owner, as in an exported program."""
+    parameters = inspect.signature(function).parameters.values()
+    names = [one.name for one in parameters if one.kind in (one.POSITIONAL_ONLY, one.POSITIONAL_OR_KEYWORD)]
+    model = next((i for i, one in enumerate(given) if isinstance(one, torch.nn.Module)), None)
+    names = [names[i] if i < len(names) and names[i] != owner else f"args.{i}" for i in range(len(given))]
+    return {owner if i == model else names[i]: one for i, one in enumerate(given)}
+
+
+def _hold_arguments(holders: Holders, recording: _Recording) -> None:
+    for held in holders.tensors.values():
+        is_input = held.module is None and not held.in_optimizer and not isinstance(held.tensor, torch.nn.Parameter)
+        recording.hold(held.tensor, held.name, "input" if is_input else "weight", held.module)
+        if held.tensor.is_leaf and held.tensor.grad is not None:
+            recording.hold_gradient(held.tensor.grad, f"{held.name}.grad", held.module)
+
+
+def trace_function(function: Callable[..., Any], given: Sequence[Any], owner: str | None) -> dict[str, Any]:
+    shape_env = ShapeEnv()
+    mode = FakeTensorMode(shape_env=shape_env, allow_non_fake_inputs=True)
+    record = Record(Lengths(shape_env), owner)
+    copies = _Copies(_name_arguments(function, given, record.owner), mode)
+    try:
+        with mode, copies.refusing_other_optimizers():
+            with _Rehearsal(copies):
+                function(*copies.arguments.values())
+            recording, holders = _Recording(copies, record), find(copies.arguments)
+            _hold_arguments(holders, recording)
+            recording.follow(holders.modules)
+            with recording:
+                result = function(*copies.arguments.values())
+            # What an argument has come to hold outlives the call as its results do. A gradient does not: either the
+            # next call replaces it unread, or it was updated in place.
+            for held in find({"result": result, **copies.arguments}).tensors.values():
+                if (buffer := record.find(held.tensor)) is not None and buffer.kind == "temp":
+                    buffer.kind = "output"
+    except NEEDS_DATA as error:
+        frames = [frame for frame in inspect.trace(0) if not frame.filename.startswith(LIBRARIES)]
+        place = f"{frames[-1].filename}:{frames[-1].lineno}: " if frames else ""
+        raise failure(Status.UNSUPPORTED, f"{place}the function needs a tensor's value, and fakes have none") from error
+    recording.finish()
+    return record.describe()
