@@ -23,6 +23,7 @@ typedef struct body {
     uint32_t index;
     sw_table buffer_names;
     sw_table task_names;
+    const char *latest_task; /* NULL before the first */
 } body;
 
 /* NULL when memory runs out. */
@@ -82,7 +83,7 @@ static sw_status each_value(emitter *emit, body *top, sw_status (*visit)(emitter
         const onnx_step *step = program->steps.items[s];
         for (uint32_t i = 0; i < step->output_count; i++) {
             onnx_value *value = step->outputs[i];
-            SW_TRY(value != NULL && value->producer == step ? visit(emit, top, value) : SW_OK);
+            SW_TRY(value != NULL && value->producer == step && !value->superseded ? visit(emit, top, value) : SW_OK);
         }
     }
     return SW_OK;
@@ -94,13 +95,14 @@ static uint32_t buffer_in(const body *within, onnx_value *value) {
 }
 
 static sw_status add_task(emitter *emit, body *into, const onnx_node *node, sw_task *task) {
-    task->name = unique_name(emit, &into->task_names, sw_onnx_node_label(node));
+    task->name = into->latest_task = unique_name(emit, &into->task_names, sw_onnx_node_label(node));
     return task->name != NULL ? sw_builder_add_task(emit->builder, into->index, task, emit->error)
                               : sw_fail_memory(emit->error);
 }
 
-/* A branch or loop body starts once its gate has run, and the step that closes it waits for all of its tasks. */
-static bool list_after(emitter *emit, size_t index) {
+/* A branch or loop body starts once its gate has run, and the step that closes it waits for all of its tasks. A
+ * postponed step reads only constants, so without an edge all of them could run at once, at the very start. */
+static bool list_after(emitter *emit, const body *within, size_t index) {
     onnx_step *const *steps = emit->program->steps.items;
     const onnx_step *gate = steps[index]->gate;
     emit->after.count = 0;
@@ -109,13 +111,18 @@ static bool list_after(emitter *emit, size_t index) {
             return false;
         }
     }
+    if (steps[index]->postponed && within->latest_task != NULL &&
+        (gate == NULL || gate->task_name != within->latest_task) &&
+        !SW_PUSH(&emit->pool, &emit->after, within->latest_task)) {
+        return false;
+    }
     return gate == NULL || SW_PUSH(&emit->pool, &emit->after, gate->task_name);
 }
 
 static sw_status add_step(emitter *emit, body *into, size_t index) {
     onnx_step *step = emit->program->steps.items[index];
     uint32_t count = step->input_count + step->output_count;
-    if (!SW_RESERVE(&emit->pool, &emit->buffers, count) || !list_after(emit, index)) {
+    if (!SW_RESERVE(&emit->pool, &emit->buffers, count) || !list_after(emit, into, index)) {
         return sw_fail_memory(emit->error);
     }
     for (uint32_t i = 0; i < count; i++) {
@@ -175,6 +182,14 @@ static sw_status define(emitter *emit, onnx_call_site *site) {
     return SW_OK;
 }
 
+static bool starts_postponed(const emitter *emit, const onnx_call_site *site) {
+    onnx_step *const *first = &emit->program->steps.items[site->first];
+    while ((*first)->folded) {
+        first++;
+    }
+    return (*first)->postponed;
+}
+
 static sw_status add_call(emitter *emit, body *into, onnx_call_site *site) {
     sw_arg *args;
     SW_TRY(site->first_of_pattern ? define(emit, site) : SW_OK);
@@ -182,6 +197,9 @@ static sw_status add_call(emitter *emit, body *into, onnx_call_site *site) {
         return sw_fail_memory(emit->error);
     }
     sw_task task = {.struct_size = sizeof task, .call = emit->definitions.items[site->pattern], .args = args};
+    const char *previous = into->latest_task;
+    task.after = &previous;
+    task.after_count = previous != NULL && starts_postponed(emit, site);
     for (size_t i = 0; i < site->members.count; i++) {
         const onnx_member *held = &site->members.items[i];
         if (held->parameter) {

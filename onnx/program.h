@@ -30,6 +30,7 @@ typedef struct onnx_value {
     bool bounded;     /* some extent is not exact */
     bool constant;    /* an initializer, or folded */
     bool pinned;      /* named by the main graph, so no other value may take the name */
+    bool superseded;  /* folded, but tasks read a temp in its place, so it has no buffer */
     uint8_t reliance; /* an onnx_reliance */
     /* Sequences, optionals and maps exist only while lowering; their items are the tensors that steps read. */
     onnx_form form;
@@ -60,6 +61,7 @@ typedef struct onnx_step {
     uint32_t output_count;
     uint32_t copy_of;       /* the input whose bytes output 0 repeats, or SW_NONE */
     bool folded;            /* else it is a task */
+    bool postponed;         /* widens a weight for the next task, and should not start before the one before it */
     bool closes;            /* ends the branch or loop body that `gate` opened, and waits for all of it */
     bool updates;           /* reads its outputs as well */
     struct onnx_step *gate; /* opens the branch or loop body that it lies in; may be NULL */
@@ -166,6 +168,9 @@ SW_MUST_USE sw_status sw_onnx_emit(onnx_program *program, sw_graph **out_graph, 
  * the task points to lies in the pool. False when memory runs out. */
 SW_MUST_USE bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buffers, bool runs,
                                    sw_task *task);
+
+/* About what the usual kernel of the step's operator takes beyond its operands; 0 if that is little. */
+uint64_t sw_onnx_undeclared_workspace(const onnx_step *step);
 
 /* Whether all that the step does is repeat an input's bytes, which takes no `evaluate`. */
 bool sw_onnx_step_only_copies(const onnx_step *step);

@@ -101,6 +101,7 @@ bool sw_onnx_fill_task(sw_pool *pool, const onnx_step *step, const uint32_t *buf
         args[first_output].sharing = step->copy_of != SW_NONE ? SW_SHARING_VIEW : SW_SHARING_OVERWRITE;
         args[first_output].value.sources = sources;
     }
+    task->undeclared_workspace = runs ? 0 : sw_onnx_undeclared_workspace(step);
     task->args = args;
     task->arg_count = count;
     return !runs || add_run_args(pool, step, args, &task->arg_count);

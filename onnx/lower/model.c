@@ -27,6 +27,12 @@ sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings,
         status = sw_lower_fall_back_on_sample(program, status, error);
     }
     sw_lower_release_sample_run(program);
+    if (status == SW_OK && program->bindings.flags & SW_BINDINGS_MUST_RUN) {
+        status = sw_lower_check_positions(program, error);
+    }
+    if (status == SW_OK) {
+        status = sw_lower_postpone_widening(program, error);
+    }
     /* Also after a failure, which a branch that was left out may explain. */
     sw_status published = sw_lower_publish_notes(program, status == SW_OK ? error : NULL);
     return status != SW_OK ? status : published;
