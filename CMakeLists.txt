@@ -43,6 +43,8 @@ include(cmake/Parts.cmake)
 slotwise_sources(base_sources base)
 list(FILTER base_sources EXCLUDE REGEX "/public\\.c$")
 add_library(slotwise_base OBJECT ${base_sources})
+slotwise_sources(capture_sources devices/capture)
+add_library(slotwise_capture OBJECT EXCLUDE_FROM_ALL ${capture_sources})
 
 slotwise_sources(core_sources abi graph sizing streams runtime)
 # msgpack-c 5 renamed its module.

@@ -11,10 +11,11 @@ endfunction()
 
 # Compiles once, and makes slotwise::X (shared), slotwise::X_static and a pkg-config file; X is the name less "slotwise_".
 #   USES      other libraries of the project; all use libslotwise
+#   OBJECTS   object libraries that it has in common with another
 #   PACKAGES  pkg-config modules
 #   LIBS      system libraries that have no module, by their plain names
 function(slotwise_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION" "SOURCES;USES;PACKAGES;LIBS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION" "SOURCES;USES;OBJECTS;PACKAGES;LIBS")
   pkg_check_modules(${name}_deps REQUIRED QUIET libxxhash ${arg_PACKAGES})
   set(system_libs ${${name}_deps_LIBRARIES} ${arg_LIBS})
   set(base_objects $<TARGET_OBJECTS:slotwise_base>)
@@ -25,8 +26,10 @@ function(slotwise_library name)
 
   add_library(${name}_objects OBJECT ${arg_SOURCES})
   target_include_directories(${name}_objects SYSTEM PRIVATE ${${name}_deps_INCLUDE_DIRS})
-  add_library(${name} SHARED $<TARGET_OBJECTS:${name}_objects> $<TARGET_OBJECTS:slotwise_base>)
-  add_library(${name}_static STATIC $<TARGET_OBJECTS:${name}_objects> ${base_objects})
+  set(objects ${name}_objects ${arg_OBJECTS})
+  list(TRANSFORM objects REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>")
+  add_library(${name} SHARED ${objects} $<TARGET_OBJECTS:slotwise_base>)
+  add_library(${name}_static STATIC ${objects} ${base_objects})
 
   list(TRANSFORM arg_USES APPEND _static OUTPUT_VARIABLE static_uses)
   target_link_libraries(${name} PUBLIC ${arg_USES} PRIVATE ${system_libs} Threads::Threads)

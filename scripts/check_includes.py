@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
-DEVICES = ["sim", "devices/cuda", "devices/witness"]
+DEVICES = ["sim", "devices/capture", "devices/cuda", "devices/witness"]
 CLIENTS = ["onnx", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
@@ -43,7 +43,7 @@ def may_include(layer: str, header: str) -> bool:
     if layer in CORE:
         return target in CORE[: CORE.index(layer)]
     if layer in DEVICES:
-        return target in CORE
+        return target in CORE or target == "devices/capture"
     return public or target == "base"
 
 

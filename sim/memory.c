@@ -79,7 +79,7 @@ static bool map_block(const sw_sim *sim, uint64_t alignment, sw_sim_block *block
 }
 
 static sw_status allocate(sw_sim *sim, sw_sim_block block, uint64_t alignment, void **out, sw_error *error) {
-    SW_TRY(sw_sim_check_unsafe(sim, "allocate", error));
+    SW_TRY(sw_recorder_check_unsafe(&sim->recorder, "allocate", error));
     uint64_t available = sim->options.memory_bytes - sim->committed_bytes;
     if (block.committed && block.bytes > available) {
         return sw_fail(error, SW_OUT_OF_MEMORY,
@@ -114,7 +114,7 @@ static void unmap_block(sw_sim *sim, size_t index) {
 }
 
 static sw_status free_block(sw_sim *sim, const void *address, sw_error *error) {
-    SW_TRY(sw_sim_check_unsafe(sim, "free", error));
+    SW_TRY(sw_recorder_check_unsafe(&sim->recorder, "free", error));
     for (size_t index = sim->blocks.count; index-- > 0;) {
         if (sim->blocks.items[index].address == address) {
             unmap_block(sim, index);
@@ -141,7 +141,7 @@ sw_status sw_sim_copy(void *self, sw_copy_direction direction, void *to, const v
     (void)direction;
     sw_sim *sim = self;
     pthread_mutex_lock(&sim->lock);
-    SW_TRY(sw_sim_unlock(sim, sw_sim_check_unsafe(sim, "copy synchronously", error)));
+    SW_TRY(sw_sim_unlock(sim, sw_recorder_check_unsafe(&sim->recorder, "copy synchronously", error)));
     pthread_mutex_lock(&sim->copy_lock);
     memmove(to, from, bytes);
     pthread_mutex_unlock(&sim->copy_lock);

@@ -7,10 +7,9 @@
 
 #include "base/error.h"
 #include "base/pool.h"
+#include "devices/capture/recorder.h"
 #include "slotwise/backend.h"
 #include "slotwise/sim.h"
-
-enum { SW_SIM_CAPTURE_STREAMS = 64 };
 
 typedef struct sw_sim_block {
     uint8_t *mapping;
@@ -19,15 +18,6 @@ typedef struct sw_sim_block {
     uint64_t bytes;
     bool committed;
 } sw_sim_block;
-
-/* A piece of work, followed in memory by the data that its functions are given. */
-typedef struct sw_sim_op {
-    void (*run)(void *data);
-    void (*discard)(void *data); /* when a capture that has it is freed; may be NULL */
-    size_t words;                /* its length, data included */
-} sw_sim_op;
-
-typedef struct sw_sim_capture sw_sim_capture;
 
 typedef struct sw_sim_stream {
     struct sw_sim *sim;
@@ -43,20 +33,12 @@ typedef struct sw_sim_stream {
     /* The slot that knows a failed run by this handle, or the stream itself if several do. No other stream may get it.
      */
     const void *_Atomic blamed_by;
-    sw_sim_capture *_Atomic capture;
-    uint32_t member; /* its index in that capture */
 } sw_sim_stream;
 
-/* For each stream of a capture, how many of its steps are known to come first. */
-typedef struct sw_sim_clock {
-    uint64_t steps[SW_SIM_CAPTURE_STREAMS];
-} sw_sim_clock;
-
 typedef struct sw_sim_event {
-    sw_sim_stream *stream; /* of the latest record; NULL if there is none, or it was captured */
+    sw_sim_stream *stream; /* of the latest record that was not captured; NULL if there is none */
     uint64_t tail;
-    uint64_t capture_id; /* of the latest record, if it was captured */
-    sw_sim_clock clock;
+    sw_event_mark mark;
 } sw_sim_event;
 
 typedef struct sw_sim {
@@ -72,8 +54,7 @@ typedef struct sw_sim {
     uint64_t committed_bytes;
     SW_VECTOR(void *) libraries;
     sw_sim_stream *streams;
-    sw_sim_capture *open_captures;
-    uint64_t captures_begun;
+    sw_recorder recorder;
 } sw_sim;
 
 /* Fails unless the device is a simulator. */
@@ -93,9 +74,9 @@ sw_status sw_sim_copy(void *self, sw_copy_direction direction, void *to, const v
 void sw_sim_free_all(sw_sim *sim);
 
 /* stream.c */
-/* Queues, captures or runs `op` with a copy of `data`. Takes the lock. `op.words` is filled in. */
-SW_MUST_USE sw_status sw_sim_submit(sw_sim_stream *stream, sw_sim_op op, const void *data, size_t bytes,
-                                    sw_error *error);
+/* Queues, captures or runs `op` with a copy of `data`. Takes the lock. `op.words` is filled in. An op's `replay` is the
+ * sw_origin of the replay that runs it, or NULL. */
+SW_MUST_USE sw_status sw_sim_submit(sw_sim_stream *stream, sw_op op, const void *data, size_t bytes, sw_error *error);
 sw_status sw_sim_stream_create(void *self, void **out_stream, sw_error *error);
 void sw_sim_stream_destroy(void *self, void *handle);
 sw_status sw_sim_stream_synchronize(void *self, void *handle, sw_error *error);
@@ -107,7 +88,7 @@ sw_status sw_sim_event_record(void *self, void *event_handle, void *handle, sw_e
 sw_status sw_sim_event_query(void *self, void *event_handle, bool *out_complete, sw_error *error);
 void sw_sim_stop_streams(sw_sim *sim);
 /* Waits for every op that is queued, on any stream, for which `matches` answers true under the lock. Takes the lock. */
-void sw_sim_await_ops(sw_sim *sim, bool (*matches)(const sw_sim_op *op, void *context), void *context);
+void sw_sim_await_ops(sw_sim *sim, bool (*matches)(const sw_op *op, void *context), void *context);
 
 /* capture.c */
 sw_status sw_sim_capture_begin(void *self, void *handle, sw_capture_mode mode, sw_error *error);
@@ -115,19 +96,7 @@ sw_status sw_sim_capture_end(void *self, void *handle, void **out_capture, sw_er
 sw_status sw_sim_capture_replay(void *self, void *capture, void *handle, sw_error *error);
 void sw_sim_capture_destroy(void *self, void *capture);
 sw_status sw_sim_capture_id(void *self, void *handle, uint64_t *out_id, sw_error *error);
-sw_capture_mode sw_sim_exchange_capture_mode(void *self, sw_capture_mode mode);
 sw_status sw_sim_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error);
-/* Who queued the replay that this thread is running, or NULL. */
-const sw_origin *sw_sim_replay_origin(void);
-/* These need the lock. Breaking a rule invalidates the capture; `what` says what was tried, as "allocate". */
-SW_MUST_USE sw_status sw_sim_capture_forbid(sw_sim_capture *capture, const char *what, sw_error *error);
-SW_MUST_USE sw_status sw_sim_check_unsafe(sw_sim *sim, const char *what, sw_error *error);
-SW_MUST_USE sw_status sw_sim_capture_add(sw_sim_stream *stream, const sw_sim_op *op, const void *data, size_t bytes,
-                                         sw_error *error);
-SW_MUST_USE sw_status sw_sim_capture_record(sw_sim_stream *stream, sw_sim_event *event, sw_error *error);
-SW_MUST_USE sw_status sw_sim_capture_wait(sw_sim_stream *stream, const sw_sim_event *event, sw_error *error);
-SW_MUST_USE sw_status sw_sim_capture_query(sw_sim *sim, const sw_sim_event *event, sw_error *error);
-void sw_sim_capture_leave(sw_sim_stream *stream);
 
 /* slot.c */
 sw_status sw_sim_open_slot(void *self, const sw_slot_memory *memory, void **out_state, sw_error *error);
@@ -138,7 +107,7 @@ sw_status sw_sim_admit(void *self, const sw_launch *launch, sw_error *error);
 sw_status sw_sim_execute(void *self, const sw_launch *launch, sw_error *error);
 void sw_sim_cancel(void *self, const sw_launch *launch);
 /* The executable that the op admits, or NULL if it is another kind of op. */
-const sw_executable *sw_sim_op_executable(const sw_sim_op *op);
+const sw_executable *sw_sim_op_executable(const sw_op *op);
 
 /* kernel.c */
 /* Whether it is a callback, or was made by sw_sim_add_kernel. */

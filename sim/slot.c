@@ -123,7 +123,7 @@ static bool judge(slot_state *slot, const sw_executable *executable, uint64_t pa
     return refusal == SW_REFUSAL_NONE;
 }
 
-static void run_admit(void *data) {
+static void run_admit(void *data, void *replay) {
     const admit_op *op = data;
     const sw_executable *executable = op->executable;
     const sw_slot_memory *memory = executable->slot;
@@ -135,7 +135,7 @@ static void run_admit(void *data) {
     slot->taken = true;
     pthread_mutex_unlock(&slot->lock);
 
-    const sw_origin *replayer = sw_sim_replay_origin();
+    const sw_origin *replayer = replay;
     slot->origin = replayer != NULL ? *replayer : op->origin;
     memcpy(&slot->packet, &op->packet, op->packet_bytes);
     slot->admitted = judge(slot, executable, op->packet_bytes) ? executable : NULL;
@@ -147,7 +147,7 @@ static void run_admit(void *data) {
     }
 }
 
-const sw_executable *sw_sim_op_executable(const sw_sim_op *op) {
+const sw_executable *sw_sim_op_executable(const sw_op *op) {
     return op->run == run_admit ? ((const admit_op *)(op + 1))->executable : NULL;
 }
 
@@ -178,7 +178,8 @@ static void finish(const sw_slot_memory *memory, const sw_error *failure, uint32
     pthread_mutex_unlock(&slot->lock);
 }
 
-static void run_execute(void *data) {
+static void run_execute(void *data, void *replay) {
+    (void)replay;
     const sw_slot_memory *memory = *(const sw_slot_memory **)data;
     slot_state *slot = memory->state;
     const sw_error *failure = NULL;
@@ -191,7 +192,8 @@ static void run_execute(void *data) {
     finish(memory, failure, failed_task);
 }
 
-static void run_cancel(void *data) {
+static void run_cancel(void *data, void *replay) {
+    (void)replay;
     finish(*(const sw_slot_memory **)data, NULL, 0);
 }
 
@@ -205,7 +207,7 @@ sw_status sw_sim_admit(void *self, const sw_launch *launch, sw_error *error) {
     if (launch->captured) {
         sw_executable_hold(launch->executable);
     }
-    sw_status status = sw_sim_submit(launch->control.handle, (sw_sim_op){run_admit, discard_admit}, &op,
+    sw_status status = sw_sim_submit(launch->control.handle, (sw_op){run_admit, discard_admit}, &op,
                                      offsetof(admit_op, packet) + launch->packet_bytes, error);
     if (status != SW_OK && launch->captured) {
         sw_executable_let_go(launch->executable);
@@ -216,13 +218,13 @@ sw_status sw_sim_admit(void *self, const sw_launch *launch, sw_error *error) {
 sw_status sw_sim_execute(void *self, const sw_launch *launch, sw_error *error) {
     (void)self;
     const sw_slot_memory *memory = launch->executable->slot;
-    return sw_sim_submit(launch->compute.handle, (sw_sim_op){run_execute}, &memory, sizeof memory, error);
+    return sw_sim_submit(launch->compute.handle, (sw_op){run_execute}, &memory, sizeof memory, error);
 }
 
 void sw_sim_cancel(void *self, const sw_launch *launch) {
     (void)self;
     const sw_slot_memory *memory = launch->executable->slot;
     /* This fails only in a capture that is invalid, where the admission will never run either. */
-    sw_status ignored = sw_sim_submit(launch->control.handle, (sw_sim_op){run_cancel}, &memory, sizeof memory, NULL);
+    sw_status ignored = sw_sim_submit(launch->control.handle, (sw_op){run_cancel}, &memory, sizeof memory, NULL);
     (void)ignored;
 }

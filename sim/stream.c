@@ -5,7 +5,7 @@
 #include "sim/sim.h"
 
 /* 1 MiB holds some thousands of launches. As on a GPU, a full queue makes the host wait. */
-enum { QUEUE_WORDS = 1 << 17, OP_WORDS = sizeof(sw_sim_op) / sizeof(uint64_t) };
+enum { QUEUE_WORDS = 1 << 17 };
 /* An op that starts near the ring's end runs on into these words, so none has to wrap. */
 enum { LONGEST_OP_WORDS = 512 };
 
@@ -42,12 +42,12 @@ static void *serve(void *argument) {
             pthread_cond_wait(&stream->has_work, &sim->lock);
             continue;
         }
-        sw_sim_op *op = (sw_sim_op *)&stream->queue[stream->head % QUEUE_WORDS];
+        sw_op *op = (sw_op *)&stream->queue[stream->head % QUEUE_WORDS];
         if (op->run == NULL) {
             reach(*(position *)(op + 1));
         } else {
             pthread_mutex_unlock(&sim->lock);
-            op->run(op + 1);
+            op->run(op + 1, NULL);
             pthread_mutex_lock(&sim->lock);
         }
         stream->head += op->words;
@@ -60,7 +60,7 @@ static void *serve(void *argument) {
 }
 
 /* Needs the lock. */
-static void push(sw_sim_stream *stream, const sw_sim_op *op, const void *data, size_t bytes) {
+static void push(sw_sim_stream *stream, const sw_op *op, const void *data, size_t bytes) {
     while (stream->tail - stream->head + op->words > QUEUE_WORDS) {
         reach((position){stream, stream->tail - QUEUE_WORDS / 2});
     }
@@ -69,21 +69,22 @@ static void push(sw_sim_stream *stream, const sw_sim_op *op, const void *data, s
         stream->head = stream->tail += -stream->tail % QUEUE_WORDS;
         pthread_cond_signal(&stream->has_work);
     }
-    sw_sim_op *queued = (sw_sim_op *)&stream->queue[stream->tail % QUEUE_WORDS];
+    sw_op *queued = (sw_op *)&stream->queue[stream->tail % QUEUE_WORDS];
     *queued = *op;
     memcpy(queued + 1, data, bytes);
     stream->tail += op->words;
 }
 
-sw_status sw_sim_submit(sw_sim_stream *stream, sw_sim_op op, const void *data, size_t bytes, sw_error *error) {
-    op.words = OP_WORDS + (bytes + sizeof(uint64_t) - 1) / sizeof(uint64_t);
+sw_status sw_sim_submit(sw_sim_stream *stream, sw_op op, const void *data, size_t bytes, sw_error *error) {
+    op.words = sw_op_words(bytes);
     if (stream->queue == NULL) {
-        op.run((void *)data);
+        op.run((void *)data, NULL);
         return SW_OK;
     }
     pthread_mutex_lock(&stream->sim->lock);
-    if (stream->capture != NULL) {
-        return sw_sim_unlock(stream->sim, sw_sim_capture_add(stream, &op, data, bytes, error));
+    sw_recording *recording = sw_recorder_find(&stream->sim->recorder, stream);
+    if (recording != NULL) {
+        return sw_sim_unlock(stream->sim, sw_recording_add(recording, stream, op, data, bytes, error));
     }
     push(stream, &op, data, bytes);
     return sw_sim_unlock(stream->sim, SW_OK);
@@ -105,8 +106,7 @@ static void reap(sw_sim *sim) {
 static sw_sim_stream *spare_stream(sw_sim *sim) {
     reap(sim);
     sw_sim_stream *stream = sim->streams;
-    while (stream != NULL &&
-           (stream->life != SW_SIM_NO_THREAD || stream->capture != NULL || stream->blamed_by != NULL)) {
+    while (stream != NULL && (stream->life != SW_SIM_NO_THREAD || stream->blamed_by != NULL)) {
         stream = stream->next;
     }
     if (stream == NULL && SW_NEW(&sim->pool, stream, 1)) {
@@ -158,9 +158,7 @@ void sw_sim_stream_destroy(void *self, void *handle) {
     sw_sim *sim = self;
     sw_sim_stream *stream = handle;
     pthread_mutex_lock(&sim->lock);
-    if (stream->capture != NULL) {
-        sw_sim_capture_leave(stream);
-    }
+    sw_recorder_forget(&sim->recorder, stream);
     dismiss(stream, stream->head == stream->tail);
     reap(sim);
     pthread_mutex_unlock(&sim->lock);
@@ -175,12 +173,12 @@ void sw_sim_stop_streams(sw_sim *sim) {
     pthread_mutex_unlock(&sim->lock);
 }
 
-void sw_sim_await_ops(sw_sim *sim, bool (*matches)(const sw_sim_op *op, void *context), void *context) {
+void sw_sim_await_ops(sw_sim *sim, bool (*matches)(const sw_op *op, void *context), void *context) {
     pthread_mutex_lock(&sim->lock);
     for (sw_sim_stream *stream = sim->streams; stream != NULL; stream = stream->next) {
         position last = {stream, 0};
         for (uint64_t at = stream->head; at < stream->tail;) {
-            const sw_sim_op *op = (const sw_sim_op *)&stream->queue[at % QUEUE_WORDS];
+            const sw_op *op = (const sw_op *)&stream->queue[at % QUEUE_WORDS];
             at += op->words;
             last.tail = matches(op, context) ? at : last.tail;
         }
@@ -193,25 +191,26 @@ sw_status sw_sim_stream_synchronize(void *self, void *handle, sw_error *error) {
     sw_sim *sim = self;
     sw_sim_stream *stream = handle;
     pthread_mutex_lock(&sim->lock);
-    sw_status status = stream->capture != NULL ? sw_sim_capture_forbid(stream->capture, "synchronise", error)
-                                               : sw_sim_check_unsafe(sim, "synchronise", error);
+    sw_status status = sw_recorder_check_synchronize(&sim->recorder, stream, error);
     if (status == SW_OK) {
         reach((position){stream, stream->tail});
     }
     return sw_sim_unlock(sim, status);
 }
 
-static void run_copy(void *data) {
+static void run_copy(void *data, void *replay) {
+    (void)replay;
     const copy_op *copy = data;
     memmove(copy->to, copy->from, copy->bytes);
 }
 
 sw_status sw_sim_stream_copy(void *self, void *handle, void *to, const void *from, uint64_t bytes, sw_error *error) {
     (void)self;
-    return sw_sim_submit(handle, (sw_sim_op){run_copy}, &(copy_op){to, from, bytes}, sizeof(copy_op), error);
+    return sw_sim_submit(handle, (sw_op){run_copy}, &(copy_op){to, from, bytes}, sizeof(copy_op), error);
 }
 
-static void run_host_function(void *data) {
+static void run_host_function(void *data, void *replay) {
+    (void)replay;
     const host_op *op = data;
     op->function(op->context);
 }
@@ -223,7 +222,7 @@ sw_status sw_sim_enqueue(sw_stream stream, void (*function)(void *context), void
         return sw_fail(error, SW_INVALID_ARGUMENT, "the stream or the function is NULL");
     }
     host_op op = {function, context};
-    return sw_sim_submit(stream.handle, (sw_sim_op){run_host_function}, &op, sizeof op, error);
+    return sw_sim_submit(stream.handle, (sw_op){run_host_function}, &op, sizeof op, error);
 }
 
 sw_status sw_sim_event_create(void *self, void **out_event, sw_error *error) {
@@ -245,12 +244,14 @@ sw_status sw_sim_event_record(void *self, void *event_handle, void *handle, sw_e
     sw_sim_event *event = event_handle;
     sw_sim_stream *stream = handle;
     pthread_mutex_lock(&sim->lock);
-    if (stream->capture != NULL) {
-        return sw_sim_unlock(sim, sw_sim_capture_record(stream, event, error));
+    const sw_recording *recording = sw_recorder_find(&sim->recorder, stream);
+    if (recording != NULL) {
+        return sw_sim_unlock(sim, sw_recording_mark(recording, stream, &event->mark, error));
     }
     event->stream = stream;
     event->tail = stream->tail;
-    event->capture_id = 0;
+    event->mark.recorded = true;
+    event->mark.capture_id = 0;
     return sw_sim_unlock(sim, SW_OK);
 }
 
@@ -259,15 +260,16 @@ sw_status sw_sim_stream_wait(void *self, void *handle, void *event_handle, sw_er
     sw_sim_stream *stream = handle;
     const sw_sim_event *event = event_handle;
     pthread_mutex_lock(&sim->lock);
-    if (stream->capture != NULL || event->capture_id != 0) {
-        return sw_sim_unlock(sim, sw_sim_capture_wait(stream, event, error));
+    if (sw_recorder_takes_wait(&sim->recorder, stream, &event->mark)) {
+        return sw_sim_unlock(sim,
+                             sw_recorder_wait(&sim->recorder, stream, stream != &sim->at_once, &event->mark, error));
     }
     position at = {event->stream, event->tail};
     if (at.stream != NULL && at.stream->head < at.tail) {
         if (stream->queue == NULL) {
             reach(at);
         } else {
-            push(stream, &(sw_sim_op){.words = OP_WORDS + sizeof at / sizeof(uint64_t)}, &at, sizeof at);
+            push(stream, &(sw_op){.words = sw_op_words(sizeof at)}, &at, sizeof at);
         }
     }
     return sw_sim_unlock(sim, SW_OK);
@@ -277,7 +279,7 @@ sw_status sw_sim_event_query(void *self, void *event_handle, bool *out_complete,
     sw_sim *sim = self;
     const sw_sim_event *event = event_handle;
     pthread_mutex_lock(&sim->lock);
-    sw_status status = sw_sim_capture_query(sim, event, error);
+    sw_status status = sw_recorder_check_query(&sim->recorder, &event->mark, error);
     if (status == SW_OK) {
         *out_complete = event->stream == NULL || event->stream->head >= event->tail;
     }
