@@ -40,6 +40,8 @@ typedef struct sw_reader {
     /* What bindings can name. A reader has both or neither. */
     bool (*has_name)(const sw_source *source, sw_name_kind kind, const char *name);
     const char *const *(*names)(const sw_source *source, sw_name_kind kind, uint32_t *out_count);
+    /* Among two or more of its sources, which will share a slot, finds the constants that are alike. */
+    sw_status (*match)(sw_source *const *sources, size_t count, sw_error *error);
     void (*close)(void *state); /* also after `open` has failed */
 } sw_reader;
 

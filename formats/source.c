@@ -152,6 +152,38 @@ sw_status sw_source_make_plan(const sw_source *source, const sw_bindings *bindin
     return status;
 }
 
+/* Takes the sources of the first one's format out of `rest`. */
+static sw_status match_format(sw_source **rest, size_t *count, sw_source **alike, sw_error *error) {
+    const sw_reader *reader = rest[0]->reader;
+    size_t alike_count = 0;
+    size_t rest_count = 0;
+    for (size_t i = 0; i < *count; i++) {
+        *(rest[i]->reader == reader ? &alike[alike_count++] : &rest[rest_count++]) = rest[i];
+    }
+    *count = rest_count;
+    return alike_count > 1 && reader->match != NULL ? reader->match(alike, alike_count, error) : SW_OK;
+}
+
+sw_status sw_sources_match_constants(sw_source *const *sources, size_t count, sw_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        if (sources == NULL || sources[i] == NULL) {
+            return sw_fail(error, SW_INVALID_ARGUMENT, "source %zu is NULL", i);
+        }
+    }
+    if (count < 2) {
+        return SW_OK;
+    }
+    sw_pool scratch = sw_pool_make(&sources[0]->pool.allocator);
+    sw_source **rest = sw_pool_copy(&scratch, sources, count * sizeof *sources);
+    sw_source **alike = NULL;
+    sw_status status = rest != NULL && SW_NEW(&scratch, alike, count) ? SW_OK : sw_fail_memory(error);
+    while (status == SW_OK && count > 0) {
+        status = match_format(rest, &count, alike, error);
+    }
+    sw_pool_release(&scratch);
+    return status;
+}
+
 sw_format sw_source_format(const sw_source *source) {
     return source->reader->format;
 }

@@ -13,6 +13,7 @@ typedef struct emitter {
     SW_VECTOR(const char *) definitions; /* the name of each pattern */
     sw_table definition_names;
     uint32_t renamed;
+    const char **modules;          /* by a value's serial */
     SW_VECTOR(uint32_t) buffers;   /* of the task being added */
     SW_VECTOR(const char *) after; /* likewise */
 } emitter;
@@ -46,6 +47,9 @@ static sw_status add_buffer(emitter *emit, uint32_t body_index, const onnx_value
         bool sampled = emit->program->sampled && value->producer != NULL && !value->constant;
         buffer.flags = value->bounded || sampled ? SW_BUFFER_UPPER_BOUND : 0;
         buffer.alignment = emit->program->runs && kind == SW_BUFFER_TEMP ? sizeof(int64_t) : 0;
+        buffer.identity = kind == SW_BUFFER_WEIGHT || kind == SW_BUFFER_FOLDED ? value->identity : 0;
+        /* Calls from different modules may share a Definition. */
+        buffer.module = body_index == SW_TOP_LEVEL ? emit->modules[value->serial] : NULL;
         buffer.rank = value->tensor.rank;
         buffer.shape = (const uint64_t *)value->tensor.dims;
         buffer.dtype = sw_onnx_type_name(value->tensor.type);
@@ -84,6 +88,25 @@ static sw_status each_value(emitter *emit, body *top, sw_status (*visit)(emitter
         for (uint32_t i = 0; i < step->output_count; i++) {
             onnx_value *value = step->outputs[i];
             SW_TRY(value != NULL && value->producer == step && !value->superseded ? visit(emit, top, value) : SW_OK);
+        }
+    }
+    return SW_OK;
+}
+
+/* A constant belongs with its first reader, and a task's result with that task. */
+static sw_status assign_modules(emitter *emit) {
+    const onnx_program *program = emit->program;
+    if (!SW_NEW(&emit->pool, emit->modules, program->value_count)) {
+        return sw_fail_memory(emit->error);
+    }
+    for (size_t s = 0; s < program->steps.count; s++) {
+        const onnx_step *step = program->steps.items[s];
+        const char *module = step->folded ? NULL : step->node->module;
+        for (uint32_t i = 0; module != NULL && i < step->input_count + step->output_count; i++) {
+            onnx_value *value = onnx_operand(step, i);
+            if (value != NULL && emit->modules[value->serial] == NULL && (value->constant || i >= step->input_count)) {
+                emit->modules[value->serial] = module;
+            }
         }
     }
     return SW_OK;
@@ -258,6 +281,7 @@ static sw_status emit_graph(emitter *emit, sw_graph **out_graph) {
         SW_TRY(note->undersized ? sw_builder_mark_undersized(emit->builder, note->text, emit->error) : SW_OK);
     }
     body top = {.index = SW_TOP_LEVEL};
+    SW_TRY(assign_modules(emit));
     SW_TRY(each_value(emit, &top, reserve_name));
     SW_TRY(each_value(emit, &top, add_top_buffer));
     SW_TRY(add_top_tasks(emit, &top));

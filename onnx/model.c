@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "onnx/identity.h"
 
 static sw_status list_names(sw_onnx_model *model, sw_error *error) {
     const onnx_graph *graph = &model->main.body;
@@ -24,6 +25,7 @@ static sw_status list_names(sw_onnx_model *model, sw_error *error) {
 }
 
 static sw_status load(sw_onnx_model *model, sw_error *error) {
+    model->identity = sw_onnx_identity_of_model(model);
     SW_TRY(sw_onnx_parse(model, error));
     SW_TRY(sw_onnx_link(model, error));
     SW_TRY(sw_onnx_check_expansion(model, error));

@@ -25,6 +25,9 @@ typedef struct onnx_stored {
     const char *location; /* of external data; else NULL */
     uint64_t offset;      /* it and the length are UINT64_MAX if the file gives no count */
     uint64_t length;      /* as the file states it; 0 if it does not */
+    uint64_t position;    /* of its message in the model's file */
+    uint64_t content;     /* the identity of its bytes once they have been read; else 0. Atomic */
+    bool matched;         /* another model stores the same bytes elsewhere, so it is known by `content` */
     bool sparse;
     uint32_t slot;    /* of an initializer */
     uint32_t ordinal; /* among all the model's initializers */
@@ -66,6 +69,7 @@ typedef struct onnx_node {
     const char *op_type;
     const char *domain; /* "" for the standard one */
     const char *overload;
+    const char *module; /* of the source program, if the exporter recorded it; else NULL */
     onnx_port *inputs;
     onnx_port *outputs;
     uint32_t input_count;
@@ -111,6 +115,7 @@ struct sw_onnx_model {
     sw_pool pool;
     sw_file file;
     const char *path;                   /* may be NULL */
+    uint64_t identity;                  /* of its file */
     bool mapped;                        /* its bytes are the caller's mapping of a file */
     struct onnx_data_files *data_files; /* NULL if it has no external data */
     bool classical;                     /* it has an ai.onnx.ml node, whose labels may be strings and maps */
@@ -136,6 +141,10 @@ SW_MUST_USE sw_status sw_onnx_parse_tensor(sw_pool *pool, sw_file *file, onnx_st
  * may be NULL. Fails if the file that holds them has changed since it was opened. Any thread. */
 SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const sw_onnx_model *model, void *out_data,
                                           sw_error *error);
+
+/* The same for some of them, where the tensor is dense, and external or raw. */
+SW_MUST_USE sw_status sw_onnx_read_part(const onnx_stored *stored, const sw_onnx_model *model, uint64_t start,
+                                        uint64_t bytes, void *out_data, sw_error *error);
 
 /* Puts the path, which may be NULL, before a message that does not start with it. Answers `status`. */
 sw_status sw_onnx_name_file(const char *path, sw_status status, sw_error *error);

@@ -43,11 +43,14 @@ typedef struct onnx_value {
     const struct onnx_value *obstacle; /* NULL if it can be computed; else the value, maybe itself, that prevents it */
     const struct onnx_value *sample;   /* the input that accounts for `reliance` */
     const onnx_extent *estimate;       /* of each element, once asked for */
-    const onnx_extent *blind_estimate; /* the same without the samples, where they make a difference */
-    struct onnx_value *storage;        /* itself, or the result of an If or Loop that it is kept in */
-    onnx_invocation *home;             /* the call that it does not outlive */
-    uint32_t serial;                   /* counts up as values are made */
-    uint32_t buffer;                   /* its top-level buffer once emitted, or SW_NONE */
+    union {
+        const onnx_extent *blind_estimate; /* the same without the samples, if it relies on them */
+        uint64_t identity;                 /* of a constant, which relies on none; 0 unless a task needs its bytes */
+    };
+    struct onnx_value *storage; /* itself, or the result of an If or Loop that it is kept in */
+    onnx_invocation *home;      /* the call that it does not outlive */
+    uint32_t serial;            /* counts up as values are made */
+    uint32_t buffer;            /* its top-level buffer once emitted, or SW_NONE */
 } onnx_value;
 
 typedef struct onnx_step {

@@ -47,6 +47,17 @@ static bool holds_stored_file(const sw_workload *workload) {
     return found;
 }
 
+static sw_status match_constants(sw_workload *workload, sw_error *error) {
+    SW_VECTOR(sw_source *) sources = {0};
+    for (size_t i = 0; i < workload->inputs.count; i++) {
+        sw_source *source = workload->inputs.items[i].source;
+        if (source != NULL && !SW_PUSH(&workload->pool, &sources, source)) {
+            return sw_fail_memory(error);
+        }
+    }
+    return sw_sources_match_constants(sources.items, sources.count, error);
+}
+
 static sw_status fill(sw_workload *workload, const sw_workload_request *request, bool apart, sw_error *error) {
     sw_bindings common;
     SW_TRY(SW_READ_STRUCT(sw_bindings, request->bindings, &common, error));
@@ -63,7 +74,8 @@ static sw_status fill(sw_workload *workload, const sw_workload_request *request,
         SW_TRY(open_input(workload, &request->inputs[i], input, error));
     }
     common.flags |= !apart && holds_stored_file(workload) ? SW_BINDINGS_READ_CONSTANTS : 0U;
-    return sw_expand_bindings(workload, request, &common, error);
+    SW_TRY(sw_expand_bindings(workload, request, &common, error));
+    return apart ? SW_OK : match_constants(workload, error);
 }
 
 sw_status sw_workload_create(const sw_workload_request *request, bool apart, sw_workload **out_workload,

@@ -50,6 +50,20 @@ static bool has_name(const sw_source *source, sw_name_kind kind, const char *nam
     return false;
 }
 
+static sw_status match_weights(sw_source *const *sources, size_t count, sw_error *error) {
+    sw_pool scratch = sw_pool_make(&sources[0]->pool.allocator);
+    sw_onnx_model **models;
+    if (!SW_NEW(&scratch, models, count)) {
+        return sw_fail_memory(error);
+    }
+    for (size_t i = 0; i < count; i++) {
+        models[i] = sources[i]->state;
+    }
+    sw_status status = sw_onnx_match_weights(models, count, error);
+    sw_pool_release(&scratch);
+    return status;
+}
+
 static void close_model(void *model) {
     sw_onnx_close(model);
 }
@@ -63,6 +77,7 @@ const sw_reader sw_onnx_reader = {.format = SW_FORMAT_ONNX,
                                   .graph = make_graph,
                                   .has_name = has_name,
                                   .names = list_names,
+                                  .match = match_weights,
                                   .close = close_model};
 
 const sw_onnx_model *sw_source_model(const sw_source *source) {

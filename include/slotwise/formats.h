@@ -49,6 +49,10 @@ SW_API SW_MUST_USE sw_status sw_source_open_memory(const void *data, size_t byte
 /* Accepts NULL. Graphs made from the source are not affected. */
 SW_API void sw_source_close(sw_source *source);
 
+/* For sources that will share a slot: finds the constants that they hold alike, as sw_onnx_match_weights does. No other
+ * thread may use the sources meanwhile. */
+SW_API SW_MUST_USE sw_status sw_sources_match_constants(sw_source *const *sources, size_t count, sw_error *error);
+
 SW_API sw_format sw_source_format(const sw_source *source);
 
 /* What bindings can name in the source. Only an ONNX model takes any. The list is of dimensions or of inputs, and empty

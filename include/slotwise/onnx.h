@@ -4,7 +4,7 @@
  *     sw_bindings bindings = {.struct_size = sizeof bindings, .dims = &(sw_dim){"batch", 8}, .dim_count = 1};
  *     sw_onnx_graph(model, &bindings, &graph, &error);
  *
- * Only the initializers that shapes depend on are read. The model keeps its file open. If that is overwritten or
+ * A large initializer is read only if a shape depends on it. The model keeps its file open. If that is overwritten or
  * truncated, each later call that makes a graph or reads a weight fails with SW_IO_ERROR. */
 #ifndef SLOTWISE_ONNX_H
 #define SLOTWISE_ONNX_H
@@ -43,6 +43,12 @@ SW_API SW_MUST_USE sw_status sw_onnx_open_memory(const void *data, size_t bytes,
                                                  sw_error *error);
 /* Accepts NULL. Graphs made from the model are not affected. */
 SW_API void sw_onnx_close(sw_onnx_model *model);
+
+/* For models that will share a slot: finds the weights that they store alike, under any names, so that their graphs
+ * give those one identity. Without it, a large weight is the same as another only if both lie in one place of one file.
+ * Reads the start of each weight that has a rival of its size, and the rest only where the starts are equal. No other
+ * thread may use the models meanwhile, and graphs that were made before are not affected. */
+SW_API SW_MUST_USE sw_status sw_onnx_match_weights(sw_onnx_model *const *models, size_t count, sw_error *error);
 
 /* The names that a binding can give a value: the symbolic dimensions of the inputs. They live with the model. */
 SW_API const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_count);

@@ -191,10 +191,11 @@ SW_MUST_USE sw_status sw_lower_bind_dim(onnx_program *program, const char *name,
 
 SW_MUST_USE sw_status sw_lower_outputs(onnx_program *program, onnx_frame *frame, sw_error *error);
 
-/* positions.c and widen.c: passes over the finished steps. */
+/* positions.c, widen.c and identify.c: passes over the finished steps. */
 
 SW_MUST_USE sw_status sw_lower_check_positions(onnx_program *program, sw_error *error);
 SW_MUST_USE sw_status sw_lower_postpone_widening(onnx_program *program, sw_error *error);
+SW_MUST_USE sw_status sw_lower_identify_constants(onnx_program *program, sw_error *error);
 
 /* declared.c */
 

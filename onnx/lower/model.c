@@ -17,6 +17,12 @@ sw_status sw_lower_model(onnx_program *program, sw_error *error) {
     return sw_lower_outputs(program, &frame, error);
 }
 
+static sw_status finish_steps(onnx_program *program, sw_error *error) {
+    SW_TRY(program->bindings.flags & SW_BINDINGS_MUST_RUN ? sw_lower_check_positions(program, error) : SW_OK);
+    SW_TRY(sw_lower_postpone_widening(program, error));
+    return sw_lower_identify_constants(program, error);
+}
+
 sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings, onnx_purpose purpose,
                         onnx_program *out_program, sw_error *error) {
     onnx_program *program = out_program;
@@ -27,12 +33,7 @@ sw_status sw_onnx_lower(const sw_onnx_model *model, const sw_bindings *bindings,
         status = sw_lower_fall_back_on_sample(program, status, error);
     }
     sw_lower_release_sample_run(program);
-    if (status == SW_OK && program->bindings.flags & SW_BINDINGS_MUST_RUN) {
-        status = sw_lower_check_positions(program, error);
-    }
-    if (status == SW_OK) {
-        status = sw_lower_postpone_widening(program, error);
-    }
+    status = status == SW_OK ? finish_steps(program, error) : status;
     /* Also after a failure, which a branch that was left out may explain. */
     sw_status published = sw_lower_publish_notes(program, status == SW_OK ? error : NULL);
     return status != SW_OK ? status : published;

@@ -39,6 +39,33 @@ static uint64_t count_tensors(const onnx_value *value) {
     return value->form == ONNX_FORM_TENSOR ? 1 : value->item_count;
 }
 
+/* Graphs share an output by its name, so tasks read a folded one from a constant of their own. */
+static sw_status read_copies_of_folded_outputs(onnx_program *program, sw_error *error) {
+    sw_table indices = {0};
+    onnx_values copies = {0};
+    for (size_t s = 0, count = program->steps.count; s < count; s++) {
+        onnx_step *step = program->steps.items[s];
+        for (uint32_t i = 0; !step->folded && i < step->input_count; i++) {
+            onnx_value *output = step->inputs[i];
+            if (output == NULL || !output->constant || output->kind != SW_BUFFER_OUTPUT) {
+                continue;
+            }
+            uint32_t index = sw_table_add_number(&program->pool, &indices, output->serial, (uint32_t)copies.count);
+            if (index == copies.count) {
+                onnx_expansion at = {.program = program, .node = output->producer->node, .error = error};
+                onnx_value *copy;
+                SW_TRY(sw_lower_apply(&at, "Identity", at.attributes, &output, 1, output->name, &copy, 1));
+                index = SW_PUSH(&program->pool, &copies, copy) ? index : SW_NONE;
+            }
+            if (index >= copies.count) {
+                return sw_fail_memory(error);
+            }
+            step->inputs[i] = copies.items[index];
+        }
+    }
+    return SW_OK;
+}
+
 sw_status sw_lower_outputs(onnx_program *program, onnx_frame *frame, sw_error *error) {
     const onnx_graph *graph = &program->model->main.body;
     uint64_t tensors = 0;
@@ -52,5 +79,5 @@ sw_status sw_lower_outputs(onnx_program *program, onnx_frame *frame, sw_error *e
     for (uint32_t i = 0; i < graph->output_count; i++) {
         SW_TRY(lower_output(program, frame, &graph->outputs[i], error));
     }
-    return SW_OK;
+    return read_copies_of_folded_outputs(program, error);
 }

@@ -11,6 +11,7 @@
 #include "base/checked.h"
 #include "base/file_stamp.h"
 #include "base/strangers.h"
+#include "onnx/identity.h"
 #include "onnx/read/wire.h"
 
 enum { PLACEHOLDER_BYTES = 64 };
@@ -19,6 +20,7 @@ enum { PLACEHOLDER_BYTES = 64 };
 typedef struct onnx_data_files {
     sw_table indices;             /* by location */
     SW_VECTOR(struct stat) facts; /* with a mode of 0 until it is seen */
+    SW_VECTOR(uint64_t) identities;
 } onnx_data_files;
 
 static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -98,6 +100,23 @@ static sw_status locate(const char *location, const char *model_path, char resol
     return SW_OK;
 }
 
+/* Answers the data file's identity. `*out_facts` is written only if the file is there. */
+static uint64_t look_at(const sw_onnx_model *model, const char *location, struct stat *out_facts) {
+    char folder[PATH_MAX];
+    char joined[PATH_MAX];
+    struct stat facts;
+    if (join_path(location, model->path, folder, joined, NULL) != SW_OK) {
+        return onnx_hash_text(model->identity, location);
+    }
+    if (stat(joined, &facts) == 0) {
+        sw_file_await_tick(&facts);
+        *out_facts = facts;
+        return sw_onnx_identity_of_file(&facts);
+    }
+    return onnx_hash_text(stat(folder, &facts) == 0 ? ONNX_HASH(0, facts.st_dev, facts.st_ino) : model->identity,
+                          location);
+}
+
 sw_status sw_onnx_note_data_files(sw_onnx_model *model, const char *const *locations, size_t count, sw_error *error) {
     if (count > 0 && !SW_NEW(&model->pool, model->data_files, 1)) {
         return sw_fail_memory(error);
@@ -109,16 +128,16 @@ sw_status sw_onnx_note_data_files(sw_onnx_model *model, const char *const *locat
         if (index == SW_NONE || (index == next && !SW_PUSH(&model->pool, &files->facts, (struct stat){0}))) {
             return sw_fail_memory(error);
         }
-        char folder[PATH_MAX];
-        char joined[PATH_MAX];
-        struct stat facts;
-        if (index == next && join_path(locations[i], model->path, folder, joined, NULL) == SW_OK &&
-            stat(joined, &facts) == 0) {
-            sw_file_await_tick(&facts);
-            files->facts.items[index] = facts;
+        if (index == next &&
+            !SW_PUSH(&model->pool, &files->identities, look_at(model, locations[i], &files->facts.items[index]))) {
+            return sw_fail_memory(error);
         }
     }
     return SW_OK;
+}
+
+uint64_t sw_onnx_identity_of_data_file(const sw_onnx_model *model, const char *location) {
+    return model->data_files->identities.items[sw_table_find_name(&model->data_files->indices, location)];
 }
 
 static sw_status check_unchanged(onnx_data_files *files, const char *location, int file, const char *path,
@@ -148,7 +167,8 @@ static sw_status read_range(int file, uint64_t offset, uint64_t bytes, char *out
                          : fail_errno(error);
 }
 
-static sw_status read_checked(int file, const onnx_stored *stored, char *out_data, sw_error *error) {
+static sw_status read_checked(int file, const onnx_stored *stored, uint64_t first, uint64_t count, char *out_data,
+                              sw_error *error) {
     uint64_t bytes = stored->tensor.bytes;
     struct stat facts;
     if (fstat(file, &facts) != 0 || !S_ISREG(facts.st_mode)) {
@@ -170,18 +190,18 @@ static sw_status read_checked(int file, const onnx_stored *stored, char *out_dat
         return sw_fail(error, SW_CORRUPT, "it ends before the %" PRIu64 " bytes at offset %" PRIu64, claimed,
                        stored->offset);
     }
-    return read_range(file, stored->offset, bytes, out_data, error);
+    return read_range(file, stored->offset + first, count, out_data, error);
 }
 
-sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *model, void *out_data,
-                                sw_error *error) {
+sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *model, uint64_t start, uint64_t bytes,
+                                void *out_data, sw_error *error) {
     char resolved[PATH_MAX];
     SW_TRY(locate(stored->location, model != NULL ? model->path : NULL, resolved, error));
     int file = open(resolved, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0) {
         return fail_errno(error);
     }
-    sw_status status = read_checked(file, stored, out_data, error);
+    sw_status status = read_checked(file, stored, start, bytes, out_data, error);
     /* Last, so that it covers the read, and explains any failure of it. */
     sw_status changed = check_unchanged(model->data_files, stored->location, file, resolved, status == SW_OK, error);
     (void)close(file);

@@ -31,7 +31,8 @@ enum {
     NODE_OP_TYPE = 4,
     NODE_ATTRIBUTE = 5,
     NODE_DOMAIN = 7,
-    NODE_OVERLOAD = 8
+    NODE_OVERLOAD = 8,
+    NODE_METADATA = 9
 };
 enum {
     ATTRIBUTE_NAME = 1,

@@ -168,6 +168,29 @@ static void read_attribute(onnx_reader *reader, onnx_bytes message, onnx_attribu
     }
 }
 
+static bool holds_text(onnx_reader *reader, onnx_bytes bytes, const char *text) {
+    return bytes.size == strlen(text) && sw_wire_fetch(reader, bytes) && memcmp(bytes.data, text, bytes.size) == 0;
+}
+
+/* PyTorch lists a node's modules from the outermost in, and then the node: "['', 'mlp', 'mlp.up', 'linear']". */
+static void read_module(onnx_reader *reader, onnx_bytes entry, onnx_node *node) {
+    if (!holds_text(reader, sw_wire_find(reader, entry, ENTRY_KEY), "pkg.torch.onnx.name_scopes")) {
+        return;
+    }
+    onnx_bytes list = sw_wire_find(reader, entry, ENTRY_VALUE);
+    if (list.size == 0 || list.size > SW_MAX_NAME_BYTES || !sw_wire_fetch(reader, list)) {
+        return;
+    }
+    const uint8_t *quotes[5] = {list.data + list.size};
+    for (size_t i = 1; i < SW_COUNT_OF(quotes); i++) {
+        if ((quotes[i] = memrchr(list.data, '\'', (size_t)(quotes[i - 1] - list.data))) == NULL) {
+            return;
+        }
+    }
+    onnx_field module = {.wire = PB_WT_STRING, .bytes = {quotes[4] + 1, (size_t)(quotes[3] - quotes[4] - 1)}};
+    node->module = module.bytes.size > 0 ? sw_wire_name(reader, &module) : NULL;
+}
+
 static void read_node(onnx_reader *reader, onnx_bytes message, onnx_node *node) {
     uint32_t counts[ONNX_FIELD_NUMBERS];
     sw_wire_count(reader, message, counts);
@@ -191,6 +214,8 @@ static void read_node(onnx_reader *reader, onnx_bytes message, onnx_node *node) 
             node->domain = read_domain(reader, &field);
         } else if (field.number == NODE_OVERLOAD) {
             node->overload = sw_wire_name(reader, &field);
+        } else if (field.number == NODE_METADATA) {
+            read_module(reader, field.bytes, node);
         }
     }
     for (uint32_t i = 0; node->name[0] == '\0' && i < node->output_count; i++) {

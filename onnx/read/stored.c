@@ -123,6 +123,7 @@ static void keep_if_small(onnx_reader *reader, onnx_stored *stored) {
 void sw_wire_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored *out_stored) {
     *out_stored =
         (onnx_stored){.name = "", .message = message, .raw = {message.data, 0}, .file = reader->file, .location = ""};
+    out_stored->position = (uintptr_t)message.data - (uintptr_t)reader->start;
     bool external = false;
     int64_t type = 0;
     ONNX_EACH_FIELD(reader, message, field) {
@@ -165,14 +166,14 @@ sw_status sw_onnx_parse_tensor(sw_pool *pool, sw_file *file, onnx_stored *out_st
     return sw_wire_finish(&reader, file);
 }
 
-static sw_status read_raw(const onnx_stored *stored, void *out_data, sw_error *error) {
+static sw_status read_raw(const onnx_stored *stored, uint64_t start, uint64_t bytes, void *out_data, sw_error *error) {
     onnx_reader reader = {.error = error};
     if (stored->raw.size != stored->tensor.bytes) {
         refuse_size(&reader, stored, stored->raw.size);
         return reader.status;
     }
-    return sw_file_copy(stored->file != NULL ? stored->file : &(sw_file){0}, stored->raw.data, stored->raw.size,
-                        out_data, error);
+    return sw_file_copy(stored->file != NULL ? stored->file : &(sw_file){0}, stored->raw.data + start, bytes, out_data,
+                        error);
 }
 
 static sw_status decode_list(const onnx_stored *stored, onnx_bytes message, void *out_data, sw_error *error) {
@@ -204,6 +205,18 @@ static sw_status read_list(const onnx_stored *stored, void *out_data, sw_error *
     return status;
 }
 
+sw_status sw_onnx_read_part(const onnx_stored *stored, const sw_onnx_model *model, uint64_t start, uint64_t bytes,
+                            void *out_data, sw_error *error) {
+    if (stored->location == NULL) {
+        return read_raw(stored, start, bytes, out_data, error);
+    }
+    sw_status status = sw_onnx_read_external(stored, model, start, bytes, out_data, error);
+    if (status != SW_OK) {
+        sw_error_prefix(error, "tensor \"%s\" has its data in \"%s\"", stored->name, stored->location);
+    }
+    return status;
+}
+
 sw_status sw_onnx_read_stored(const onnx_stored *stored, const sw_onnx_model *model, void *out_data, sw_error *error) {
     if (stored->sparse || stored->tensor.type == ONNX_STRING) {
         return sw_fail(error, SW_UNSUPPORTED, "the values of tensor \"%s\" cannot be read: it %s", stored->name,
@@ -212,12 +225,7 @@ sw_status sw_onnx_read_stored(const onnx_stored *stored, const sw_onnx_model *mo
     if (stored->tensor.bytes == 0) {
         return SW_OK;
     }
-    if (stored->location != NULL) {
-        sw_status status = sw_onnx_read_external(stored, model, out_data, error);
-        if (status != SW_OK) {
-            sw_error_prefix(error, "tensor \"%s\" has its data in \"%s\"", stored->name, stored->location);
-        }
-        return status;
-    }
-    return stored->raw.size > 0 ? read_raw(stored, out_data, error) : read_list(stored, out_data, error);
+    return stored->location != NULL || stored->raw.size > 0
+               ? sw_onnx_read_part(stored, model, 0, stored->tensor.bytes, out_data, error)
+               : read_list(stored, out_data, error);
 }

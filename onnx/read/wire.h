@@ -100,8 +100,8 @@ void sw_wire_sparse_tensor(onnx_reader *reader, onnx_bytes message, onnx_stored 
 SW_MUST_USE sw_status sw_onnx_note_data_files(sw_onnx_model *model, const char *const *locations, size_t count,
                                               sw_error *error);
 
-/* sw_onnx_read_stored for a tensor that has a location. */
-SW_MUST_USE sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *model, void *out_data,
-                                            sw_error *error);
+/* sw_onnx_read_part for a tensor that has a location. */
+SW_MUST_USE sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *model, uint64_t start,
+                                            uint64_t bytes, void *out_data, sw_error *error);
 
 #endif
