@@ -13,7 +13,7 @@ COMPLETIONS = [
     ("slotwise rep", ["report"]),
     ("slotwise help fi", ["fit"]),
     ("slotwise fit model.onnx --bud", ["--budget"]),
-    ("slotwise size --bud", []),
+    ("slotwise size --var", []),
     ("slotwise size --mode b", ["balanced"]),
 ]
 
