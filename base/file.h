@@ -67,6 +67,9 @@ SW_MUST_USE sw_status sw_file_copy(const sw_file *file, const uint8_t *start, si
 /* pread until all is read. Answers 0, errno, or -1 if the file ends first. */
 int sw_read_at(int descriptor, uint64_t offset, uint64_t bytes, void *out_data);
 
+/* Refuses an output path that is the input's own file, which would be lost. */
+SW_MUST_USE sw_status sw_file_protect(const char *input, const char *output, sw_error *error);
+
 typedef sw_status sw_file_writer(void *context, FILE *stream, sw_error *error);
 
 /* Has `write` fill a new file, which takes the place of `path` once it is whole and on disk, so `write` need not check

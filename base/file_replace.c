@@ -234,3 +234,13 @@ sw_status sw_file_replace(const char *path, sw_file_writer *write, void *context
     }
     return exists && !S_ISREG(earlier.st_mode) ? write_in_place(&job) : replace_target(&job);
 }
+
+sw_status sw_file_protect(const char *input, const char *output, sw_error *error) {
+    struct stat from;
+    struct stat to;
+    if (stat(input, &from) == 0 && stat(output, &to) == 0 && S_ISREG(from.st_mode) && from.st_dev == to.st_dev &&
+        from.st_ino == to.st_ino) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the output would replace the input", output);
+    }
+    return SW_OK;
+}

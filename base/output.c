@@ -1,5 +1,12 @@
 #include "base/output.h"
 
+#include <stdio.h>
+
+bool sw_write_to_stream(void *stream, const char *text, size_t bytes) {
+    (void)fwrite(text, 1, bytes, stream);
+    return true;
+}
+
 static void deliver(sw_output *output, const char *text, size_t bytes) {
     if (output->sink != NULL && !output->failed && bytes > 0) {
         output->failed = !output->sink->write(output->sink->context, text, bytes);

@@ -11,6 +11,9 @@ typedef struct sw_output {
     char buffer[8192];
 } sw_output;
 
+/* A sink's `write` for a FILE. Whoever flushes the stream reports a failed write, with its cause. */
+bool sw_write_to_stream(void *stream, const char *text, size_t bytes);
+
 /* The sink gets these bytes in one piece. */
 void sw_output_bytes(sw_output *output, const char *text, size_t bytes);
 void sw_output_u64(sw_output *output, uint64_t number);

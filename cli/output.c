@@ -1,9 +1,9 @@
 #include "cli/output.h"
 
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/utf8.h"
 #include "cli/plans.h"
 #include "cli/terminal.h"
@@ -18,13 +18,7 @@ static bool is_stdout(const char *path) {
 }
 
 sw_status cli_protect_input(const char *input, const char *output, sw_error *error) {
-    struct stat from;
-    struct stat to;
-    if (!is_stdout(output) && stat(cli_input_path(input), &from) == 0 && stat(output, &to) == 0 &&
-        S_ISREG(from.st_mode) && from.st_dev == to.st_dev && from.st_ino == to.st_ino) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the output would replace the input", output);
-    }
-    return SW_OK;
+    return is_stdout(output) ? SW_OK : sw_file_protect(cli_input_path(input), output, error);
 }
 
 sw_status cli_write_file(const char *path, sw_file_writer *write, void *context, sw_error *error) {
@@ -33,12 +27,6 @@ sw_status cli_write_file(const char *path, sw_file_writer *write, void *context,
     }
     SW_TRY(write(context, stdout, error));
     return cli_flush_output(error);
-}
-
-/* Whoever flushes the stream reports a failed write, with its cause. */
-static bool write_exactly(void *stream, const char *text, size_t bytes) {
-    (void)fwrite(text, 1, bytes, stream);
-    return true;
 }
 
 static bool write_escaped(void *stream, const char *text, size_t bytes) {
@@ -56,8 +44,8 @@ static bool write_escaped(void *stream, const char *text, size_t bytes) {
 
 static sw_status write_stream(void *context, FILE *stream, sw_error *error) {
     const text_job *job = context;
-    return job->write(job->subject, &(sw_text_sink){isatty(fileno(stream)) ? write_escaped : write_exactly, stream},
-                      error);
+    return job->write(job->subject,
+                      &(sw_text_sink){isatty(fileno(stream)) ? write_escaped : sw_write_to_stream, stream}, error);
 }
 
 sw_status cli_write_text(const char *path, cli_text_writer *write, const void *subject, sw_error *error) {

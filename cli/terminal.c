@@ -72,15 +72,9 @@ static void flush_stdout(void) {
     clearerr(stdout);
 }
 
-/* cli_flush_output reports a failed write, with its cause. */
-static bool write_to_stdout(void *context, const char *text, size_t bytes) {
-    (void)context;
-    (void)fwrite(text, 1, bytes, stdout);
-    return true;
-}
-
 sw_json_writer cli_json_writer(void) {
-    static const sw_text_sink sink = {write_to_stdout};
+    static sw_text_sink sink = {sw_write_to_stream};
+    sink.context = stdout;
     return (sw_json_writer){.output.sink = &sink};
 }
 
