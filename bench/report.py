@@ -1,6 +1,7 @@
-"""The report at 100,000 buffers: writing it, and the CPU time that each action costs the page in headless Chromium."""
+"""The report on 100,000 tasks: writing it beside `size`, and what each action costs the page in headless Chromium."""
 
 import importlib
+import json
 import random
 import shutil
 import statistics
@@ -12,16 +13,21 @@ from typing import Any
 
 from common import ROOT, make_parser, print_header, print_row, run_measured
 
-BUFFERS = 100_000
+TASKS = 100_000
 REPEATS = 7
 
 
-def write_rows(path: Path) -> None:
-    """Mostly short lives, and a few long ones."""
+def write_graph(path: Path) -> None:
+    """Four chains that now and then read each other. Every task has a result and a weight of its own."""
     draw = random.Random(1).randrange
-    lives = [1 + draw(20_000 if i % 500 == 0 else 40) for i in range(BUFFERS)]
-    rows = [f"layer{i // 100}/tensor{i},{i},{i + life},{256 << draw(12)}" for i, life in enumerate(lives)]
-    path.write_text("\n".join(["id,lower,upper,size", *rows]))
+    buffers, tasks = [], []
+    for i in range(TASKS):
+        result, weight = f"layer{i // 100}/tensor{i}", f"layers.{i // 100}.part{i % 100}.weight"
+        buffers += [{"name": result, "bytes": 256 << draw(12)}, {"name": weight, "bytes": 64, "kind": "weight"}]
+        earlier = {i - 4, i - 4 - draw(40) * (i % 7 == 0)}
+        reads = [{"in": f"layer{j // 100}/tensor{j}"} for j in sorted(earlier) if j >= 0]
+        tasks.append({"name": f"task{i}", "kernel": "k", "args": [*reads, {"in": weight}, {"out": result}]})
+    path.write_text(json.dumps({"slotwise": 1, "buffers": buffers, "tasks": tasks}))
 
 
 def busy_seconds(browser: Any) -> float:
@@ -33,9 +39,10 @@ def time_page(browser: Any, page: Path) -> None:
     browser.call("Performance.enable", timeDomain="threadTicks")
     browser.open(page)
     print_row("open", f"{busy_seconds(browser) * 1000:.0f} ms")
+    browser.evaluate("byId('heap').scrollIntoView()")
     actions: dict[str, Callable[[int], object]] = {
-        "hover": lambda i: browser.mouse("mouseMoved", (300 + 40 * i, 500)),
-        "zoom, with nearly all in view": lambda _: browser.mouse("mouseWheel", (600, 400), deltaX=0, deltaY=-5),
+        "hover": lambda i: browser.mouse("mouseMoved", (300 + 40 * i, 300)),
+        "zoom, with nearly all in view": lambda _: browser.mouse("mouseWheel", (600, 200), deltaX=0, deltaY=-5),
         "search that finds all": lambda i: browser.type("#search", ["tensor", "layer"][i % 2]),
     }
     for title, act in actions.items():
@@ -54,13 +61,15 @@ def main() -> None:
         return
     sys.path.append(str(ROOT / "tests/cli"))
     with tempfile.TemporaryDirectory() as name:
-        rows, page = Path(name, "rows.csv"), Path(name, "report.html")
-        write_rows(rows)
-        cost = run_measured(slotwise, "report", rows, "--effort=fast", "-o", page)
-        print_header("action", "CPU")
-        print_row(
-            f"plan with `--effort fast`, and write {page.stat().st_size / 1e6:.1f} MB", f"{cost.cpu * 1000:.0f} ms"
-        )
+        graph, page = Path(name, "graph.json"), Path(name, "report.html")
+        write_graph(graph)
+        print_header("options", "`size`", "`report`")
+        commands = [["size"], ["report", "-o", str(page)]]
+        for options in ["--effort fast", "--effort default", "--mode parallel --alias none"]:
+            costs = [run_measured(slotwise, *words, graph, *options.split()) for words in commands]
+            print_row(f"`{options}`", *(f"{cost.cpu:.2f} s" for cost in costs))
+        print()
+        print_header(f"action on a page of {page.stat().st_size / 1e6:.0f} MB", "CPU")
         browser = importlib.import_module("browser").Browser("chromium", Path(name, "profile"))
         try:
             time_page(browser, page)

@@ -1,15 +1,7 @@
 slotwise_sources(cli_sources cli)
 get_property(libraries GLOBAL PROPERTY SLOTWISE_STATIC_LIBRARIES)
 
-file(GLOB page_files CONFIGURE_DEPENDS report/*.html report/*.css report/*.js)
-add_custom_command(
-  OUTPUT report_template.c
-  COMMAND ${CMAKE_COMMAND} -DPAGE=${CMAKE_CURRENT_SOURCE_DIR}/report/report.html -DNAME=report_template
-          -DHEADER=cli/report/page.h -DOUTPUT=report_template.c -P ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  DEPENDS ${page_files} ${PROJECT_SOURCE_DIR}/cmake/Embed.cmake
-  VERBATIM)
-
-add_executable(slotwise_cli ${cli_sources} report_template.c)
+add_executable(slotwise_cli ${cli_sources})
 target_link_libraries(slotwise_cli PRIVATE ${libraries} m)
 # Every shared library that is loaded costs start-up time.
 target_link_options(slotwise_cli PRIVATE LINKER:--as-needed)

@@ -22,7 +22,7 @@ PUBLIC_HEADERS = {
     "devices/witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
     "formats": ["formats"],
-    "workload": ["diff", "fit", "golden", "workload"],
+    "workload": ["advice", "diff", "fit", "golden", "report", "workload"],
     "admission": ["admission", "code", "profile"],
     "cli": ["slotwise"],
 }

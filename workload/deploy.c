@@ -24,6 +24,10 @@ sw_plan *sw_stored_plan(const sw_member *member) {
     return member->input->source != NULL ? sw_source_plan(member->input->source) : member->input->plan;
 }
 
+bool sw_member_has_rows(const sw_member *member) {
+    return member->input->source != NULL && sw_source_lifetimes(member->input->source) != NULL;
+}
+
 sw_status sw_blame_member(const sw_member *member, sw_status status, sw_error *error) {
     const char *file = member->input->file;
     if (status == SW_OK || error == NULL || (file == NULL && member->dim_count == 0)) {
@@ -66,7 +70,7 @@ sw_status sw_workload_make_graph(sw_workload *workload, uint32_t index, sw_graph
     return sw_blame_member(member, sw_source_graph(member->input->source, &bindings, out_graph, error), error);
 }
 
-static void keep_options(const sw_plan_info *stored, uint32_t keep, sw_plan_options *options) {
+void sw_keep_options(const sw_plan_info *stored, uint32_t keep, sw_plan_options *options) {
     options->mode = keep & SW_KEEP_MODE ? stored->mode : options->mode;
     options->alias = keep & SW_KEEP_ALIAS ? stored->alias : options->alias;
     options->effort = keep & SW_KEEP_EFFORT ? stored->effort : options->effort;
@@ -85,7 +89,7 @@ static sw_status plan_member(const sw_workload *workload, const sw_member *membe
         return SW_OK;
     }
     if (stored != NULL) {
-        keep_options(sw_plan_get_info(stored), workload->keep, &options);
+        sw_keep_options(sw_plan_get_info(stored), workload->keep, &options);
     }
     const sw_open_input *input = member->input;
     sw_bindings bindings = bindings_of(workload, member);
@@ -99,6 +103,24 @@ sw_status sw_workload_make_plan(sw_workload *workload, uint32_t index, sw_plan *
     return member != NULL ? plan_member(workload, member, out_plan, error) : SW_INVALID_ARGUMENT;
 }
 
+static sw_status deploy_plans(const sw_workload *workload, sw_plan *const *plans, const char *const *files,
+                              size_t count, sw_deployment **out_deployment, sw_error *error) {
+    const sw_deployment_options options = {.struct_size = sizeof options,
+                                           .reserve_bytes = workload->reserve_bytes,
+                                           .files = files,
+                                           .allocator = &workload->pool.allocator};
+    return sw_deployment_create(plans, count, &options, out_deployment, error);
+}
+
+sw_status sw_total_of_plans(const sw_workload *workload, sw_plan *const *plans, size_t count, uint64_t *out_bytes,
+                            sw_error *error) {
+    sw_deployment *deployment;
+    SW_TRY(deploy_plans(workload, plans, NULL, count, &deployment, error));
+    *out_bytes = sw_deployment_get_info(deployment)->total.bytes;
+    sw_deployment_release(deployment);
+    return SW_OK;
+}
+
 sw_status sw_deploy_members(const sw_workload *workload, const sw_member *members, size_t count,
                             sw_deployment **out_deployment, sw_error *error) {
     sw_pool scratch = sw_pool_make(&workload->pool.allocator);
@@ -109,12 +131,8 @@ sw_status sw_deploy_members(const sw_workload *workload, const sw_member *member
         files[i] = members[i].input->file;
         status = plan_member(workload, &members[i], &plans[i], error);
     }
-    const sw_deployment_options options = {.struct_size = sizeof options,
-                                           .reserve_bytes = workload->reserve_bytes,
-                                           .files = files,
-                                           .allocator = &workload->pool.allocator};
     if (status == SW_OK) {
-        status = sw_deployment_create(plans, count, &options, out_deployment, error);
+        status = deploy_plans(workload, plans, files, count, out_deployment, error);
     }
     for (size_t i = 0; plans != NULL && i < count; i++) {
         sw_plan_release(plans[i]);

@@ -139,9 +139,8 @@ sw_status sw_workload_make_table(sw_workload *workload, uint32_t index, uint64_t
     if (owned == NULL) {
         return sw_fail_memory(error);
     }
-    bool has_rows = member->input->source != NULL && sw_source_lifetimes(member->input->source) != NULL;
     return finish(owned,
-                  has_rows ? pack_rows(workload, member, capacity, owned, error)
-                           : plan_rows(workload, index, capacity, owned, error),
+                  sw_member_has_rows(member) ? pack_rows(workload, member, capacity, owned, error)
+                                             : plan_rows(workload, index, capacity, owned, error),
                   out_table);
 }

@@ -59,6 +59,13 @@ SW_MUST_USE sw_status sw_expand_bindings(sw_workload *workload, const sw_workloa
 const sw_member *sw_member_at(const sw_workload *workload, uint32_t index, sw_error *error);
 /* The plan that the member's input came with, or NULL. */
 sw_plan *sw_stored_plan(const sw_member *member);
+/* Whether the member's input is rows of lifetimes, which are packed as they are. */
+bool sw_member_has_rows(const sw_member *member);
+/* Copies the plan's options that `keep` names. */
+void sw_keep_options(const sw_plan_info *stored, uint32_t keep, sw_plan_options *options);
+/* The total of any plans, with the workload's reserve. */
+SW_MUST_USE sw_status sw_total_of_plans(const sw_workload *workload, sw_plan *const *plans, size_t count,
+                                        uint64_t *out_bytes, sw_error *error);
 /* Starts a failure's message with the file, once, and its binding. Answers `status`. */
 sw_status sw_blame_member(const sw_member *member, sw_status status, sw_error *error);
 /* The members may be others than the workload's, over its inputs. */

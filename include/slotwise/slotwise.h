@@ -3,6 +3,7 @@
 #define SLOTWISE_SLOTWISE_H
 
 #include "slotwise/admission.h"
+#include "slotwise/advice.h"
 #include "slotwise/allocator.h"
 #include "slotwise/api.h"
 #include "slotwise/argument.h"
@@ -29,6 +30,7 @@
 #include "slotwise/plan.h"
 #include "slotwise/profile.h"
 #include "slotwise/regions.h"
+#include "slotwise/report.h"
 #include "slotwise/sim.h"
 #include "slotwise/slot.h"
 #include "slotwise/status.h"

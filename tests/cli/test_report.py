@@ -1,9 +1,10 @@
+"""The report's heap chart and tables. test_report_total.py has its first screen."""
+
 import json
-import shutil
 
 import pytest
 
-from tests.cli.browser import Browser
+from tests.cli.pages import HOSTILE, page_data
 
 # Pinned, so that the tests know where each is drawn. The peak is while "left", "wide" and "tall" are alive.
 PINS = [("left", 0, 1024), ("wide", 1024, 2048), ("tall", 3072, 5120), ("right", 0, 512)]
@@ -18,43 +19,6 @@ GRAPH = json.dumps(
         ],
     }
 )
-HOSTILE = [
-    "</script><script>window.hacked = 1</script>",
-    "<!--<script>",
-    '<img src=x onerror="window.hacked = 1">',
-    "'\"`${window.hacked = 1}\\",
-    "@DATA@ %s%n &amp;",
-    "__proto__",
-    "(.*[",
-    "日本語 🙂",
-]
-
-
-@pytest.fixture(scope="module")
-def browser(tmp_path_factory):
-    program = shutil.which("chromium")
-    if program is None:
-        pytest.skip("chromium is not installed")
-    opened = Browser(program, tmp_path_factory.mktemp("profile"))
-    yield opened
-    opened.close()
-
-
-@pytest.fixture
-def show(cli, browser, tmp_path):
-    """Opens a report. Whatever the test then does, the page may load nothing and raise no error."""
-    path = tmp_path / "report.html"
-
-    def open_report(*args, **display):
-        cli("report", *args, "-o", path)
-        browser.open(path, **display)
-        return browser
-
-    yield open_report
-    requests = {event["request"]["url"] for event in browser.reported("Network.requestWillBeSent")}
-    assert requests - {"data:,"} == {path.as_uri()}
-    assert browser.reported("Runtime.exceptionThrown") == []
-    assert [event for event in browser.reported("Log.entryAdded") if event["entry"]["level"] == "error"] == []
 
 
 def on_canvas(step, offset):
@@ -62,6 +26,7 @@ def on_canvas(step, offset):
 
 
 def point(page, step, offset):
+    page.evaluate("byId('heap').scrollIntoView({block: 'nearest'})")
     x, y, box = page.evaluate(f"[{on_canvas(step, offset)}, byId('heap').getBoundingClientRect().toJSON()]")
     return box["left"] + x, box["top"] + y
 
@@ -114,6 +79,25 @@ def test_zoom_drag_and_reset(show, write):
     assert hovered(page, beside)[0] == "b60"
 
 
+def test_the_wheel_scrolls_the_page_when_all_is_in_view(show, write):
+    page = show(write(GRAPH))
+    where, before = point(page, 1, 100), page.evaluate("scrollY")
+    scrolled = "new Promise((done) => addEventListener('scroll', done))"
+    page.settle()
+    page.evaluate(f"void (window.scrolled = {scrolled})")
+    page.mouse("mouseWheel", where, deltaX=0, deltaY=120)
+    assert page.evaluate("scrolled.then(() => scrollY)") > before
+
+
+def test_tensors_at_the_peak_name_their_module_or_else_their_task(show, write):
+    graph = json.loads(GRAPH)
+    graph["buffers"][2]["module"] = "layers.3.mlp"
+    page = show(write(graph))
+    assert page.texts("#list td:nth-child(2)") == ["layers.3.mlp (k)", "t0 (k)", "t0 (k)"]
+    assert "in layers.3.mlp" in hovered(page, point(page, 2.5, 5000))
+    assert show(write("id,lower,upper,size\na,0,1,8\n")).texts("#list td:nth-child(2)") == [""]
+
+
 def test_search_finds_views_too(show, root):
     page = show(root / "examples/model.onnx", "--dim=batch=1")
     page.type("#search", "FLAT")
@@ -128,10 +112,9 @@ def test_the_slot_graph_by_graph(cli, show, root):
     for row, graph in enumerate(sized["graphs"], 1):
         sizes = [f"{graph[f'{name}_bytes']:,}" for name in ["heap", "image", "definition", "scheduler"]]
         assert page.texts(f"#regions tr:nth-child({row}) td")[1:5] == sizes
-    assert f"{sized['slot']['total_bytes']:,} bytes" in page.texts("#figures dd")
-    assert page.texts("#title") == ["model batch=8"]
+    assert page.texts("#graph :checked") == ["model batch=8"]
     page.click("#regions tbody tr")
-    assert page.texts("#title") == ["model batch=1"]
+    assert page.texts("#graph :checked") == ["model batch=1"]
 
 
 def test_light_and_dark(show, write):
@@ -188,5 +171,4 @@ def test_the_page_is_written_only_on_success(cli, write):
     assert (output.read_text(), good.read_text()) == ("earlier", GRAPH)
     cli("report", good, "-o", output)
     assert output.read_text() == cli("report", good, "-o", "-").stdout
-    data = output.read_text().split('type="application/json">')[1].split("</script>")[0]
-    assert json.loads(data)["graphs"][0]["sizes"]["heap"] == 8192
+    assert page_data(output.read_text())["graphs"][0]["sizes"]["heap"] == 8192

@@ -5,9 +5,10 @@ const LONGEST_CLICK = 4; // pixels moved
 const MOST_SHARERS = 4;
 
 function tensorLines(heap, row) {
-  const {name, lower, upper, offset, bytes, type, sharers} = heap.describe(row);
+  const {name, lower, upper, offset, bytes, type, module, sharers} = heap.describe(row);
   const rest = sharers.length > MOST_SHARERS ? ` and ${grouped(sharers.length - MOST_SHARERS)} more` : "";
-  return [visible(name), visible(type), `${grouped(bytes)} bytes (${rounded(bytes)}) at offset ${grouped(offset)}`,
+  return [visible(name), visible(type), module ? `in ${visible(module)}` : "",
+          `${grouped(bytes)} bytes (${rounded(bytes)}) at offset ${grouped(offset)}`,
           `from task ${grouped(lower)}: ${heap.taskName(lower)}`,
           `to task ${grouped(upper - 1)}: ${heap.taskName(upper - 1)}`,
           sharers.length > 0 ? `shared by ${sharers.slice(0, MOST_SHARERS).map(visible).join(", ")}${rest}` : ""];
@@ -62,9 +63,13 @@ function followPointer(chart, chooseStep) {
   canvas.onpointercancel = () => { drag = null; };
   canvas.onpointerleave = () => hover(chart, null);
   canvas.addEventListener("wheel", (event) => {
-    event.preventDefault();
     // With Shift, some systems turn the wheel sideways.
     const turn = (event.shiftKey ? event.deltaY || event.deltaX : event.deltaY) * (event.deltaMode === 0 ? 1 : 30);
+    const {time} = chart.view;
+    if (turn > 0 && time.span === time.whole && !event.shiftKey && !event.ctrlKey) {
+      return; // there is nothing to zoom out of, so the page scrolls on
+    }
+    event.preventDefault();
     const factor = 2 ** clamp(-turn / 240, -1, 1);
     chart.zoom(event.shiftKey ? 1 : factor, event.shiftKey || event.ctrlKey ? factor : 1, chart.locate(event));
     chart.move(event.shiftKey ? 0 : event.deltaX / chart.width, 0);

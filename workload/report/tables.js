@@ -5,8 +5,8 @@ const REGIONS = ["heap", "image", "definition", "scheduler", "registry"];
 const OUTSIDE = {weights: "weights", folded: "folded", state: "state", inputs: "inputs", outputs: "outputs",
                  sealed: "sealed (host)"};
 
-function nameCell(name) {
-  return Object.assign(element("td", "name", visible(name)), {title: visible(name)});
+function nameCell(name, className = "name") {
+  return Object.assign(element("td", className, visible(name)), {title: visible(name)});
 }
 
 function cell(...children) {
@@ -32,10 +32,9 @@ function activeRow(cells, activate, className = "") {
                        {tabIndex: 0, onclick: activate, onkeydown: (event) => event.key === "Enter" && activate()});
 }
 
-function showFigures(slot, graph) {
+function showFigures(graph) {
   const {heap, noReuse} = graph.sizes;
   const figures = [
-    ["Slot", rounded(slot.total), `${grouped(slot.total)} bytes`],
     ["Heap", rounded(heap), graph.gap],
     ["Without reuse", rounded(noReuse), heap > 0 ? `${(noReuse / heap).toFixed(1)} times the heap` : ""],
     ["Tasks", grouped(graph.tasks.length), `depth ${grouped(graph.depth)}, planned ${grouped(graph.plannedDepth)}`],
@@ -49,12 +48,14 @@ function showFigures(slot, graph) {
 /** `text` is the search that found the rows, or "". Each bar is the row's share of `whole`. */
 function showTensors(heap, rows, text, whole, choose) {
   const colour = text === "" ? "alive" : "found";
-  fillTable("list", 2, ["tensor", "type", "size", "", "bytes", "offset", "tasks"], Array.from(rows, (row) => {
+  const headings = ["tensor", heap.graph.hasTasks ? "made by" : "", "type", "size", "", "bytes", "offset", "tasks"];
+  fillTable("list", 3, headings, Array.from(rows, (row) => {
     const {lower, upper, offset, bytes, type} = heap.describe(row);
     const name = heap.nameFor(row, text);
     const tasks = lower < upper ? `${grouped(lower)} – ${grouped(upper - 1)}` : "none";
-    return activeRow([nameCell(name), nameCell(type), cell(rounded(bytes)), cell(bar(bytes / whole, colour)),
-                      cell(grouped(bytes)), cell(grouped(offset)), cell(tasks)], () => choose(row));
+    return activeRow([nameCell(name), nameCell(heap.maker(row)), nameCell(type), cell(rounded(bytes)),
+                      cell(bar(bytes / whole, colour)), cell(grouped(bytes)), cell(grouped(offset)), cell(tasks)],
+                     () => choose(row));
   }));
 }
 

@@ -13,9 +13,20 @@ class Report {
     this.followControls();
     this.followTheme();
     new ResizeObserver(() => this.chart.redraw(false)).observe(this.chart.canvas);
-    byId("version").textContent = data.version;
     const heaps = data.graphs.map((graph) => Number(graph.sizes.heap));
     this.chooseGraph(heaps.indexOf(heaps.reduce((a, b) => Math.max(a, b))));
+    this.showTitle();
+    showTotal(data);
+    showUncounted(data);
+    showAdvice(data, this.heap);
+    new Breakdown(data, this.heap);
+  }
+
+  showTitle() {
+    const {graphs, version} = this.data;
+    byId("title").textContent = visible([...new Set(graphs.map(({name}) => name))].join(", "));
+    document.title = `${byId("title").textContent} – Slotwise`;
+    byId("version").textContent = version;
   }
 
   followControls() {
@@ -50,14 +61,9 @@ class Report {
     const graph = this.data.graphs[index];
     this.heap = new Heap(graph);
     byId("graph").selectedIndex = index;
-    byId("title").textContent = visible(graph.label);
-    document.title = `${visible(graph.label)} – Slotwise`;
     byId("mode-note").textContent = graph.mode === "tight" ? "" :
       `In ${graph.mode} mode tasks may run in other orders than this one, so some gaps are not free.`;
-    byId("undersized").hidden = !graph.undersized;
-    byId("undersized").textContent =
-      graph.undersized ? `These sizes are too low: ${visible(graph.undersized.join("; "))}.` : "";
-    showFigures(this.data.slot, graph);
+    showFigures(graph);
     showSlot(this.data, index, (other) => this.chooseGraph(other));
     this.reset();
   }

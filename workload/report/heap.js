@@ -34,8 +34,8 @@ class Heap {
 
   /** With the exact values, for display. */
   describe(row) {
-    const [name, lower, upper, offset, bytes, type] = this.rows[row];
-    return {name, lower, upper, offset, bytes, type, sharers: this.sharers.get(row) ?? []};
+    const [name, lower, upper, offset, bytes, type, module] = this.rows[row];
+    return {name, lower, upper, offset, bytes, type, module, sharers: this.sharers.get(row) ?? []};
   }
 
   /** The row's name, with that of the sharer by which `text` finds it. */
@@ -47,6 +47,16 @@ class Heap {
 
   taskName(step) {
     return visible(this.graph.tasks[step] ?? "");
+  }
+
+  /** The row's module, or else the task that first writes it, and that task's kernel. */
+  maker(row) {
+    const [, lower, upper, , , , module] = this.rows[row];
+    if (!this.graph.hasTasks || lower >= upper) {
+      return module ?? "";
+    }
+    const [where, kernel] = [module ?? this.graph.tasks[lower], this.graph.kernels[lower]];
+    return where.includes(kernel) ? where : `${where} (${kernel})`;
   }
 
   /** Largest first. */

@@ -15,8 +15,13 @@ function unitOf(bytes) {
 
 function rounded(bytes) {
   const unit = unitOf(Number(bytes));
-  const amount = Number(bytes) / 1024 ** unit;
-  return `${amount.toFixed(unit === 0 || amount >= 100 ? 0 : amount >= 10 ? 1 : 2)} ${UNITS[unit]}`;
+  const scaled = Number(bytes) / 1024 ** unit;
+  return `${scaled.toFixed(unit === 0 || scaled >= 100 ? 0 : scaled >= 10 ? 1 : 2)} ${UNITS[unit]}`;
+}
+
+function percent(part, whole) {
+  const share = 100 * part / whole;
+  return share > 0 && share < 0.05 ? "<\u00a00.1\u00a0%" : `${(share || 0).toFixed(1)}\u00a0%`;
 }
 
 /** Controls and direction marks would hide or rearrange the text around them, so they show as escapes. */
@@ -39,4 +44,14 @@ function element(tag, className, ...children) {
   made.className = className;
   made.append(...children);
   return made;
+}
+
+/** A name within a sentence. */
+function isolated(name) {
+  return element("bdi", "", visible(name));
+}
+
+/** Rounded, with the exact figure on hover. */
+function amount(bytes, tag = "span") {
+  return Object.assign(element(tag, "amount", rounded(bytes)), {title: `${grouped(bytes)} bytes`});
 }
