@@ -23,6 +23,7 @@ from ._fit import Fit, fit
 from ._graph import Graph, Plan, Tensor
 from ._library import version as _version
 from ._lifetimes import Packing, plan, verify
+from ._report import Advice, Suggestion, advise, report
 from ._size import load, size
 from ._slot import Layout, Region, RunReport, Total, Workspace, aggregate, run
 
@@ -30,6 +31,7 @@ __version__: str = _version()
 
 __all__ = [
     "Admission",
+    "Advice",
     "Change",
     "Diff",
     "DoesNotFitError",
@@ -48,17 +50,20 @@ __all__ = [
     "Region",
     "RunReport",
     "Status",
+    "Suggestion",
     "Tensor",
     "Total",
     "UnsafePlanError",
     "UnsupportedError",
     "Workspace",
     "admit",
+    "advise",
     "aggregate",
     "diff",
     "fit",
     "load",
     "plan",
+    "report",
     "run",
     "size",
     "verify",

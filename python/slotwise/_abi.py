@@ -11,6 +11,7 @@ SW_PACK_HAS_CAPACITY = 1
 SW_PLAN_REORDER = 1
 SW_BUFFER_PINNED = 1
 SW_BUFFER_UPPER_BOUND = 2
+SW_NO_BUDGET = 2**64 - 1
 SW_MAX_BINDINGS = 4096
 SW_ERROR_MESSAGE_BYTES = 2048
 SW_UNKNOWN = 0xFFFFFFFFFFFFFFFF
@@ -33,6 +34,7 @@ WORDS = {
     "buffer": ("temp", "input", "output", "weight", "state", "folded"),
     "region": ("image", "definition", "scheduler", "registry"),
     "verdict": ("unchecked", "met", "unmet"),
+    "outcome": ("smaller", "no_gain", "not_tried"),
     "fit_limit": ("budget", "model", "max"),
 }
 
@@ -163,6 +165,12 @@ sw_admission_info = _struct(
     "sw_admission_info", admitted=c_bool, runnable_count=u32, obstacle_count=u32, unlisted_count=u32, gap_count=u32,
     reason_count=u32, reasons=POINTER(c_char_p))
 
+sw_setting = _struct("sw_setting", field=c_char_p, value=c_char_p)
+sw_suggestion = _struct(
+    "sw_suggestion", outcome=c_int, setting_count=u32, settings=POINTER(sw_setting), without=sw_dim, text=c_char_p,
+    note=c_char_p, total_bytes=u64, saved_bytes=u64, reserved=u64 * 4)
+sw_advice = _struct("sw_advice", deployment=POINTER(sw_deployment_info), suggestions=POINTER(sw_suggestion), count=u32)
+
 sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
 sw_witness_options = _struct(
     "sw_witness_options", struct_size=u32, replays=u32, allocator=c_void_p, launcher=c_void_p,
@@ -217,6 +225,12 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_admission_obstacle": (POINTER(sw_obstacle), _p, u32),
     "sw_axis_name": (c_char_p, c_int),
     "sw_cuda_create": (c_int, _p, _p, _p),
+    "sw_workload_advise": (c_int, _p, _p, _p),
+    "sw_advice_destroy": (None, _p),
+    "sw_workload_report": (c_int, _p, u64, _p, _p),
+    "sw_report_destroy": (None, _p),
+    "sw_report_write": (c_int, _p, _p, _p),
+    "sw_report_save": (c_int, _p, _p, _p),
     "sw_sim_create": (c_int, _p, _p, _p),
     "sw_device_release": (None, _p),
     "sw_witness_run": (c_int, _p, _p, c_size_t, _p, _p, _p, _p),

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from . import _abi
 from ._arguments import Path, PlanOptions, apply_plan_options, encode_path
 from ._errors import Error, failure, printable
-from ._library import Handle, call, create, decode, lib
+from ._library import Handle, call, collect_text, create, decode, lib
 from ._library import options as make_options
 from ._messages import Listener
 
@@ -98,14 +98,7 @@ class Graph:
 
     def to_dict(self) -> dict[str, Any]:
         """The graph as declared, which `Graph` and, as JSON, every command read back."""
-        pieces: list[bytes] = []
-
-        def write(_: int, text: int, length: int) -> bool:
-            pieces.append(ctypes.string_at(text, length))
-            return True
-
-        call(lib.sw_graph_write_json, self._handle, _abi.sw_text_sink(_abi.write_function(write)))
-        return dict(json.loads(b"".join(pieces)))
+        return dict(json.loads(collect_text(lib.sw_graph_write_json, self._handle)))
 
 
 @dataclass(frozen=True, slots=True)

@@ -48,6 +48,18 @@ def call(function: Callable[..., int], *args: Any) -> None:
         raise failure(Status(status), decode(error.message))
 
 
+def collect_text(function: Callable[..., int], *args: Any) -> bytes:
+    """Calls a function whose last two parameters are a text sink and its error, and gives what it wrote."""
+    pieces: list[bytes] = []
+
+    def write(_: int, text: int, length: int) -> bool:
+        pieces.append(ctypes.string_at(text, length))
+        return True
+
+    call(function, *args, _abi.sw_text_sink(_abi.write_function(write)))
+    return b"".join(pieces)
+
+
 class Handle:
     """One reference to a C object. ctypes takes it as a pointer, which keeps it alive for the call."""
 

@@ -9,10 +9,14 @@ from . import _abi
 from ._errors import InputWarning, printable
 from ._library import decode
 
-_KEYWORDS = {b"sweeps": b"dims", b"inputs_directory": b"inputs"}
+_KEYWORDS = {b"sweeps": b"dims", b"inputs_directory": b"inputs", b"alignment": b"align"}
 
 
 def _spell(_: int, field: bytes, name: bytes | None, value: bytes | None, out_text: int, room: int) -> None:
+    if field == b"reorder":
+        value = b"True"
+    elif value is not None and field.decode() in _abi.WORDS:
+        value = b'"%s"' % value
     text = _KEYWORDS.get(field, field)
     text += b'["%s"]' % name if name is not None else b""
     text += b"=%s" % value if value is not None else b""

@@ -55,7 +55,7 @@ def test_functions_match(root):
     headers = "".join(path.read_text() for path in (root / "include/slotwise").glob("*.h"))
     plain = {"void": None, "bool": ctypes.c_bool, "sw_status": ctypes.c_int}
     plain |= {"size_t": ctypes.c_size_t, "uint32_t": ctypes.c_uint32, "double": ctypes.c_double}
-    plain |= {"sw_axis": ctypes.c_int, "sw_profile": _abi.sw_profile}
+    plain |= {"uint64_t": ctypes.c_uint64, "sw_axis": ctypes.c_int, "sw_profile": _abi.sw_profile}
     for name, bound in _abi.FUNCTIONS.items():
         result, parameters = re.search(rf"SW_API (?:SW_MUST_USE )?([\w *]+)\b{name}\((.*?)\);", headers, re.S).groups()
         declared = [result, *([] if parameters == "void" else parameters.split(","))]
