@@ -136,6 +136,8 @@ def test_what_is_not_counted_is_named(show, write):
         "The total is too low.",
         "net: a task's size is unknown",
     ]
+    buckets = [write(graph | {"dims": {"batch": 1, "seq": seq}}, f"{seq}.json") for seq in (512, 1)]
+    assert show(*buckets).texts("#workspaces .note") == ["at t0 of seq=512"]
 
 
 @pytest.mark.parametrize("name", [*HOSTILE, "constructor", "./.", "W" * 250, "a." * 120 + "z"])

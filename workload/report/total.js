@@ -40,6 +40,12 @@ function showTotal({total, budget, graphs}) {
   }
 }
 
+/** What tells the graph from the others: its name and dimensions, without those that all have. */
+function distinction(graph, graphs) {
+  const wordsOf = ({name, dims}) => [name, ...dims.map((dim) => dim.join("="))];
+  return wordsOf(graph).filter((word) => !graphs.every((other) => wordsOf(other).includes(word))).join(" ");
+}
+
 function fillList(id, items, describe) {
   const rest = items.length > MOST_NOTES ? [element("li", "", `and ${grouped(items.length - MOST_NOTES)} more`)] : [];
   byId(id).replaceChildren(...items.slice(0, MOST_NOTES).map((item) => element("li", "", ...describe(item))), ...rest);
@@ -52,8 +58,9 @@ function showUncounted({total, graphs, workspaces}) {
   byId("uncounted").append("Driver memory, and workspace that kernels do not declare", ...total.reserve > 0
     ? [`, beyond the reserve of ${rounded(total.reserve)}.`]
     : [". ", element("code", "", "--reserve"), " adds room for them."]);
-  fillList("workspaces", workspaces, ({kernel, task, graph, bytes}) => [
-    isolated(kernel), " may take ", amount(bytes, "b"),
-    element("div", "note", "at ", isolated(task),
-            ...graphs.length > 1 ? [" of ", isolated(graphs[graph].label)] : [])]);
+  fillList("workspaces", workspaces, ({kernel, task, graph, bytes}) => {
+    const which = distinction(graphs[graph], graphs);
+    return [isolated(kernel), " may take ", amount(bytes, "b"),
+            element("div", "note", "at ", isolated(task), ...which ? [" of ", isolated(which)] : [])];
+  });
 }
