@@ -85,9 +85,11 @@ def test_repeated_layers_fold_into_one_row(show, write):
 def test_a_module_comes_before_the_name_and_the_name_before_the_reader(show, write):
     buffers = [held(f"misleading.{i}", 4 * MIB, module=f"blocks.{i}.ffn") for i in range(2)]
     buffers += [held("onnx::Conv_7", 7 * MIB), held("cos_cache", 6 * MIB), held("head.weight", 5 * MIB)]
+    buffers += [held("logits", MIB, "output", module="head")]
     readers = {one["name"]: f"/stem/stem.0/conv/Conv_{i}" for i, one in enumerate(buffers)}
     page = show(write(graph_of(buffers, readers)))
     assert under(page, "weights") == [("blocks.*.ffn", 8), ("stem.0.conv", 7), ("cos_cache", 6), ("head", 5)]
+    assert under(page, "outputs") == [("logits", 1)]
 
 
 def test_stages_of_different_sizes_stay_apart_and_numbered_tensors_fold_by_size(show, write):

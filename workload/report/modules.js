@@ -106,7 +106,8 @@ class Module {
 function modulesByPart({allocations, graphs}) {
   const severalModels = graphs.some(({name}) => name !== graphs[0].name);
   const tensors = allocations.map(([name, part, bytes, type, module, task, kernel, graph]) => {
-    const tensor = {name, part, bytes, type, module, task, kernel};
+    const isKnownByName = part === "input" || part === "output";
+    const tensor = {name, part, bytes, type, module: isKnownByName ? null : module, task, kernel};
     const model = severalModels ? [graph === null ? "(shared)" : graphs[graph].name] : [];
     return {...tensor, path: [...model, ...pathOf(tensor)]};
   });
