@@ -14,14 +14,9 @@ typedef struct place {
     uint32_t latest; /* model */
     uint64_t users;  /* a hash of the models that have it */
     uint64_t key;    /* equal for places that may hold the same bytes; 0 once it is known that no model gains by it */
-    uint32_t group;
+    uint32_t leader; /* the first place with that key */
+    bool contested;  /* of a leader: not all of those places have the same users */
 } place;
-
-/* The places with one key. */
-typedef struct group {
-    uint64_t users; /* of the first */
-    bool users_differ;
-} group;
 
 typedef struct matcher {
     sw_pool pool;
@@ -37,7 +32,7 @@ static bool add_candidate(matcher *match, const onnx_stored *stored) {
     uint32_t index =
         sw_table_add_number(&match->pool, &match->place_indices, sw_onnx_place_of(stored, match->model), next);
     place fresh = {(uint32_t)match->candidates.count, SW_NONE, .key = stored->tensor.bytes};
-    if (index == SW_NONE || (index == next && !SW_PUSH(&match->pool, &match->places, fresh))) {
+    if ((index == next && !SW_PUSH(&match->pool, &match->places, fresh)) || index >= match->places.count) {
         return false;
     }
     place *where = &match->places.items[index];
@@ -66,20 +61,19 @@ static bool add_graph(matcher *match, const onnx_graph *graph) {
 /* Within a graph each buffer has its own memory, so places that all belong to the same models have nothing to share. */
 static bool drop_settled(matcher *match) {
     sw_table indices = {0};
-    SW_VECTOR(group) groups = {0};
-    for (size_t i = 0; i < match->places.count; i++) {
+    for (uint32_t i = 0; i < match->places.count; i++) {
         place *where = &match->places.items[i];
-        uint32_t next = (uint32_t)groups.count;
-        where->group = sw_table_add_number(&match->pool, &indices, where->key, next);
-        if (where->group == SW_NONE ||
-            (where->group == next && !SW_PUSH(&match->pool, &groups, (group){where->users}))) {
+        where->leader = sw_table_add_number(&match->pool, &indices, where->key, i);
+        if (where->leader == SW_NONE) {
             return false;
         }
-        groups.items[where->group].users_differ |= groups.items[where->group].users != where->users;
+        place *leader = &match->places.items[where->leader];
+        where->contested = false;
+        leader->contested |= leader->users != where->users;
     }
     for (size_t i = 0; i < match->places.count; i++) {
         place *where = &match->places.items[i];
-        where->key = groups.items[where->group].users_differ ? where->key : 0;
+        where->key = match->places.items[where->leader].contested ? where->key : 0;
     }
     return true;
 }

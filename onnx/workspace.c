@@ -1,16 +1,8 @@
 /* What the usual kernel of an operator takes for itself. These are estimates from shapes: another runtime's kernel may
  * work in tiles and take far less. */
-#include "base/checked.h"
 #include "base/error.h"
 #include "onnx/program.h"
-
-static uint64_t sum_of(uint64_t a, uint64_t b) {
-    return sw_checked_add(a, b, &a) ? a : UINT64_MAX;
-}
-
-static uint64_t product_of(uint64_t a, uint64_t b) {
-    return sw_checked_mul(a, b, &a) ? a : UINT64_MAX;
-}
+#include "onnx/saturating.h"
 
 /* One that is left out has no axes and no bytes. */
 static const onnx_tensor *tensor_among(onnx_value *const *values, uint32_t count, uint32_t index) {

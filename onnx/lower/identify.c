@@ -56,9 +56,10 @@ static sw_status identify_by_making(const onnx_program *program, onnx_value *val
     return SW_OK;
 }
 
+/* A product is not, since it would load OpenBLAS. */
 static bool is_cheap(const onnx_value *value) {
     const onnx_step *step = value->producer;
-    bool cheap = value->obstacle == NULL;
+    bool cheap = value->obstacle == NULL && !(step->op->traits & CONTRACTS);
     for (uint32_t i = 0; cheap && i < step->input_count + step->output_count; i++) {
         const onnx_value *operand = onnx_operand(step, i);
         bool is_input = i < step->input_count;

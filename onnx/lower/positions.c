@@ -71,7 +71,7 @@ static bool read_scalar(checker *check, onnx_value *value, int64_t *out_number) 
         return false;
     }
     *out_number = sw_onnx_get_int(&value->tensor, 0);
-    return true;
+    return (double)*out_number == sw_onnx_get_real(&value->tensor, 0);
 }
 
 static bool is_named_as_positions(const char *name) {
@@ -82,6 +82,16 @@ static bool is_named_as_positions(const char *name) {
             strlen(name) >= strlen(endings[i]) && strcasecmp(name + strlen(name) - strlen(endings[i]), endings[i]) == 0;
     }
     return named && strcasestr(name, "rel") == NULL;
+}
+
+/* Its last axis counts tokens, unless the model names that as the batch. */
+static int64_t tokens_in(const checker *check, const onnx_value *input) {
+    /* The inputs are the first values that are made. */
+    const onnx_declared *declared = &check->program->model->main.body.inputs[input->serial];
+    const char *name = declared->rank > 0 ? declared->dims[declared->rank - 1].name : NULL;
+    bool is_batch = name != NULL &&
+                    (strcasestr(name, "batch") != NULL || strcasecmp(name, "b") == 0 || strcasecmp(name, "bs") == 0);
+    return input->tensor.rank == 0 || is_batch ? 1 : length(input, -1);
 }
 
 static bool is_mask(onnx_value *value) {
@@ -113,7 +123,7 @@ static reach reach_of(checker *check, onnx_value *indices, bool positional, int 
     int64_t number;
     int64_t stride;
     if (indices->kind == SW_BUFFER_INPUT) {
-        int64_t tokens = indices->tensor.rank > 0 ? length(indices, -1) : 1;
+        int64_t tokens = tokens_in(check, indices);
         return (reach){indices->tensor.rank <= 2 && (positional || is_named_as_positions(indices->name)), tokens - 1,
                        tokens};
     }

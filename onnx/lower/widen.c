@@ -1,6 +1,7 @@
 /* Folding a step that widens a weight, such as its DequantizeLinear, would keep the wide copy for good. So that step,
  * and the folds that follow from it, become tasks just before their first reader. Shapes have been settled by then. */
 #include "onnx/lower/lower.h"
+#include "onnx/saturating.h"
 
 /* Below these a task's own bytes and time outweigh the saving. */
 enum { LEAST_CONVERTED_ELEMENTS = 256, LEAST_REPEATED_BYTES = 16 << 10 };
@@ -37,10 +38,6 @@ static bool is_wide(const widener *pass, const onnx_value *value) {
     return value != NULL && value->serial < pass->trace_count && trace_of(pass, value)->narrow_bytes > 0;
 }
 
-static uint64_t sum_of(uint64_t a, uint64_t b) {
-    return sw_checked_add(a, b, &a) ? a : UINT64_MAX;
-}
-
 static uint32_t bits_of(const onnx_value *value) {
     return sw_onnx_type_bits(value->tensor.type);
 }
@@ -62,10 +59,10 @@ static bool trace_step(const widener *pass, const onnx_step *step) {
     uint64_t narrow_bytes = 0;
     uint32_t narrow_bits = 0;
     for (uint32_t i = 0; i < step->input_count; i++) {
-        if (!sw_onnx_step_reads(step, i)) {
+        const onnx_value *input = step->inputs[i];
+        if (input == NULL || !sw_onnx_step_reads(step, i)) {
             continue;
         }
-        const onnx_value *input = step->inputs[i];
         const trace *from = trace_of(pass, input);
         narrow_bytes = sum_of(narrow_bytes, from->narrow_bytes > 0 ? from->narrow_bytes : input->tensor.bytes);
         narrow_bits = SW_MAX(narrow_bits, from->narrow_bits);

@@ -2,17 +2,10 @@
  * up to about 25 ns: the slowest inputs that were measured reach the limit on folding in under a second. */
 #include "onnx/evaluate/evaluate.h"
 #include "onnx/lower/lower.h"
+#include "onnx/saturating.h"
 
 /* So many multiply-adds of a tight loop take as long as one visit. */
 enum { TAPS_PER_VISIT = 8 };
-
-static uint64_t sum_of(uint64_t a, uint64_t b) {
-    return sw_checked_add(a, b, &a) ? a : UINT64_MAX;
-}
-
-static uint64_t product_of(uint64_t a, uint64_t b) {
-    return sw_checked_mul(a, b, &a) ? a : UINT64_MAX;
-}
 
 /* A kernel may walk the other axes of an empty tensor all the same. */
 static uint64_t places_in(const onnx_tensor *tensor) {

@@ -102,6 +102,11 @@ def test_the_limit_is_the_tables(cli, sizer, case):
     assert (found["value"], found["limited_by"]) == ((limit, "model") if limit else (MOST, "max"))
 
 
+def test_a_position_for_each_sequence_does_not_limit_the_batch(cli, sizer):
+    made = model([node("Gather", "table input_pos", "y")], {"input_pos": (INT64, ["batch"])}, "y", CONSTANTS)
+    assert cli.json("fit", sizer.path(made), "--budget=1GiB", "--max", MOST, "--vary=batch")["value"] == MOST
+
+
 def test_a_rotary_table_limits_fit_but_not_size(cli, root):
     path = root / "tests/onnx/files/rotary_table.onnx"
     found = cli.json("fit", path, "--budget=1MiB", "--vary=ctx")
