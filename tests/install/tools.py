@@ -12,6 +12,7 @@ PARTS = {
     "witness": "sw_witness_run",
     "onnx": "sw_onnx_graph",
     "formats": "sw_source_open",
+    "workload": "sw_workload_report",
     "admission": "sw_admit",
 }
 
