@@ -30,4 +30,9 @@ typedef struct onnx_product {
 
 void sw_onnx_multiply(onnx_product product);
 
+/* A product of up to this many rows does without BLAS. */
+enum { THIN_ROWS = 4 };
+/* c += alpha a b, where `a` is not turned. */
+void sw_onnx_add_thin_product(onnx_product product);
+
 #endif

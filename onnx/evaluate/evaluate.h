@@ -18,11 +18,17 @@
 #define ONNX_CODES                                                                                                     \
     (ONNX_SMALL_FLOATS | ONNX_PACKED_INTEGERS | ONNX_BYTES | ONNX_BIT(ONNX_INT16) | ONNX_BIT(ONNX_UINT16) |            \
      ONNX_BIT(ONNX_INT32))
+#define ONNX_BLOCK_CODES                                                                                               \
+    (ONNX_BIT(ONNX_UINT8) | ONNX_BIT(ONNX_UINT4) | ONNX_BIT(ONNX_INT4) |                                               \
+     (ONNX_SMALL_FLOATS & ~ONNX_BIT(ONNX_FLOAT6E2M3) & ~ONNX_BIT(ONNX_FLOAT6E3M2)))
 #define ONNX_SIZED ((ONNX_BIT(ONNX_TYPE_COUNT) - 1) & ~ONNX_BIT(ONNX_UNDEFINED) & ~ONNX_BIT(ONNX_STRING))
 #define ONNX_UNPACKED (ONNX_SIZED & ~ONNX_PACKED)
 
 /* attention.c */
 onnx_evaluate sw_evaluate_attention, sw_evaluate_rotary_embedding;
+
+/* block_gather.c */
+onnx_evaluate sw_evaluate_gather_block_quantized;
 
 /* columns.c */
 onnx_evaluate sw_evaluate_col2im;

@@ -1,7 +1,7 @@
 #include "onnx/evaluate/maths.h"
 
 /* Each lane adds a short run in float, and the runs are added in double. */
-enum { LANES = 8, RUN = 32 * LANES };
+enum { RUN = 32 * LANES };
 
 INLINED double sum_terms(const float *x, int64_t count, float centre, bool squared) {
     double sum = 0;

@@ -8,6 +8,17 @@
 
 #define INLINED static inline __attribute__((always_inline))
 
+#define UNROLLED _Pragma("GCC unroll 16")
+
+/* Vectors at any address. Their length is the same on every processor, and so is the order of additions. */
+enum { LANES = 8 };
+typedef float float_lanes __attribute__((vector_size(LANES * sizeof(float)), aligned(sizeof(float)), may_alias));
+
+INLINED float sum_of_lanes(const float_lanes *lanes) {
+    float_lanes x = *lanes;
+    return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
+}
+
 typedef union float_bits {
     float value;
     uint32_t bits;

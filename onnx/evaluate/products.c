@@ -1,4 +1,4 @@
-/* Matrix products. Float goes to BLAS; other numbers take a plain loop. */
+/* Matrix products. Floats of 32 and 16 bits go to BLAS; other numbers take a plain loop. */
 #include "onnx/evaluate/products.h"
 
 onnx_stack sw_onnx_stack_of(const onnx_tensor *a, const onnx_tensor *b, const onnx_tensor *out, onnx_rows *out_pairs) {
@@ -16,17 +16,13 @@ onnx_stack sw_onnx_stack_of(const onnx_tensor *a, const onnx_tensor *b, const on
     return stack;
 }
 
-/* Where a matrix starts in its tensor, and the steps to its next row and column. */
-typedef struct strided {
-    const onnx_tensor *tensor;
-    int64_t first;
-    int64_t down;
-    int64_t across;
-} strided;
-
 /* The result at `first` becomes alpha a b, plus beta times itself unless that is 0. */
-static void multiply(onnx_stack shape, strided a, strided b, const onnx_tensor *out, int64_t first, float alpha,
+static void multiply(const onnx_half_tiles *tiles, onnx_stack shape, onnx_strided a, onnx_strided b, const onnx_tensor *out, int64_t first, float alpha,
                      float beta) {
+    if (onnx_type_in(out->type, ONNX_HALVES)) {
+        sw_onnx_multiply_halves(tiles, shape, a, b, (onnx_strided){out, first, shape.columns, 1}, alpha, beta);
+        return;
+    }
     if (out->type == ONNX_FLOAT) {
         bool turn_a = a.across != 1 || a.down < shape.depth;
         bool turn_b = b.across != 1 || b.down < shape.columns;
@@ -61,16 +57,21 @@ static void multiply(onnx_stack shape, strided a, strided b, const onnx_tensor *
     }
 }
 
+static sw_status require_blas_for_floats(const onnx_call *call, sw_error *error) {
+    return onnx_type_in(call->inputs->type, ONNX_FLOATS | ONNX_HALVES) ? sw_onnx_require_blas(call, error) : SW_OK;
+}
+
 sw_status sw_evaluate_mat_mul(const onnx_call *call, sw_error *error) {
     const onnx_tensor *a = &call->inputs[0];
     const onnx_tensor *b = &call->inputs[1];
-    SW_TRY(a->type == ONNX_FLOAT ? sw_onnx_require_blas(call, error) : SW_OK);
+    SW_TRY(require_blas_for_floats(call, error));
     onnx_rows pairs;
     onnx_stack shape = sw_onnx_stack_of(a, b, call->outputs, &pairs);
+    onnx_half_tiles tiles = sw_onnx_take_half_tiles(call, shape, false);
     while (!rehearsing(call) && sw_rows_next(&pairs)) {
         for (int64_t k = 0; k < pairs.row.length; k++) {
-            multiply(shape, (strided){a, row_at(&pairs, 0, k) * shape.rows * shape.depth, shape.depth, 1},
-                     (strided){b, row_at(&pairs, 1, k) * shape.depth * shape.columns, shape.columns, 1}, call->outputs,
+            multiply(&tiles, shape, (onnx_strided){a, row_at(&pairs, 0, k) * shape.rows * shape.depth, shape.depth, 1},
+                     (onnx_strided){b, row_at(&pairs, 1, k) * shape.depth * shape.columns, shape.columns, 1}, call->outputs,
                      (pairs.done + k) * shape.rows * shape.columns, 1, 0);
         }
     }
@@ -78,25 +79,26 @@ sw_status sw_evaluate_mat_mul(const onnx_call *call, sw_error *error) {
 }
 
 /* One of the matrices that the last two axes hold. */
-static strided matrix_at(const onnx_tensor *tensor, int64_t first, bool turned) {
+static onnx_strided matrix_at(const onnx_tensor *tensor, int64_t first, bool turned) {
     int64_t width = tensor->dims[tensor->rank - 1];
-    return turned ? (strided){tensor, first, 1, width} : (strided){tensor, first, width, 1};
+    return turned ? (onnx_strided){tensor, first, 1, width} : (onnx_strided){tensor, first, width, 1};
 }
 
 sw_status sw_evaluate_gemm(const onnx_call *call, sw_error *error) {
     const onnx_tensor *a = call->inputs;
     const onnx_tensor *bias = onnx_optional_input(call, 2);
     const onnx_tensor *out = call->outputs;
-    SW_TRY(a->type == ONNX_FLOAT ? sw_onnx_require_blas(call, error) : SW_OK);
-    if (rehearsing(call)) {
-        return SW_OK;
-    }
+    SW_TRY(require_blas_for_floats(call, error));
     bool turn_a = flag(call, "transA", false) && a->rank > 1;
     int64_t columns = out->dims[out->rank - 1];
     onnx_stack shape = {turn_a ? a->dims[a->rank - 1] : out->count / columns, columns, a->dims[a->rank - 1 - turn_a]};
+    onnx_half_tiles tiles = sw_onnx_take_half_tiles(call, shape, flag(call, "transB", false));
+    if (rehearsing(call)) {
+        return SW_OK;
+    }
     SW_TRY(bias != NULL ? sw_evaluate_expand(&(onnx_call){bias, out, 1, 1}, error) : SW_OK);
     for (int64_t row = 0; row * columns < out->count; row += shape.rows) {
-        multiply(shape, matrix_at(a, row * shape.depth, turn_a),
+        multiply(&tiles, shape, matrix_at(a, row * shape.depth, turn_a),
                  matrix_at(&call->inputs[1], 0, flag(call, "transB", false)), out, row * columns,
                  sw_onnx_float(call->attributes, "alpha", 1),
                  bias != NULL ? sw_onnx_float(call->attributes, "beta", 1) : 0);
@@ -106,7 +108,7 @@ sw_status sw_evaluate_gemm(const onnx_call *call, sw_error *error) {
 
 /* An operand of FusedMatMul. Its batch axes lie before its rows, or between its rows and its columns. */
 typedef struct operand {
-    strided matrix;
+    onnx_strided matrix;
     onnx_stack shape; /* `depth` is unused */
     onnx_tensor batch;
     int64_t batch_step;
@@ -123,7 +125,7 @@ static operand operand_of(const onnx_call *call, uint32_t index, const char *tur
     uint32_t row_axis = rotated ? 0 : tensor->rank - 2;
     int64_t height = tensor->dims[row_axis];
     int64_t down = stride_of(tensor, row_axis);
-    return (operand){turned ? (strided){tensor, 0, 1, down} : (strided){tensor, 0, down, 1},
+    return (operand){turned ? (onnx_strided){tensor, 0, 1, down} : (onnx_strided){tensor, 0, down, 1},
                      turned ? (onnx_stack){width, height} : (onnx_stack){height, width},
                      {tensor->type, tensor->rank - 2, tensor->dims + rotated},
                      rotated ? width : height * width};
@@ -142,7 +144,7 @@ sw_status sw_evaluate_fused_mat_mul(const onnx_call *call, sw_error *error) {
         for (int64_t k = 0; k < pairs.row.length; k++) {
             a.matrix.first = row_at(&pairs, 0, k) * a.batch_step;
             b.matrix.first = row_at(&pairs, 1, k) * b.batch_step;
-            multiply(shape, a.matrix, b.matrix, call->outputs, (pairs.done + k) * shape.rows * shape.columns,
+            multiply(NULL, shape, a.matrix, b.matrix, call->outputs, (pairs.done + k) * shape.rows * shape.columns,
                      sw_onnx_float(call->attributes, "alpha", 1), 0);
         }
     }

@@ -88,8 +88,33 @@ static void copy_row(char *to, const char *from, int64_t count, int64_t step, si
     }
 }
 
+/* A transposition: the rows are spaced out, and each starts one element after the last. Each row alone would use one
+ * element of every cache line that it loads, so a band of them is copied a few columns at a time. */
+static void gather_tiles(onnx_rows *rows, const char *from, char *to, int64_t size) {
+    enum { BAND = 256, COLUMNS = 16 };
+    int64_t height = rows->outer[--rows->outer_count].length;
+    int64_t width = rows->row.length;
+    int64_t step = rows->row.step[0];
+    while (sw_rows_next(rows)) {
+        for (int64_t band = 0; band < height; band += BAND) {
+            for (int64_t column = 0; column < width; column += COLUMNS) {
+                for (int64_t row = band; row < SW_MIN(band + BAND, height); row++) {
+                    copy_row(to + (rows->done * height + row * width + column) * size,
+                             from + (rows->at[0] + row + column * step) * size, SW_MIN(width - column, COLUMNS), step,
+                             (size_t)size);
+                }
+            }
+        }
+    }
+    rows->outer_count++;
+}
+
 void sw_rows_gather(onnx_rows *rows, const onnx_tensor *from, int64_t first, const onnx_tensor *to) {
     int64_t size = (int64_t)element_bytes(to);
+    if (rows->outer_count > 0 && rows->outer[rows->outer_count - 1].step[0] == 1 && rows->row.step[0] > 1) {
+        gather_tiles(rows, (const char *)from->data + first * size, to->data, size);
+        return;
+    }
     while (sw_rows_next(rows)) {
         copy_row((char *)to->data + rows->done * size, (const char *)from->data + (first + rows->at[0]) * size,
                  rows->row.length, rows->row.step[0], (size_t)size);

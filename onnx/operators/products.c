@@ -194,10 +194,10 @@ static const onnx_operator rows[] = {
     {"Det", 1, infer_det, CONTRACTS, NO_INPUT},
     {"Einsum", 1, infer_einsum, VARIADIC | CONTRACTS, NO_INPUT, sw_evaluate_einsum, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
     {"GRU", 3, infer_gru, CONTRACTS, NO_INPUT, sw_evaluate_gru, REHEARSES | ANY_OUTPUTS, ONNX_FLOATS},
-    {"Gemm", 2, sw_infer_gemm, CONTRACTS, NO_INPUT, sw_evaluate_gemm, REHEARSES, ONNX_REALS & ~ONNX_HALVES},
+    {"Gemm", 2, sw_infer_gemm, CONTRACTS, NO_INPUT, sw_evaluate_gemm, REHEARSES, ONNX_REALS},
     {"GroupedMatMul", 3, infer_grouped_mat_mul, CONTRACTS, NO_INPUT},
     {"LSTM", 3, infer_lstm, CONTRACTS, NO_INPUT, sw_evaluate_lstm, REHEARSES | ANY_OUTPUTS, ONNX_FLOATS},
-    {"MatMul", 2, infer_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul, REHEARSES, ONNX_NUMBERS & ~ONNX_HALVES},
+    {"MatMul", 2, infer_mat_mul, CONTRACTS, NO_INPUT, sw_evaluate_mat_mul, REHEARSES, ONNX_NUMBERS},
     {"RNN", 3, infer_rnn, CONTRACTS, NO_INPUT, sw_evaluate_rnn, REHEARSES | ANY_OUTPUTS, ONNX_FLOATS},
 };
 /* clang-format on */
