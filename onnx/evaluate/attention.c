@@ -1,52 +1,19 @@
-/* Attention, for one head and a tile of queries at a time, and rotary position embeddings. */
+/* Attention, for one head and a tile of queries at a time. */
+#include "onnx/evaluate/attention.h"
+
 #include "onnx/evaluate/blas.h"
 #include "onnx/evaluate/maths.h"
-#include "onnx/evaluate/rotary.h"
 
 enum { QUERY, KEY, VALUE, MASK, PAST_KEY, PAST_VALUE, VALID_LENGTHS, QUERIES_AT_ONCE = 128 };
 enum { AFTER_PRODUCT, AFTER_CAP, AFTER_MASK, AFTER_SOFTMAX };
 
-/* A tensor that is [batch, heads, tokens, width], or [batch, tokens, heads * width]. */
-typedef struct heads {
-    float *data;
-    int64_t count;
-    int64_t tokens;
-    int64_t width;
-    int64_t head_stride;
-    int64_t token_stride;
-} heads;
-
-static heads heads_of(const onnx_tensor *x, int64_t count) {
-    if (x == NULL) {
-        return (heads){0};
-    }
-    if (x->rank == 4) {
-        return (heads){x->data, x->dims[1], x->dims[2], x->dims[3], stride_of(x, 1), x->dims[3]};
-    }
-    return (heads){x->data, count, x->dims[1], x->dims[2] / count, x->dims[2] / count, x->dims[2]};
-}
-
 static float *token_at(const heads *x, int64_t batch, int64_t head, int64_t token) {
-    return x->data + batch * x->count * x->tokens * x->width + head * x->head_stride + token * x->token_stride;
+    return x->data + token_index(x, batch, head, token);
 }
-
-typedef struct attention {
-    const onnx_call *call;
-    heads queries;
-    heads keys[2]; /* the past ones, and the new */
-    heads values[2];
-    heads out;
-    int64_t total; /* keys */
-    int64_t left;  /* how far a query sees to either side; negative for no limit */
-    int64_t right;
-    float cap;
-    int64_t shown; /* the stage at which the scores are an output; -1 for none */
-    float *scores;
-} attention;
 
 /* A mask that is shorter than the keys hides the rest. */
 static void apply_mask(const attention *at, const int64_t place[3], float *scores) {
-    const onnx_tensor *mask = onnx_optional_input(at->call, MASK);
+    const onnx_tensor *mask = at->mask;
     if (mask == NULL) {
         return;
     }
@@ -64,11 +31,36 @@ static void apply_mask(const attention *at, const int64_t place[3], float *score
     }
 }
 
+static void hide_padding(const attention *at, const int64_t place[3], float *sats) {
+    const onnx_tensor *padding = at->padding;
+    const int32_t *items = padding->data;
+    int64_t batches = at->call->inputs->dims[0];
+    if (padding->rank == 1) {
+        int64_t start = padding->count > batches ? items[batches + place[0]] : 0;
+        for (int64_t j = 0; j < at->total; j++) {
+            sats[j] += j < start || j >= items[place[0]] ? at->filter : 0;
+        }
+        return;
+    }
+    items += place[0] * stride_of(padding, 0) + (padding->rank == 3 ? place[2] * padding->dims[2] : 0);
+    for (int64_t j = 0; j < at->total; j++) {
+        sats[j] += items[j] > 0 ? 0 : at->filter;
+    }
+}
+
+static int64_t valid_keys(const attention *at, int64_t batch) {
+    return at->lengths != NULL ? sw_onnx_get_int(at->lengths, batch) : at->total;
+}
+
+/* The key that has the query's position. */
+static int64_t own_key(const attention *at, int64_t batch, int64_t query) {
+    bool ends_cache = at->lengths != NULL && at->keys[0].count == 0;
+    return query + (ends_cache ? valid_keys(at, batch) - at->queries.tokens : at->keys[0].tokens);
+}
+
 static void hide_unseen(const attention *at, const int64_t place[3], float *scores) {
-    const onnx_tensor *lengths = onnx_optional_input(at->call, VALID_LENGTHS);
-    int64_t valid = lengths != NULL ? sw_onnx_get_int(lengths, place[0]) : at->total;
-    int64_t own =
-        place[2] + (lengths != NULL && at->keys[0].count == 0 ? valid - at->queries.tokens : at->keys[0].tokens);
+    int64_t valid = valid_keys(at, place[0]);
+    int64_t own = own_key(at, place[0], place[2]);
     for (int64_t j = 0; j < at->total; j++) {
         if (j >= valid || (at->left >= 0 && own - j > at->left) || (at->right >= 0 && j - own > at->right)) {
             scores[j] = -INFINITY;
@@ -91,6 +83,9 @@ static void weigh_keys(const attention *at, const int64_t place[3], float *score
     }
     show(at, AFTER_CAP, place, scores);
     apply_mask(at, place, scores);
+    if (at->padding != NULL) {
+        hide_padding(at, place, scores);
+    }
     hide_unseen(at, place, scores);
     show(at, AFTER_MASK, place, scores);
     int64_t hidden = 0;
@@ -105,10 +100,22 @@ static void weigh_keys(const attention *at, const int64_t place[3], float *score
     show(at, AFTER_SOFTMAX, place, scores);
 }
 
+/* Leaves out the new keys that no query up to `last` sees, so that the work follows the part of a cache in use. */
+static attention within_sight(attention at, int64_t batch, int64_t last) {
+    int64_t end = valid_keys(&at, batch);
+    if (at.right >= 0 && at.right < at.total) {
+        end = SW_MIN(end, own_key(&at, batch, last) + at.right + 1);
+    }
+    if (at.shown < 0) {
+        at.keys[1].tokens = at.values[1].tokens = SW_MAX(end - at.keys[0].tokens, 0);
+        at.total = at.keys[0].tokens + at.keys[1].tokens;
+    }
+    return at;
+}
+
 static void attend(const attention *at, int64_t batch, int64_t head, int64_t first, int64_t count) {
     const heads *q = &at->queries;
     int64_t shared = head / (q->count / at->keys[1].count);
-    float scale = sw_onnx_float(at->call->attributes, "scale", (float)(1 / sqrt((double)q->width)));
     int from = at->keys[0].tokens > 0 ? 0 : 1;
     for (int part = from; part < 2; part++) {
         const heads *k = &at->keys[part];
@@ -119,7 +126,7 @@ static void attend(const attention *at, int64_t batch, int64_t head, int64_t fir
                                         {token_at(k, batch, shared, 0), k->token_stride, true},
                                         at->scores + part * at->keys[0].tokens,
                                         at->total,
-                                        .alpha = scale,
+                                        .alpha = at->scale,
                                         .beta = 0});
     }
     for (int64_t i = 0; i < count; i++) {
@@ -139,9 +146,9 @@ static void attend(const attention *at, int64_t batch, int64_t head, int64_t fir
     }
 }
 
-static void keep_present(const heads parts[2], const onnx_tensor *present) {
-    float *to = floats_of(present);
-    for (int64_t head = 0; present != NULL && head < volume(present, 0, 2); head++) {
+static void keep_present(const heads parts[2], int64_t batches, float *to) {
+    bool empty = to == NULL || parts[1].width == 0 || parts[0].tokens + parts[1].tokens == 0;
+    for (int64_t head = 0; !empty && head < batches * parts[1].count; head++) {
         for (const heads *part = parts; part < parts + 2; part++) {
             for (int64_t token = 0; token < part->tokens; token++, to += part->width) {
                 memcpy(to, token_at(part, head / part->count, head % part->count, token),
@@ -151,69 +158,54 @@ static void keep_present(const heads parts[2], const onnx_tensor *present) {
     }
 }
 
+sw_status sw_onnx_attend(attention *at, sw_error *error) {
+    const onnx_call *call = at->call;
+    int64_t batches = call->inputs->dims[0];
+    SW_TRY(sw_onnx_require_blas(call, error));
+    at->total = at->keys[0].tokens + at->keys[1].tokens;
+    at->scores = sw_onnx_take(call, SW_MIN(at->queries.tokens, QUERIES_AT_ONCE), at->total, sizeof(float));
+    if (rehearsing(call)) {
+        return SW_OK;
+    }
+    for (int64_t batch = 0; batch < batches; batch++) {
+        int64_t valid = valid_keys(at, batch);
+        if (valid < 0 || valid > at->total) {
+            return sw_fail(error, SW_INVALID_ARGUMENT, "nonpad_kv_seqlen holds %" PRId64 ", of %" PRId64 " keys", valid,
+                           at->total);
+        }
+        for (int64_t head = 0; head < at->queries.count && at->queries.tokens > 0; head++) {
+            for (int64_t first = 0; first < at->queries.tokens; first += QUERIES_AT_ONCE) {
+                int64_t count = SW_MIN(at->queries.tokens - first, QUERIES_AT_ONCE);
+                attention seen = within_sight(*at, batch, first + count - 1);
+                attend(&seen, batch, head, first, count);
+            }
+        }
+    }
+    keep_present(at->keys, batches, at->presents[0]);
+    keep_present(at->values, batches, at->presents[1]);
+    return SW_OK;
+}
+
 sw_status sw_evaluate_attention(const onnx_call *call, sw_error *error) {
     onnx_attributes attributes = call->attributes;
-    const onnx_tensor *lengths = onnx_optional_input(call, VALID_LENGTHS);
     SW_TRY(require_floats(call, 1 << MASK | 1 << VALID_LENGTHS, error));
-    SW_TRY(sw_onnx_require_blas(call, error));
     int64_t shared = sw_onnx_int(attributes, "kv_num_heads", 1);
     attention at = {call,
                     heads_of(call->inputs, sw_onnx_int(attributes, "q_num_heads", 1)),
                     {heads_of(onnx_optional_input(call, PAST_KEY), shared), heads_of(&call->inputs[KEY], shared)},
                     {heads_of(onnx_optional_input(call, PAST_VALUE), shared), heads_of(&call->inputs[VALUE], shared)},
+                    .presents = {floats_of(optional_output(call, 1)), floats_of(optional_output(call, 2))},
+                    .mask = onnx_optional_input(call, MASK),
+                    .lengths = onnx_optional_input(call, VALID_LENGTHS),
                     .left = sw_onnx_int(attributes, "left_window_size", -1),
                     .right = flag(call, "is_causal", false) ? 0 : sw_onnx_int(attributes, "right_window_size", -1),
                     .cap = sw_onnx_float(attributes, "softcap", 0),
                     .shown =
                         optional_output(call, 3) != NULL ? sw_onnx_int(attributes, "qk_matmul_output_mode", 0) : -1};
     at.out = heads_of(call->outputs, at.queries.count);
-    at.total = at.keys[0].tokens + at.keys[1].tokens;
-    at.scores = sw_onnx_take(call, SW_MIN(at.queries.tokens, QUERIES_AT_ONCE), at.total, sizeof(float));
+    at.scale = sw_onnx_float(attributes, "scale", (float)(1 / sqrt((double)at.queries.width)));
     if (optional_output(call, 3) != NULL && (at.shown < 0 || at.shown > AFTER_SOFTMAX)) {
         return sw_fail(error, SW_UNSUPPORTED, "it cannot be computed with qk_matmul_output_mode %" PRId64, at.shown);
     }
-    if (rehearsing(call)) {
-        return SW_OK;
-    }
-    for (int64_t batch = 0; batch < call->inputs->dims[0]; batch++) {
-        int64_t valid = lengths != NULL ? sw_onnx_get_int(lengths, batch) : 0;
-        if (valid < 0 || valid > at.total) {
-            return sw_fail(error, SW_INVALID_ARGUMENT, "nonpad_kv_seqlen holds %" PRId64 ", of %" PRId64 " keys", valid,
-                           at.total);
-        }
-        for (int64_t head = 0; head < at.queries.count && at.queries.tokens > 0; head++) {
-            for (int64_t first = 0; first < at.queries.tokens; first += QUERIES_AT_ONCE) {
-                attend(&at, batch, head, first, SW_MIN(at.queries.tokens - first, QUERIES_AT_ONCE));
-            }
-        }
-    }
-    keep_present(at.keys, optional_output(call, 1));
-    keep_present(at.values, optional_output(call, 2));
-    return SW_OK;
-}
-
-sw_status sw_evaluate_rotary_embedding(const onnx_call *call, sw_error *error) {
-    const onnx_tensor *cosines = &call->inputs[1];
-    const onnx_tensor *positions = onnx_optional_input(call, 3);
-    SW_TRY(require_floats(call, 1 << 3, error));
-    if (rehearsing(call)) {
-        return SW_OK;
-    }
-    SW_TRY(sw_evaluate_copy(call, error));
-    heads x = heads_of(call->outputs, sw_onnx_int(call->attributes, "num_heads", 1));
-    int64_t half = cosines->dims[cosines->rank - 1];
-    bool interleaved = flag(call, "interleaved", false);
-    onnx_tensor tokens = {.rank = 2, .dims = (int64_t[]){call->inputs->dims[0], x.tokens}};
-    tokens.count = volume(&tokens, 0, 2);
-    for (int64_t token = 0; token < tokens.count; token++) {
-        int64_t row = cosines->dims[0] == 1 ? token % x.tokens : token;
-        if (positions != NULL) {
-            SW_TRY(read_index(positions, spread_index(positions, &tokens, token), cosines->dims[0], &row, error));
-        }
-        for (int64_t head = 0; head < x.count; head++) {
-            rotate(token_at(&x, token / x.tokens, head, token % x.tokens), floats_of(cosines) + row * half,
-                   floats_of(&call->inputs[2]) + row * half, half, interleaved);
-        }
-    }
-    return SW_OK;
+    return sw_onnx_attend(&at, error);
 }

@@ -25,7 +25,7 @@
 #define ONNX_UNPACKED (ONNX_SIZED & ~ONNX_PACKED)
 
 /* attention.c */
-onnx_evaluate sw_evaluate_attention, sw_evaluate_rotary_embedding;
+onnx_evaluate sw_evaluate_attention;
 
 /* block_gather.c */
 onnx_evaluate sw_evaluate_gather_block_quantized;
@@ -45,6 +45,12 @@ onnx_evaluate sw_evaluate_add, sw_evaluate_and, sw_evaluate_bit_shift, sw_evalua
     sw_evaluate_greater, sw_evaluate_greater_or_equal, sw_evaluate_less, sw_evaluate_less_or_equal, sw_evaluate_max,
     sw_evaluate_mean, sw_evaluate_min, sw_evaluate_mod, sw_evaluate_mul, sw_evaluate_or, sw_evaluate_pow,
     sw_evaluate_prelu, sw_evaluate_sub, sw_evaluate_swiglu, sw_evaluate_where, sw_evaluate_xor;
+
+/* embeddings.c */
+onnx_evaluate sw_evaluate_embed_layer_normalization;
+
+/* fused_attention.c */
+onnx_evaluate sw_evaluate_multi_head_attention, sw_evaluate_projected_attention;
 
 /* fusions.c */
 onnx_evaluate sw_evaluate_bias_gelu, sw_evaluate_dynamic_quantize_mat_mul, sw_evaluate_fast_gelu,
@@ -106,6 +112,9 @@ onnx_evaluate sw_evaluate_cum_prod, sw_evaluate_cum_sum, sw_evaluate_global_aver
 
 /* resize.c */
 onnx_evaluate sw_evaluate_resize;
+
+/* rotary.c */
+onnx_evaluate sw_evaluate_microsoft_rotary_embedding, sw_evaluate_rotary_embedding;
 
 /* sampling.c */
 onnx_evaluate sw_evaluate_affine_grid, sw_evaluate_grid_sample;

@@ -97,7 +97,7 @@ static void infer_rotary_embedding(onnx_infer *in) {
 static const onnx_operator rows[] = {
     {"Attention", 3, infer_attention, CONTRACTS, NO_INPUT, sw_evaluate_attention, REHEARSES, ONNX_FLOATS},
     {"LinearAttention", 3, infer_linear_attention, CONTRACTS, NO_INPUT},
-    {"RotaryEmbedding", 3, infer_rotary_embedding, 0, FIRST_INPUT, sw_evaluate_rotary_embedding, REHEARSES, ONNX_FLOATS},
+    {"RotaryEmbedding", 3, infer_rotary_embedding, 0, FIRST_INPUT, sw_evaluate_rotary_embedding, REHEARSES, ONNX_FLOATS | ONNX_HALVES},
     {"ai.onnx.preview.FlexAttention", 3, infer_flex_attention, CONTRACTS, NO_INPUT},
 };
 /* clang-format on */

@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.onnx import decoder_cases as cases
+from tests.onnx import fused_cases, grouped_cases
 
 pytestmark = pytest.mark.frameworks
 
@@ -17,12 +17,20 @@ def run_peer(case):
 
 
 @pytest.mark.parametrize("seed", range(40))
-@pytest.mark.parametrize("kind", cases.GROUPED_KINDS)
+@pytest.mark.parametrize("kind", grouped_cases.GROUPED_KINDS)
 def test_grouped_attention(cli, tmp_path, kind, seed):
-    case = cases.finished(cases.grouped_case(kind, seed))
+    case = grouped_cases.finished(grouped_cases.grouped_case(kind, seed))
+    by_numpy, case.outputs = case.outputs, run_peer(case)
+    # The rows of padding are unspecified, and ONNX Runtime's own paths disagree on them.
+    for b, valid in enumerate(case.inputs.get("valid", case.inputs["last"] + 1)):
+        for name in {"y", "qk"} & set(by_numpy):
+            case.outputs[name][b, ..., valid:, :] = by_numpy[name][b, ..., valid:, :]
+    case.check(cli, tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("make", fused_cases.MAKERS)
+def test_a_fused_operator(cli, tmp_path, make, seed):
+    case = make(seed)
     case.outputs = run_peer(case)
-    # The rows of padding are unspecified. Slotwise gives zeros.
-    for b, valid in enumerate(case.inputs.get("valid", [])):
-        case.outputs["y"][b, valid:] = 0
-        case.outputs.get("qk", np.zeros((b + 1, 0, 0)))[b, :, valid:] = 0
     case.check(cli, tmp_path)
