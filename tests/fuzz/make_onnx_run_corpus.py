@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from onnx import TensorProto
 from tests.fuzz.make_onnx_run_seeds import with_choices
 from tests.onnx.models import INT8, INT32, INT64, UINT8, model, node, tensor
 
@@ -23,7 +24,68 @@ def microsoft(op, *parts, **more):
     return one(f"com.microsoft.{op}", *parts, **more)
 
 
+def grouped(inputs, total, last, outputs="y k v", **attributes):
+    """A GroupQueryAttention whose lengths are constants, as few random ones would fit."""
+    names = ["q", "k", "v", "past_k", "past_v", "last", "total", "cos", "sin", "positions", "bias", "sinks", "-", "-", "q_norm", "k_norm", "valid"]
+    constants = {"last": np.int32(last), "total": np.array(total, np.int32)}
+    given = " ".join(name if name in inputs | constants else "-" for name in names)
+    made = node("com.microsoft.GroupQueryAttention", given, outputs, num_heads=2, kv_num_heads=1, **attributes)
+    return model([made], inputs, outputs, constants)
+
+
+CACHES, ANGLES = {"past_k": [2, 1, 5, 4], "past_v": [2, 1, 5, 4]}, {"cos": [9, 2], "sin": [9, 2]}
+HALF, INT4 = TensorProto.FLOAT16, 22
+
 SEEDS = {
+    "block-gather": microsoft(
+        "GatherBlockQuantized",
+        [(UINT8, [3, 16]), (INT64, [2]), [3, 2], (UINT8, [3, 1])],
+        bits=4,
+        block_size=16,
+        quantize_axis=1,
+    ),
+    "block-gather-int4": microsoft(
+        "GatherBlockQuantized", [(INT4, [3, 20]), (INT32, [2]), [3, 2]], block_size=16, gather_axis=1
+    ),
+    "embedding": microsoft(
+        "EmbedLayerNormalization",
+        [(INT32, [2, 3])] * 2 + [[9, 4]] * 3 + [[4], [4]] + [(INT32, [2, 3])] * 2,
+        outputs="y m s",
+    ),
+    "grouped-borrowed": grouped({"q": [2, 2, 8], "k": [2, 0, 4], "v": [2, 0, 4]} | CACHES, 5, [1, 4], "y", causal=0),
+    "grouped-evicting": grouped({"q": [2, 7, 16]} | CACHES, 20, [6, 19], sliding_window_cache=1, local_window_size=3),
+    "grouped-growing": grouped(
+        {"q": [2, 1, 8], "k": [2, 1, 4], "v": [2, 1, 4], "bias": [1, 2, 1, 6], "sinks": [2]} | CACHES,
+        6,
+        [5, 2],
+        "y k v s",
+        qk_output=2,
+        softcap=2.0,
+    ),
+    "grouped-padded": grouped(
+        {"q": [2, 3, 16], "valid": (INT32, [2]), "positions": (INT64, [2, 3]), "q_norm": [4], "k_norm": [4]}
+        | CACHES
+        | ANGLES,
+        5,
+        [4, 2],
+        do_rotary=1,
+    ),
+    "grouped-prompt": grouped(
+        {name: (HALF, shape) for name, shape in ({"q": [2, 3, 16]} | ANGLES).items()}, 3, [2, 0], do_rotary=1
+    ),
+    "half-product": one("Gemm", [(HALF, [3, 5]), (HALF, [6, 5]), (HALF, [6])], transA=0, transB=1),
+    "multi-head": microsoft(
+        "MultiHeadAttention",
+        [ROWS] * 3 + [[12], (INT32, [2, 4]), [1, 2, 3, 4]] + [[2, 2, 1, 2]] * 2,
+        outputs="y k v",
+        num_heads=2,
+        unidirectional=1,
+    ),
+    "packed-row": microsoft("MatMulNBits", [[1, 90], (UINT8, [2, 3, 16]), [2, 3]], K=90, N=2, bits=4, block_size=32),
+    "projected-attention": microsoft(
+        "Attention", [ROWS, [4, 12], [12], (INT32, [4]), [2, 2, 2, 1, 2]], outputs="y p", num_heads=2
+    ),
+    "rotary": microsoft("RotaryEmbedding", [ROWS, (INT64, [1]), [9, 1], [9, 1]], num_heads=2, rotary_embedding_dim=2),
     "attention": one("Attention", [[1, 2, 3, 4]] * 3 + [[3, 3]], is_causal=1),
     "bias-gelu": microsoft("BiasGelu", [ROWS, [4]]),
     "dynamic-product": microsoft("DynamicQuantizeMatMul", [ROWS, (INT8, [4, 5]), [5], (INT8, [5]), [5]]),

@@ -23,12 +23,17 @@ def rotary_case(seed):
     attributes = {"interleaved": dice.between(0, 1)}
     if dice.chance():
         attributes |= {"num_heads": heads, "rotary_embedding_dim": dice.pick(0, 2, width // 2, width)}
-    x, angles = dice.floats(batches, heads, tokens, width), dice.angles(20, (attributes.get("rotary_embedding_dim") or width) // 2)
+    x, angles = (
+        dice.floats(batches, heads, tokens, width),
+        dice.angles(20, (attributes.get("rotary_embedding_dim") or width) // 2),
+    )
     positions = dice.between(0, 14, *dice.pick([1], [batches, tokens]))
     rows = positions[:, None] if positions.ndim == 2 else positions + np.arange(tokens)
     y = rotated(x, angles["cos"][rows], angles["sin"][rows], attributes["interleaved"])
     x, y = (x, y) if dice.chance() else (joined(x), joined(y))
-    return Case("RotaryEmbedding", "x positions cos sin", {"x": x, "positions": positions} | angles, attributes, {"y": y})
+    return Case(
+        "RotaryEmbedding", "x positions cos sin", {"x": x, "positions": positions} | angles, attributes, {"y": y}
+    )
 
 
 def attend(dice, case, q, k, v):
@@ -38,7 +43,7 @@ def attend(dice, case, q, k, v):
     if dice.chance():
         case.attributes["scale"] = 0.25
     scores *= case.attributes.get("scale", width**-0.5)
-    if dice.chance():
+    if "past" not in case.inputs and dice.chance():
         case.inputs["score_bias"] = dice.floats(dice.pick(1, batches), dice.pick(1, heads), tokens, keys)
         scores += case.inputs["score_bias"]
     if shape := dice.pick(None, [batches], [batches, keys], [batches, tokens, keys]):
@@ -81,7 +86,11 @@ def projected_case(seed):
     batches, heads, tokens, width = dice.between(1, 3), dice.between(1, 4), dice.pick(1, 3, 140), dice.pick(8, 20)
     kind = dice.pick("plain", "past", "wide values")
     sizes = [heads * width, heads * width, heads * (width + 4 * (kind == "wide values"))]
-    inputs = {"x": dice.floats(batches, tokens, 9), "w": dice.floats(9, sum(sizes)) / 3, "bias": dice.floats(sum(sizes))}
+    inputs = {
+        "x": dice.floats(batches, tokens, 9),
+        "w": dice.floats(9, sum(sizes)) / 3,
+        "bias": dice.floats(sum(sizes)),
+    }
     attributes = {"num_heads": heads, "unidirectional": dice.between(0, 1)}
     case = Case("Attention", "x w bias padding past score_bias", inputs, attributes)
     projection = wide(inputs["x"]) @ inputs["w"] + inputs["bias"]

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "onnx/tensor.h"
+#include "onnx/evaluate/support.h"
 #include "tests/support/check.h"
 
 enum { SIGN = 0x8000 };
@@ -45,4 +45,38 @@ TEST(float16_is_read_exactly_and_rounded_to_even) {
 
 TEST(bfloat16_is_read_exactly_and_rounded_to_even) {
     check_every_code(ONNX_BFLOAT16, 7, 0x1p-133, 0x7f80);
+}
+
+/* Every code, and the floats at and on either side of half way to the next. */
+static bool runs_convert_as_elements_do(onnx_type type) {
+    enum { CODES = 1 << 16 };
+    static uint16_t codes[CODES];
+    static float values[CODES];
+    static float tried[CODES];
+    onnx_tensor halves = {type, .data = codes};
+    bool right = true;
+    for (int code = 0; code < CODES; code++) {
+        codes[code] = (uint16_t)code;
+    }
+    sw_onnx_load_floats(&halves, 0, CODES, values);
+    for (int side = -1; side <= 2; side++) {
+        for (int code = 0; code < CODES; code++) {
+            double value = value_of(type, (uint16_t)code);
+            double next = value_of(type, (uint16_t)(code + 1));
+            float middle =
+                (float)(isinf(next) ? value + (value - value_of(type, (uint16_t)(code - 1))) / 2 : (value + next) / 2);
+            right &= isnan(value) ? isnan(values[code]) != 0 : values[code] == value;
+            tried[code] = side == 2 ? values[code] : side == 0 ? middle : nextafterf(middle, (float)side * INFINITY);
+        }
+        sw_onnx_store_floats(&halves, 0, CODES, tried);
+        for (int code = 0; code < CODES; code++) {
+            right &= codes[code] == code_of(type, tried[code]);
+        }
+    }
+    return right;
+}
+
+TEST(runs_of_halves_convert_as_single_ones_do) {
+    CHECK(runs_convert_as_elements_do(ONNX_FLOAT16));
+    CHECK(runs_convert_as_elements_do(ONNX_BFLOAT16));
 }

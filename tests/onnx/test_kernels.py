@@ -1,5 +1,6 @@
 """What the standard's small tests leave out: tiles and blocks, work in place, bad data and refusals."""
 
+import itertools
 import math
 
 import numpy as np
@@ -314,3 +315,24 @@ def test_a_constant_needs_a_kernel_only_if_it_is_read(check):
     check([node("Det", "w", "d"), node("Neg", "x", "y")], {"x": X}, -X, constants=constants)
     nodes = [node("Det", "w", "d"), node("Add", "x d", "y")]
     assert "cannot run: Det" in check(nodes, {"x": X}, X, expect=2, constants=constants)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float16])
+@pytest.mark.parametrize(
+    ("rows", "depth", "columns"), [(1, 1031, 7), (3, 9, 1031), (4, 0, 3), (5, 1, 1), (260, 259, 258)]
+)
+@pytest.mark.parametrize("turned", ["", "transA", "transB", "transA transB"])
+def test_products_of_few_rows_and_of_several_tiles(check, dtype, rows, depth, columns, turned):
+    a, b, c = (x.astype(dtype) / 4 for x in (floats(rows, depth), floats(depth, columns), floats(columns)))
+    y = a.astype(np.float64) @ b
+    inputs = {"a": a.T if "A" in turned else a, "b": b.T if "B" in turned else b, "c": c}
+    gemm = node("Gemm", "a b c", "y", alpha=0.5, beta=2.0, **dict.fromkeys(turned.split(), 1))
+    check([gemm], inputs, (y / 2 + 2 * c).astype(dtype))
+    if not turned:
+        check([node("MatMul", "a b", "y")], inputs, y.astype(dtype))
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_transposition_of_several_tiles(check, order):
+    x = RANDOM.integers(0, 30000, (3, 35, 261), np.int16)
+    check([node("Transpose", "x", "y", perm=order)], {"x": x}, x.transpose(order))
