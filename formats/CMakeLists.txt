@@ -1,3 +1,3 @@
 slotwise_sources(sources formats)
 slotwise_library(slotwise_formats DESCRIPTION "Opens any of Slotwise's inputs by its content"
-                 SOURCES ${sources} USES slotwise_onnx PACKAGES yajl zlib)
+                 SOURCES ${sources} USES slotwise_onnx slotwise_replay PACKAGES yajl zlib)

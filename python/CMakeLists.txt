@@ -2,18 +2,18 @@
 set(objects $<TARGET_OBJECTS:slotwise_base> $<TARGET_OBJECTS:slotwise_capture>)
 set(archives "")
 foreach(library slotwise slotwise_admission slotwise_cuda slotwise_formats slotwise_onnx slotwise_sim slotwise_witness
-                slotwise_workload)
+                slotwise_replay slotwise_workload)
   if(NOT TARGET ${library}_static)
     return() # this build leaves out a part that the package needs
   endif()
   list(APPEND objects $<TARGET_OBJECTS:${library}_objects>)
   list(APPEND archives ${library}_static) # for the system libraries that they bring
 endforeach()
-add_library(slotwise_python MODULE ${objects})
+add_library(slotwise_python MODULE onnxruntime_entry.c ${objects})
 target_link_libraries(slotwise_python PRIVATE ${archives})
 # Its calls must stay inside it, even in a process that has loaded another release.
 target_link_options(slotwise_python PRIVATE LINKER:-Bsymbolic LINKER:--no-undefined
-                    LINKER:--version-script=${slotwise_SOURCE_DIR}/cmake/exports.map)
+                    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 
 # Laid out as the wheel is, so that PYTHONPATH=build/python imports the checkout.
 set(package ${CMAKE_CURRENT_BINARY_DIR}/slotwise)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
 DEVICES = ["sim", "devices/capture", "devices/cuda", "devices/witness"]
-CLIENTS = ["onnx", "formats", "workload", "admission", "cli", "examples", "bench"]
+CLIENTS = ["onnx", "replay", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
 PUBLIC_HEADERS = {
@@ -21,6 +21,7 @@ PUBLIC_HEADERS = {
     "devices/cuda": ["cuda"],
     "devices/witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
+    "replay": ["onnxruntime", "recording", "replay"],
     "formats": ["formats"],
     "workload": ["advice", "diff", "fit", "golden", "report", "workload"],
     "admission": ["admission", "code", "profile"],

@@ -13,8 +13,8 @@ static sw_status run(cli_call *call, sw_error *error) {
     const char *output = cli_text(call, "output", NULL);
     sw_workload *workload;
     SW_TRY(cli_open_single(call, (cli_flags){0}, &workload, error));
-    /* A file of lifetimes keeps its rows, so writing over it loses nothing. */
-    if (sw_source_lifetimes(sw_workload_source(workload, 0)) == NULL) {
+    /* A CSV keeps its rows, so writing over it loses nothing. */
+    if (sw_source_format(sw_workload_source(workload, 0)) != SW_FORMAT_LIFETIME_CSV) {
         SW_TRY(cli_protect_input(call->operands.items[0], output, error));
     }
     sw_heap_table *rows;

@@ -1,6 +1,6 @@
-/* A lifetime CSV as a source. Its graph has lost the rows' own times, which guide the search, so its plan takes the
- * offsets that sw_source_pack finds for the rows. */
+/* A lifetime CSV as a source. */
 #include "formats/csv/csv.h"
+#include "formats/rows.h"
 
 static bool recognise(const sw_content *content) {
     return sw_is_lifetime_csv(content->text);
@@ -15,64 +15,10 @@ static sw_status open_rows(sw_source *source, const sw_content *content, sw_erro
     return sw_read_lifetime_csv(&(sw_reading){&source->pool, NULL, &source->warnings, error}, content->text, rows);
 }
 
-static sw_status make_graph(const sw_source *source, const sw_bindings *bindings, sw_graph **out_graph,
-                            sw_error *error) {
-    (void)bindings;
-    sw_builder *builder;
-    SW_TRY(sw_builder_create(&source->pool.allocator, &builder, error));
-    sw_pool scratch = sw_pool_make(&source->pool.allocator);
-    sw_status status = sw_chain_lifetimes(&(sw_reading){&scratch, source->graph_name, &source->warnings, error},
-                                          source->lifetimes, builder);
-    sw_pool_release(&scratch);
-    if (status == SW_OK) {
-        status = sw_builder_finish(builder, out_graph, error);
-    }
-    sw_builder_destroy(builder);
-    return status;
-}
-
-/* The graph has one buffer for each row, in their order. */
-static sw_status adopt_rows(sw_pool *scratch, const sw_source *source, sw_graph *graph, const sw_plan_options *options,
-                            sw_plan **out_plan, sw_error *error) {
-    size_t count = source->lifetimes->count;
-    uint64_t *offsets;
-    if (!SW_NEW(scratch, offsets, count)) {
-        return sw_fail_memory(error);
-    }
-    const sw_pack_options packing = {.struct_size = sizeof packing,
-                                     .effort = options->effort,
-                                     .alignment = options->alignment,
-                                     .flags = (options->flags & SW_PLAN_UNVERIFIED) != 0 ? SW_PACK_TRUST_PINS : 0U,
-                                     .allocator = options->allocator,
-                                     .progress = options->progress};
-    sw_pack_result packed;
-    SW_TRY(sw_source_pack(source, &packing, offsets, &packed, error));
-    sw_placement *placements;
-    if (!SW_NEW(scratch, placements, count)) {
-        return sw_fail_memory(error);
-    }
-    for (size_t i = 0; i < count; i++) {
-        placements[i] = (sw_placement){.offset = offsets[i], .shares = SW_NONE};
-    }
-    const sw_proposal proposal = {.struct_size = sizeof proposal,
-                                  .placements = placements,
-                                  .heap_bytes = packed.heap_bytes,
-                                  .heap_lower_bound = packed.lower_bound};
-    return sw_plan_adopt(graph, options, &proposal, out_plan, error);
-}
-
-static sw_status make_plan(const sw_source *source, sw_graph *graph, const sw_plan_options *options, sw_plan **out_plan,
-                           sw_error *error) {
-    sw_pool scratch = sw_pool_make(options->allocator);
-    sw_status status = adopt_rows(&scratch, source, graph, options, out_plan, error);
-    sw_pool_release(&scratch);
-    return status;
-}
-
 const sw_reader sw_csv_reader = {.format = SW_FORMAT_LIFETIME_CSV,
                                  .title = "a lifetime CSV",
                                  .form = SW_FORM_TEXT,
                                  .recognise = recognise,
                                  .open = open_rows,
-                                 .graph = make_graph,
-                                 .plan = make_plan};
+                                 .graph = sw_graph_of_rows,
+                                 .plan = sw_plan_of_rows};

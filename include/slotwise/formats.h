@@ -20,7 +20,8 @@ typedef enum sw_format {
     SW_FORMAT_DEPS_JSON = 1,
     SW_FORMAT_LIFETIME_CSV = 2,
     SW_FORMAT_ONNX = 3,
-    SW_FORMAT_SWG = 4
+    SW_FORMAT_SWG = 4,
+    SW_FORMAT_RECORDING = 5
 } sw_format;
 
 typedef struct sw_source_options {
@@ -30,7 +31,7 @@ typedef struct sw_source_options {
     sw_warnings warnings; /* for this call and every later one on the source */
 } sw_source_options;
 
-/* The rows of a lifetime CSV. A row with an offset is a pinned item. */
+/* The rows of a lifetime CSV, or the blocks of a recording. A row with an offset is a pinned item. */
 typedef struct sw_lifetimes {
     size_t count;
     const sw_item *items;

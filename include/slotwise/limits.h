@@ -55,6 +55,12 @@
 #define SW_MAX_ONNX_FOLDED_BYTES (1U << 28)
 #define SW_MAX_ONNX_FOLDING_WORK (1U << 25)
 
+/* Recordings. Blocks are counted over all steps. */
+#define SW_MAX_RECORDED_STEPS 1024U
+#define SW_MAX_RECORDED_BLOCKS (1U << 22)
+#define SW_MAX_RECORDED_RANK (1U << 16)
+#define SW_MAX_SLOT_PARTS 1024U
+
 /* Code objects. Passing one of these skips what is left and makes the coverage partial. */
 #define SW_MAX_CODE_IMAGES (1U << 20)
 #define SW_MAX_CODE_IMAGE_BYTES (1U << 29) /* one image, unpacked; NCCL's largest has 134 MB */

@@ -3,7 +3,7 @@
     slot = slotwise.size("model.onnx", dims={"batch": [1, 4, 8]})
     print(slot.total.bytes)
 
-`slotwise.torch` and `slotwise.executorch` are imported on their own, as they need those frameworks.
+`slotwise.onnxruntime`, `slotwise.torch` and `slotwise.executorch` need those frameworks, and are imported on their own.
 """
 
 from ._admit import Admission, Finding, Obstacle, admit

@@ -23,6 +23,8 @@ SW_KEEP_ALIAS = 2
 SW_KEEP_EFFORT = 4
 SW_KEEP_ALIGNMENT = 8
 SW_KEEP_REORDER = 16
+SW_REPLAY_STRICT = 1
+SW_STEP_RECORD = 1
 SW_FIT_HAS_MIN = 1
 SW_FIT_HAS_MAX = 2
 
@@ -170,6 +172,14 @@ sw_suggestion = _struct(
     "sw_suggestion", outcome=c_int, setting_count=u32, settings=POINTER(sw_setting), without=sw_dim, text=c_char_p,
     note=c_char_p, total_bytes=u64, saved_bytes=u64, reserved=u64 * 4)
 sw_advice = _struct("sw_advice", deployment=POINTER(sw_deployment_info), suggestions=POINTER(sw_suggestion), count=u32)
+sw_ort_options = _struct(
+    "sw_ort_options", struct_size=u32, flags=u32, model_path=c_char_p, model_data=c_char_p, model_bytes=c_size_t,
+    settings=c_char_p, threads=u32, max_slots=u32, allocator=c_void_p)
+sw_step_options = _struct(
+    "sw_step_options", struct_size=u32, flags=u32, name=c_char_p, shape=c_void_p, rank=u32, reserved=u32)
+sw_replay_stats = _struct(
+    "sw_replay_stats", slot_bytes=u64, peak_bytes=u64, held_bytes=u64, hits=u64, moved=u64, misses=u64, step_count=u32,
+    slot_count=u32, reserved=u64 * 5)
 
 sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
 sw_witness_options = _struct(
@@ -224,6 +234,17 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_admission_finding": (POINTER(sw_finding), _p, c_int),
     "sw_admission_obstacle": (POINTER(sw_obstacle), _p, u32),
     "sw_axis_name": (c_char_p, c_int),
+    "sw_ort_create": (c_int, _p, _p, _p, _p),
+    "sw_ort_destroy": (None, _p),
+    "sw_ort_replay": (_p, _p),
+    "sw_ort_attach": (c_int, _p, _p, _p, _p),
+    "sw_ort_detach": (None, _p),
+    "sw_ort_begin": (c_int, _p, _p, _p),
+    "sw_ort_end": (c_int, _p, _p),
+    "sw_ort_cancel": (c_int, _p, _p),
+    "sw_replay_get_stats": (sw_replay_stats, _p),
+    "sw_replay_save": (c_int, _p, _p, _p),
+    "sw_replay_load": (c_int, _p, _p, _p),
     "sw_cuda_create": (c_int, _p, _p, _p),
     "sw_workload_advise": (c_int, _p, _p, _p),
     "sw_advice_destroy": (None, _p),

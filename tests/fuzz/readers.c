@@ -137,6 +137,22 @@ bool fuzz_csv(const uint8_t *data, size_t bytes) {
     return fuzz_text(data, bytes, SW_FORMAT_LIFETIME_CSV);
 }
 
+bool fuzz_recording(const uint8_t *data, size_t bytes) {
+    sw_replay_recording *recording;
+    if (fuzz_accepted(sw_replay_recording_read(data, bytes, fresh_budget(), &recording, &test_error))) {
+        const sw_replay_recording_info *info = sw_replay_recording_get_info(recording);
+        for (const sw_recorded_step *step = info->steps; step < info->steps + info->step_count; step++) {
+            for (uint32_t i = 0; i < step->block_count; i++) {
+                const sw_item *block = &step->blocks[i];
+                FUZZ_REQUIRE(block->lower < block->upper && block->upper <= step->end);
+                FUZZ_REQUIRE(sw_range_fits(block->offset, block->bytes, info->slot_bytes));
+            }
+        }
+        sw_replay_recording_release(recording);
+    }
+    return fuzz_text(data, bytes, SW_FORMAT_RECORDING);
+}
+
 bool fuzz_onnx(const uint8_t *data, size_t bytes) {
     sw_onnx_options options = {sizeof options, .allocator = fresh_budget()};
     sw_onnx_model *model;

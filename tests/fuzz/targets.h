@@ -9,6 +9,7 @@ typedef bool fuzz_target(const uint8_t *data, size_t bytes);
 fuzz_target fuzz_json_graph;
 fuzz_target fuzz_deps_json;
 fuzz_target fuzz_csv;
+fuzz_target fuzz_recording;
 fuzz_target fuzz_onnx;
 fuzz_target fuzz_onnx_run;
 fuzz_target fuzz_swg;

@@ -43,6 +43,7 @@ static void replay(fuzz_target *target, const char *pattern) {
 REPLAY(json_graph)
 REPLAY(deps_json)
 REPLAY(csv)
+REPLAY(recording)
 REPLAY(onnx)
 REPLAY(onnx_run)
 REPLAY(swg)

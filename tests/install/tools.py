@@ -11,6 +11,7 @@ PARTS = {
     "cuda": "sw_cuda_create",
     "witness": "sw_witness_run",
     "onnx": "sw_onnx_graph",
+    "replay": "sw_replay_create",
     "formats": "sw_source_open",
     "workload": "sw_workload_report",
     "admission": "sw_admit",
