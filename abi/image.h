@@ -38,6 +38,19 @@ typedef struct sw_task_record {
     uint32_t successors_end; /* its successors start where those of the task before end */
 } sw_task_record;
 
+/* A plan with joins has its true edges in a node table, between the tasks and their successors: this header, the
+ * records, and one u32 node for each edge. The task records then give the tasks in single file. */
+typedef struct sw_node_table {
+    uint32_t node_count;
+    uint32_t edge_count;
+} sw_node_table;
+
+typedef struct sw_node_record {
+    uint32_t position; /* of its task, or SW_NONE for a join */
+    uint32_t fan_in;
+    uint32_t successors_end;
+} sw_node_record;
+
 #define SW_NO_FRAME UINT64_MAX
 
 typedef struct sw_call_record {
@@ -94,6 +107,8 @@ typedef struct sw_range_record {
 
 SW_STATIC_ASSERT(sizeof(sw_image_header) == 80);
 SW_STATIC_ASSERT(sizeof(sw_task_record) == 20);
+SW_STATIC_ASSERT(sizeof(sw_node_table) == 8);
+SW_STATIC_ASSERT(sizeof(sw_node_record) == 12);
 SW_STATIC_ASSERT(sizeof(sw_call_record) == 16);
 SW_STATIC_ASSERT(sizeof(sw_binding_record) == 16);
 SW_STATIC_ASSERT(sizeof(sw_frame_header) == 32);
@@ -125,6 +140,22 @@ static inline uint64_t sw_bindings_bytes(const sw_body_header *body) {
 
 static inline const sw_task_record *sw_task_records(const uint8_t *image) {
     return SW_RECORD_AT(sw_task_record, image, sizeof(sw_image_header));
+}
+
+static inline uint64_t sw_node_table_offset(const sw_image_header *header) {
+    uint64_t end = sizeof *header + (uint64_t)header->task_count * sizeof(sw_task_record);
+    return end + end % SW_RECORD_ALIGNMENT;
+}
+
+/* NULL if the image has no joins. */
+static inline const sw_node_table *sw_node_table_of(const sw_image_header *header) {
+    uint64_t offset = sw_node_table_offset(header);
+    return offset < header->successors ? SW_RECORD_AT(sw_node_table, header, offset) : NULL;
+}
+
+static inline uint64_t sw_node_table_bytes(const sw_node_table *table) {
+    return sizeof *table + (uint64_t)table->node_count * sizeof(sw_node_record) +
+           (uint64_t)table->edge_count * sizeof(uint32_t);
 }
 
 static inline uint64_t sw_slot_bytes(const sw_body_header *body, const sw_binding_record *bindings, uint64_t slot) {

@@ -1,7 +1,7 @@
 /* Reads regions that sw_regions_open has checked. */
 #include "slotwise/regions.h"
 
-#include "abi/image.h"
+#include "abi/nodes.h"
 
 enum { TASK_BODY, TASK_ARGS, TASK_BINDINGS };
 
@@ -34,6 +34,15 @@ void sw_regions_task(const sw_regions *regions, uint32_t position, sw_region_tas
                      [TASK_ARGS] = SW_RECORD_AT(sw_arg_record, body, sw_body_args_offset(body)) + step->first_arg,
                      [TASK_BINDINGS] = image + call->bindings},
     };
+}
+
+uint32_t sw_regions_node_count(const sw_regions *regions) {
+    return sw_edges_among_nodes(regions->image).node_count;
+}
+
+void sw_regions_node(const sw_regions *regions, uint32_t node, sw_region_node *out_node) {
+    sw_image_edges edges = sw_edges_among_nodes(regions->image);
+    *out_node = sw_read_node(&edges, node);
 }
 
 static sw_region_arg passed_value(const sw_regions *regions, const sw_binding_record *binding, uint64_t bytes) {

@@ -1,7 +1,7 @@
 /* Checks the image and the Definition frames, so that reading them afterwards needs no checks. */
 #include <xxhash.h>
 
-#include "abi/image.h"
+#include "abi/nodes.h"
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/random.h"
@@ -159,24 +159,40 @@ static sw_status check_task(const sw_regions *regions, const sw_task_record *tas
     return SW_OK;
 }
 
-/* Counting each task's predecessors would need memory, so hashed sums are compared. */
-static sw_status check_edges(const sw_image_header *header, sw_error *error) {
-    const sw_task_record *tasks = sw_task_records((const uint8_t *)header);
-    const uint32_t *successors = SW_RECORD_AT(uint32_t, header, header->successors);
+/* Counting each node's predecessors would need memory, so hashed sums are compared. */
+static sw_status check_edges(sw_image_edges edges, uint32_t task_count, sw_error *error) {
+    const char *kind = edges.nodes != NULL ? "node" : "task";
     uint64_t balance = 0;
-    for (uint32_t position = 0, edge = 0; position < header->task_count; position++) {
-        const sw_task_record *task = &tasks[position];
-        REQUIRE(edge <= task->successors_end && task->successors_end <= header->edge_count,
-                "image: task %" PRIu32 ": its successors lie outside the edge table", task->id);
-        for (uint32_t previous = position; edge < task->successors_end; previous = successors[edge++]) {
-            REQUIRE(previous < successors[edge] && successors[edge] < header->task_count,
-                    "image: task %" PRIu32 ": its successors are not later tasks in ascending order", task->id);
-            balance += sw_mix64(successors[edge] + 1ULL);
+    uint32_t position = 0;
+    for (uint32_t node = 0, edge = 0; node < edges.node_count; node++) {
+        sw_node_record record = sw_node_record_at(&edges, node);
+        uint32_t name = edges.nodes != NULL ? node : edges.tasks[node].id;
+        REQUIRE(record.position == SW_NONE ? record.fan_in > 0 : record.position == position++,
+                "image: node %" PRIu32 ": it is neither the next task nor a join that waits for something", node);
+        REQUIRE(edge <= record.successors_end && record.successors_end <= edges.edge_count,
+                "image: %s %" PRIu32 ": its successors lie outside the edge table", kind, name);
+        for (uint32_t previous = node; edge < record.successors_end; previous = edges.successors[edge++]) {
+            REQUIRE(previous < edges.successors[edge] && edges.successors[edge] < edges.node_count,
+                    "image: %s %" PRIu32 ": its successors are not later %ss in ascending order", kind, name, kind);
+            balance += sw_mix64(edges.successors[edge] + 1ULL);
         }
-        balance -= task->fan_in * sw_mix64(position + 1ULL);
+        balance -= record.fan_in * sw_mix64(node + 1ULL);
     }
+    REQUIRE(position == task_count, "image: its nodes have %" PRIu32 " of its %" PRIu32 " tasks", position, task_count);
     REQUIRE(balance == 0, "image: the fan-in counts do not match the edges");
     return SW_OK;
+}
+
+static sw_status check_nodes(const uint8_t *image, sw_error *error) {
+    const sw_image_header *header = SW_RECORD_AT(sw_image_header, image, 0);
+    const sw_node_table *table = sw_node_table_of(header);
+    if (table == NULL) {
+        return SW_OK;
+    }
+    /* Both offsets are aligned, so the table's header lies between them. */
+    REQUIRE(sw_node_table_bytes(table) <= header->successors - sw_node_table_offset(header),
+            "image: its node table runs into the successors");
+    return check_edges(sw_edges_among_nodes(image), header->task_count, error);
 }
 
 static sw_status check_header(const sw_image_header *header, uint64_t image_bytes, uint64_t definition_bytes,
@@ -210,7 +226,8 @@ sw_status sw_regions_open(const void *image, uint64_t image_bytes, const void *d
     const sw_image_header *header = image;
     SW_TRY(check_header(header, image_bytes, definition_bytes, error));
     SW_TRY(check_frames(definitions, header->definition_bytes, error));
-    SW_TRY(check_edges(header, error));
+    SW_TRY(check_edges(sw_edges_among_tasks(image), header->task_count, error));
+    SW_TRY(check_nodes(image, error));
     sw_regions regions = {image,
                           definitions,
                           header->task_count,

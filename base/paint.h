@@ -19,11 +19,6 @@ void sw_paint_fill(sw_paint *paint, uint32_t first, uint32_t end, uint32_t owner
 /* The owner of `*cell`, which then moves to the end of that owner's run. */
 uint32_t sw_paint_step(const sw_paint *paint, uint32_t *cell);
 
-/* Whether the cell is a run by itself. `owners` then holds its owner. */
-static inline bool sw_paint_is_lone(const sw_paint *paint, uint32_t cell) {
-    return sw_index_set_holds(&paint->starts, cell) && sw_index_set_holds(&paint->starts, cell + 1);
-}
-
 /* Cuts a line at each of `count` points, and gives the cell that starts at each; equal points get equal cells, all of
  * them below `count`. NULL when memory runs out. */
 uint32_t *sw_paint_cells(sw_pool *pool, const uint64_t *points, size_t count);

@@ -104,6 +104,30 @@ def tiles_read_by_eight_chains(count: int) -> Iterator[Entry]:
         yield from producer(f"b{i}", ["tiles", f"b{i - 8}"] if i >= 8 else ["tiles"], 256)
 
 
+def all_to_all(count: int) -> Iterator[Entry]:
+    """Four layers of independent tasks. Each reads all of the layer before, and writes one tile of its own."""
+    width = count // 4
+    for layer in range(4):
+        yield {"name": f"layer{layer}", "bytes": 64 * width}
+        inputs = [{"in": f"layer{layer - 1}"}] if layer else []
+        for i in range(width):
+            tile = {"out": f"layer{layer}", "offset": 64 * i, "bytes": 64}
+            yield {"name": f"t{layer}-{i}", "kernel": "k", "args": [*inputs, tile]}
+
+
+def sliding_windows(count: int) -> Iterator[Entry]:
+    """Independent tasks write tiles, others read half of them each, and the tiles are written again."""
+    width = count // 3
+    yield {"name": "tiles", "bytes": 128 * width}
+    for name, access, stride, size in ("a", "out", 128, 128), ("b", "in", 64, 64 * width), ("c", "out", 128, 128):
+        for i in range(width):
+            yield {
+                "name": f"{name}{i}",
+                "kernel": "k",
+                "args": [{access: "tiles", "offset": stride * i, "bytes": size}],
+            }
+
+
 def random_ranges(count: int) -> Iterator[Entry]:
     generator = random.Random(1)
     yield from producer("all", [], 64 * count)
@@ -129,6 +153,8 @@ GRAPH_SHAPES: list[Shape] = [
     growing_cache,
     paged_cache,
     tiles_read_by_eight_chains,
+    all_to_all,
+    sliding_windows,
     eight_chains,
     tangle,
     calls,

@@ -46,11 +46,18 @@ def exponential_definitions(past: bool) -> bytes:
     return nested_definitions(60 if past else 10, 2)
 
 
-def every_writer_before_every_reader(past: bool) -> bytes:
-    count = 50_000 if past else 200
-    writers = [task(f"w{i}", {"out": "b", "offset": i, "bytes": 1}) for i in range(count)]
-    readers = [task(f"r{i}", {"in": "b"}) for i in range(count)]
-    return graph(buffers=[{"name": "b", "bytes": count}], tasks=writers + readers)
+def with_edges(count: int) -> bytes:
+    """Rows of calls, each after the last. At 16 tasks each they are too narrow for joins, so a pair has 256 edges."""
+    rows, rest = divmod(count, 256 * 256)
+    layer = {"name": "layer", "tasks": [task(f"t{i}") for i in range(16)]}
+    calls = [{"name": f"c{i}", "call": "layer", "args": [], "after": [f"c{i - 1}"] if i else []} for i in range(257)]
+    tasks = [{"name": f"r{i}", "call": "row", "args": []} for i in range(rows)]
+    tasks += [task(f"t{i}") | {"after": ["r0/c0/t0"]} for i in range(rest)]
+    return graph(definitions=[layer, {"name": "row", "tasks": calls}], tasks=tasks)
+
+
+def too_many_edges(past: bool) -> bytes:
+    return with_edges(2**25 + 1 if past else 2**16)
 
 
 def long_name(past: bool) -> bytes:
@@ -68,12 +75,6 @@ def typo_among_many_names(past: bool) -> bytes:
     names = [f"{i}.{'layer' * 20}.{i}" for i in range(100_000 if past else 9)]
     typed = names[-1].replace("layer", "lyaer", int(past))
     return graph(buffers=[{"name": name, "bytes": 1} for name in names], tasks=[task("t", {"out": typed})])
-
-
-def after_between_wide_calls(past: bool) -> bytes:
-    wide = {"name": "wide", "params": [], "tasks": [task(f"t{i}") for i in range(20_000 if past else 200)]}
-    calls = [{"name": name, "call": "wide", "args": [], "after": after} for name, after in (("a", []), ("b", ["a"]))]
-    return graph(definitions=[wide], tasks=calls)
 
 
 def gzip_bomb(past: bool) -> bytes:
@@ -249,8 +250,7 @@ CASES = [
     Case(deep_json, "deep"),
     Case(deep_definitions, "nested calls"),
     Case(exponential_definitions, "limit"),
-    Case(every_writer_before_every_reader, "edges"),
-    Case(after_between_wide_calls, "edges"),
+    Case(too_many_edges, "edges"),
     Case(long_name, "limit"),
     Case(long_name_after_millions_of_tasks, "4096 bytes for one name"),
     Case(typo_among_many_names, 'did you mean "99999.layer'),

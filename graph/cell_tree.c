@@ -2,29 +2,17 @@
 
 #include "base/checked.h"
 
-void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer) {
+void sw_split_cells(sw_cell_tree tree) {
     sw_cell_node *node = tree.node;
-    if (sw_tree_within(tree, cells)) {
-        *node = (sw_cell_node){.latest = writer, .written = true};
-        return;
+    if (!node->split) {
+        *sw_lower_half(tree).node = *sw_upper_half(tree).node =
+            (sw_cell_node){.latest = node->latest, .writers = node->latest, .written = node->written};
+        node->split = true;
     }
-    sw_cell_tree lower = sw_lower_half(tree);
-    sw_cell_tree upper = sw_upper_half(tree);
-    if (!node->mixed) {
-        *lower.node = *upper.node = *node;
-    }
-    if (cells.first < lower.cells.end) {
-        sw_record_write(lower, cells, writer);
-    }
-    if (cells.end > lower.cells.end) {
-        sw_record_write(upper, cells, writer);
-    }
-    bool mixed = lower.node->mixed | upper.node->mixed | (lower.node->latest != upper.node->latest);
-    *node = (sw_cell_node){.latest = writer, .mixed = mixed, .written = lower.node->written & upper.node->written};
 }
 
 static void add_to_summary(sw_cell_tree tree, sw_span cells, sw_cell_summary *summary) {
-    while (tree.node->mixed && !sw_tree_within(tree, cells)) {
+    while (tree.node->split && !sw_tree_within(tree, cells)) {
         sw_cell_tree lower = sw_lower_half(tree);
         bool reaches_upper = cells.end > lower.cells.end;
         if (reaches_upper && cells.first < lower.cells.end) {

@@ -1,19 +1,18 @@
-/* A tree over one buffer's cells, which knows the latest writer of any range. */
+/* A tree over one buffer's cells, which knows the latest writer of any range. Any range is a logarithmic number of its
+ * nodes. Tasks and joins are numbered as in edges.h. */
 #ifndef SW_GRAPH_CELL_TREE_H
 #define SW_GRAPH_CELL_TREE_H
 
 #include "graph/cells.h"
 
-/* Writers are numbered from 1 in the order in which they are recorded. All zeros is a range that nothing has written.
- */
+/* All zeros is a range that nothing has touched. */
 typedef struct sw_cell_node {
-    uint32_t latest;
-    bool mixed;   /* its cells differ; otherwise the nodes below it mean nothing */
-    bool written; /* every cell is */
-    /* What the tree's user has learnt about these writers. A write to any of the cells clears it. */
-    bool visited;
-    uint8_t last_count;
-    uint32_t readers;
+    uint32_t latest;          /* of its cells' writers */
+    uint32_t writers;         /* their stand-in, or SW_NONE if none has been made since the last write */
+    uint32_t readers;         /* a list of tasks that read all of it; the tree's user keeps these two */
+    uint32_t reader_stand_in; /* or nobody */
+    bool split;               /* otherwise it has one writer, and the nodes below it mean nothing */
+    bool written;             /* every cell is */
 } sw_cell_node;
 
 typedef struct sw_cell_tree {
@@ -21,10 +20,10 @@ typedef struct sw_cell_tree {
     sw_span cells;
 } sw_cell_tree;
 
-/* `nodes` has two for each cell of the graph. */
+/* `nodes` has two for each cell of the graph, less one for each buffer. */
 static inline sw_cell_tree sw_buffer_tree(const sw_cell_row *cells, sw_cell_node *nodes, uint32_t buffer) {
     const uint32_t *first = &cells->firsts[buffer];
-    return (sw_cell_tree){nodes + 2 * (size_t)first[0], {first[0], first[1]}};
+    return (sw_cell_tree){nodes + 2 * (size_t)first[0] - buffer, {first[0], first[1]}};
 }
 
 static inline sw_cell_tree sw_lower_half(sw_cell_tree tree) {
@@ -49,8 +48,10 @@ typedef struct sw_cell_summary {
     bool written;
 } sw_cell_summary;
 
-/* In both, `cells` must meet the tree. No writer may be below one recorded before it. */
-void sw_record_write(sw_cell_tree tree, sw_span cells, uint32_t writer);
+/* `cells` must meet the tree. */
 sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells);
+
+/* Makes the two nodes below mean something. */
+void sw_split_cells(sw_cell_tree tree);
 
 #endif

@@ -52,27 +52,3 @@ bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cell_row *out_ce
     *out_cells = cells;
     return true;
 }
-
-static sw_access *access_at(const sw_sweep *sweep, size_t index) {
-    return &sweep->cells->accesses.items[sweep->forward ? index : sweep->cells->accesses.count - 1 - index];
-}
-
-sw_access *sw_sweep_next(sw_sweep *sweep, bool *out_record) {
-    if (sweep->linked == sweep->cells->accesses.count) {
-        return NULL;
-    }
-    *out_record = access_at(sweep, sweep->recorded)->task != access_at(sweep, sweep->linked)->task;
-    return access_at(sweep, *out_record ? sweep->recorded++ : sweep->linked++);
-}
-
-void sw_sweep_update_breaks(sw_sweep *sweep, const sw_access *write) {
-    sw_span cells = write->cells;
-    for (uint32_t cell; (cell = sw_index_set_next(&sweep->breaks, cells.first + 1)) < cells.end;) {
-        sw_index_set_remove(&sweep->breaks, cell);
-    }
-    sw_index_set_add(&sweep->breaks, cells.first);
-    sw_index_set_add(&sweep->breaks, cells.end);
-    if (write->continues_run[sweep->forward]) {
-        sw_index_set_remove(&sweep->breaks, sweep->forward ? cells.first : cells.end);
-    }
-}

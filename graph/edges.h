@@ -1,52 +1,58 @@
-/* The edges of a graph while they are being derived. */
+/* The edges of a graph while they are being derived.
+ *
+ * Here task N is node N + 1, joins follow in the order in which they are made, and node 0 is nobody. The *stand-in* of
+ * some nodes is one that follows them all and adds no other order: the last of them, or else a join. Joins are made
+ * freely, and those that save few edges are dissolved at the end. */
 #ifndef SW_GRAPH_EDGES_H
 #define SW_GRAPH_EDGES_H
 
-#include "base/checked.h"
 #include "base/error.h"
-#include "graph/cells.h"
-#include "slotwise/limits.h"
+#include "graph/graph.h"
+
+/* In a forest, each node hangs from its deepest predecessor so far. */
+typedef struct sw_node_label {
+    uint32_t depth; /* joins count too */
+    uint32_t parent;
+    uint32_t jump; /* an ancestor, spaced so that any other is a logarithmic number of steps away */
+    uint32_t first_waiter;
+    uint32_t last_waiter;
+} sw_node_label;
 
 typedef struct sw_derivation {
     const sw_graph *graph;
     const sw_ordering *ordering;
     sw_pool *pool;
-    sw_edges waits;          /* from a task to one that it waits for */
-    uint32_t *next_waiter;   /* the earliest task that waits for each */
-    uint32_t *latest_waited; /* one more than the latest task that each waits for */
-    size_t edge_limit;       /* at most SW_MAX_EDGES */
-    bool on_trial;           /* passing the limit ends a trial, and leaves no message */
+    sw_edges waits; /* from a node to one that it waits for; a join's own come before any for it */
+    SW_VECTOR(sw_node_label) labels;
+    SW_VECTOR(uint32_t) pending; /* a stack of nodes that want a stand-in */
+    uint32_t task;               /* the node whose turn it is */
     sw_error *error;
 } sw_derivation;
 
-SW_MUST_USE sw_status sw_make_room_for_edge(sw_derivation *state, uint32_t later);
-
-/* Inline, as reaching the limit takes millions of calls. */
-static inline SW_MUST_USE sw_status sw_add_edge(sw_derivation *state, uint32_t earlier, uint32_t later) {
-    if (state->next_waiter[earlier] == later || state->latest_waited[later] == earlier + 1) {
-        return SW_OK;
-    }
-    if (state->waits.count >= SW_MIN(state->waits.capacity, state->edge_limit)) {
-        SW_TRY(sw_make_room_for_edge(state, later));
-    }
-    state->next_waiter[earlier] = SW_MIN(state->next_waiter[earlier], later);
-    state->latest_waited[later] = SW_MAX(state->latest_waited[later], earlier + 1);
-    state->waits.items[state->waits.count++] = (sw_edge){later, earlier};
-    return SW_OK;
+static inline bool sw_is_join(const sw_derivation *state, uint32_t node) {
+    return node > state->graph->info.task_count;
 }
 
-/* Starts from no edges, and orders every two tasks whose ranges overlap, unless both only read. Refuses a read of temp
- * bytes that nothing wrote. */
-SW_MUST_USE sw_status sw_add_hazards(sw_derivation *state);
+/* Does nothing if `earlier` is nobody or `later` itself. */
+SW_MUST_USE sw_status sw_add_edge(sw_derivation *state, uint32_t earlier, uint32_t later);
 
-/* Links the deferred reads, and leaves out the edges that the others are known to imply. Checks every access for
- * unwritten bytes, so that the first such is the one refused. */
-SW_MUST_USE sw_status sw_link_wide_reads(sw_derivation *state, const sw_cell_row *cells);
+/* True only if the edges so far lead from one to the other. False proves nothing. */
+bool sw_known_to_precede(const sw_derivation *state, uint32_t earlier, uint32_t later);
 
-/* For an access that has found some of its cells unwritten: refuses it if it reads them from a temp. */
-SW_MUST_USE sw_status sw_check_unwritten(const sw_derivation *state, const sw_access *access);
+/* Passes over nobody. */
+SW_MUST_USE sw_status sw_push_pending(sw_derivation *state, uint32_t node);
 
-/* Forgets every edge. */
-void sw_clear_edges(sw_derivation *state);
+/* Takes the nodes above `base` off the stack. With `thins`, leaves out those known to precede one of the others. */
+SW_MUST_USE sw_status sw_make_stand_in(sw_derivation *state, size_t base, bool thins, uint32_t *out_node);
+
+/* Fails with SW_LIMIT_EXCEEDED, and names the task whose turn it is. */
+SW_MUST_USE sw_status sw_refuse_edges(const sw_derivation *state);
+
+/* The steps, in order. The first orders every two tasks whose ranges overlap, unless both only read, and refuses a read
+ * of temp bytes that nothing wrote. `afters` lists the tasks that each is known to wait for anyway. */
+SW_MUST_USE sw_status sw_add_hazards(sw_derivation *state, const sw_lists *afters);
+SW_MUST_USE sw_status sw_add_afters(sw_derivation *state);
+/* Needs only the count of the labels. Leaves `waits` as sw_nodes_make takes them. */
+SW_MUST_USE sw_status sw_dissolve_small_joins(sw_derivation *state, uint32_t *out_join_count);
 
 #endif

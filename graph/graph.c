@@ -24,12 +24,6 @@ const sw_task *sw_graph_task(const sw_graph *graph, uint32_t task) {
     return task < graph->info.task_count ? &graph->tasks[task] : NULL;
 }
 
-const uint32_t *sw_graph_predecessors(const sw_graph *graph, uint32_t task, uint32_t *out_count) {
-    sw_list list = task < graph->info.task_count ? sw_row(&graph->nodes.predecessors, task) : (sw_list){0};
-    *out_count = list.count;
-    return list.items;
-}
-
 uint32_t sw_graph_find_buffer(const sw_graph *graph, const char *name) {
     return name != NULL ? sw_table_find_name(&graph->bodies.items[0].buffer_names, name) : SW_NONE;
 }

@@ -1,193 +1,295 @@
-/* Forward, each access waits for the latest writers of its bytes. Backward, each read is waited for by the next
- * writers. So only writes are recorded, and many readers cost nothing extra.
+/* One pass over the tasks. A read waits for the latest writers of its cells. A write waits for those too, and for the
+ * readers since.
  *
- * That takes an edge for each run (cells.h) that an access meets. If those grow far more numerous than the accesses,
- * the sweeps start again, and defer each read of many runs. Deferring can hide runs, so where it leaves many edges too,
- * the plain sweeps stand after all. */
-#include "base/paint.h"
+ * Each node of a buffer's tree (cell_tree.h) keeps a stand-in for its writers and one for its readers, so no access
+ * takes more than a logarithmic number of edges, amortised. In a buffer of many cells, edges known to be implied are
+ * also left out. That takes a KV cache down to one edge for each access, with no join. */
+#include "base/checked.h"
+#include "graph/cell_tree.h"
 #include "graph/edges.h"
+#include "slotwise/limits.h"
 
-enum { MANY_CELLS = 32, LONGEST_SEARCH = 4096, MANY_RUNS = 16 };
-enum { EDGES_ALWAYS_ALLOWED = 1 << 18, BUDGETS_WHEN_DEFERRING = 8 };
+enum { MANY_CELLS = 32, READERS_ASKED = 8, MOST_FORKS = 16 };
 
-typedef struct hazard_sweep {
-    sw_sweep sweep;
+/* An entry in a node's list, which runs from the latest reader back. A write to any of the node's cells follows them
+ * all, and the next reader follows that write, so it starts a new list. Entry 0 ends every list. */
+typedef struct reader {
+    uint32_t task;
+    uint32_t previous;
+} reader;
+
+/* The last range read that starts at some cell. It spares the next reader of that range all edges but one. */
+typedef struct range_memo {
+    uint32_t end;
+    uint32_t latest; /* of its writers then */
+    uint32_t writers;
+} range_memo;
+
+typedef struct sweep {
     sw_derivation *state;
-    bool defers;
-    uint32_t *first_waits; /* where each task's waits from the forward sweep start, if it has any */
-    sw_paint writers;
-    const sw_access **nearest_reads; /* of each buffer */
-    const sw_access **nearest_writes;
-    uint32_t *searches; /* the latest that visited each task */
-    uint32_t search;
-    uint32_t *stack;
-} hazard_sweep;
+    sw_pool pool;
+    sw_cell_row cells;
+    sw_cell_node *nodes;
+    range_memo *memos;
+    uint32_t *last_writers; /* of each buffer, in the whole graph */
+    uint32_t *verdicts;     /* of each task: twice the last that asked, plus 1 if it precedes that one */
+    SW_VECTOR(reader) readers;
+} sweep;
 
-/* The writer that stands for the run at `*cell`, which then moves past it. */
-static uint32_t step_over_run(const hazard_sweep *pass, const sw_access *access, uint32_t *cell) {
-    /* A graph with very many edges has runs of one cell, which need no search. */
-    if (sw_paint_is_lone(&pass->writers, *cell) && sw_index_set_holds(&pass->sweep.breaks, *cell + 1)) {
-        return pass->writers.owners[(*cell)++];
-    }
-    uint32_t next_break = sw_index_set_next(&pass->sweep.breaks, *cell + 1);
-    uint32_t end = SW_MIN(next_break, access->cells.end);
-    *cell = pass->sweep.forward ? end - 1 : *cell;
-    uint32_t writer = sw_paint_step(&pass->writers, cell);
-    *cell = SW_MAX(*cell, end);
-    return writer;
+/* One access on its way down the tree. */
+typedef struct descent {
+    sw_cell_tree root;
+    sw_span cells;
+    bool thins;       /* leaves out implied edges */
+    uint32_t nearest; /* a read's latest writer */
+    uint32_t forks;
+    bool skipped; /* some writers, since this task follows them anyway */
+} descent;
+
+static descent descend(const sweep *pass, const sw_access *access) {
+    sw_cell_tree root = sw_buffer_tree(&pass->cells, pass->nodes, access->arg->index);
+    return (descent){root, access->cells, sw_span_length(root.cells) >= MANY_CELLS};
 }
 
-static bool meets_many_runs(const hazard_sweep *pass, const sw_access *access) {
-    uint32_t cell = access->cells.first;
-    for (uint32_t runs = 0; runs < MANY_RUNS && cell < access->cells.end; runs++) {
-        step_over_run(pass, access, &cell);
-    }
-    return cell < access->cells.end;
+static sw_status wait_for(const sweep *pass, const descent *access, uint32_t node) {
+    sw_derivation *state = pass->state;
+    return access->thins && sw_known_to_precede(state, node, state->task) ? SW_OK
+                                                                          : sw_add_edge(state, node, state->task);
 }
 
-/* The one edge of a deferred read that finds_path is likely to need. */
-static sw_status link_to_nearest_write(const hazard_sweep *pass, const sw_access *read) {
-    const sw_access *write = pass->nearest_writes[read->arg->index];
-    bool overlaps = write != NULL && write->cells.first < read->cells.end && read->cells.first < write->cells.end;
-    return overlaps && pass->sweep.forward ? sw_add_edge(pass->state, write->task, read->task) : SW_OK;
-}
-
-static sw_status link_to_writers(const hazard_sweep *pass, sw_access *access) {
-    bool forward = pass->sweep.forward;
-    bool reads_only = access->arg->kind == SW_ARG_IN;
-    /* A write is never deferred, as it replaces the runs that it meets. */
-    access->deferred[forward] = pass->defers && reads_only && meets_many_runs(pass, access);
-    if (access->deferred[forward]) {
-        return link_to_nearest_write(pass, access);
-    }
-    if (!forward && !reads_only) {
+static sw_status check_written(const sweep *pass, const sw_access *access) {
+    const sw_graph *graph = pass->state->graph;
+    const sw_arg *arg = access->arg;
+    if ((arg->kind != SW_ARG_IN && arg->kind != SW_ARG_INOUT) || graph->buffers[arg->index].kind != SW_BUFFER_TEMP ||
+        graph->info.properties.explicit_edges || sw_summarise_cells(descend(pass, access).root, access->cells).written) {
         return SW_OK;
     }
-    for (uint32_t cell = access->cells.first; cell < access->cells.end;) {
-        uint32_t writer = step_over_run(pass, access, &cell);
-        if (writer != SW_NONE) {
-            SW_TRY(sw_add_edge(pass->state, SW_MIN(writer, access->task), SW_MAX(writer, access->task)));
-        } else if (forward && !pass->defers) {
-            SW_TRY(sw_check_unwritten(pass->state, access));
+    return sw_fail(pass->state->error, SW_INVALID_ARGUMENT,
+                   "task \"%s\" reads bytes [%" PRIu64 ", %" PRIu64
+                   ") of temp \"%s\", but nothing wrote all of them before; write it first, or make it an input",
+                   graph->tasks[access->task].name, arg->offset, arg->offset + arg->bytes,
+                   graph->buffers[arg->index].name);
+}
+
+/* Reads. */
+
+static sw_status push_writers(const sweep *pass, const descent *read, sw_cell_tree tree) {
+    if (tree.node->writers == SW_NONE) {
+        size_t base = pass->state->pending.count;
+        SW_TRY(push_writers(pass, read, sw_lower_half(tree)));
+        SW_TRY(push_writers(pass, read, sw_upper_half(tree)));
+        SW_TRY(sw_make_stand_in(pass->state, base, read->thins, &tree.node->writers));
+    }
+    return sw_push_pending(pass->state, tree.node->writers);
+}
+
+/* A recent reader of the node that this task is known to follow, if it is later than `followed`; otherwise that. */
+static uint32_t followed_reader(const sweep *pass, const descent *read, const sw_cell_node *node, uint32_t followed) {
+    const sw_derivation *state = pass->state;
+    const reader *entry = &pass->readers.items[node->readers];
+    for (int asked = 0; asked < READERS_ASKED && entry->task > followed; asked++) {
+        uint32_t *verdict = &pass->verdicts[entry->task];
+        if (*verdict / 2 != state->task) {
+            *verdict = 2 * state->task + (sw_known_to_precede(state, entry->task, state->task) ||
+                                          sw_known_to_precede(state, entry->task, read->nearest));
         }
+        if (*verdict % 2 == 1) {
+            return entry->task;
+        }
+        entry = &pass->readers.items[entry->previous];
+    }
+    return followed;
+}
+
+/* The task follows the tree's writers up to `followed` already, through an earlier reader. */
+static sw_status find_writers(const sweep *pass, descent *read, sw_cell_tree tree, uint32_t followed) {
+    const sw_cell_node *node = tree.node;
+    if (!sw_tree_meets(tree, read->cells) || node->latest == 0) {
+        return SW_OK;
+    }
+    followed = read->thins && node->latest > followed ? followed_reader(pass, read, node, followed) : followed;
+    if (node->latest <= followed) {
+        read->skipped = true;
+        return SW_OK;
+    }
+    if (!node->split) {
+        return sw_push_pending(pass->state, node->latest);
+    }
+    if (sw_tree_within(tree, read->cells)) {
+        /* A few new writers among many followed ones are sought out, as a stand-in would take them all. */
+        bool forks = SW_MIN(sw_lower_half(tree).node->latest, sw_upper_half(tree).node->latest) > followed;
+        if (node->writers != SW_NONE || followed == 0 || (forks && read->forks++ >= MOST_FORKS)) {
+            return push_writers(pass, read, tree);
+        }
+    }
+    SW_TRY(find_writers(pass, read, sw_lower_half(tree), followed));
+    return find_writers(pass, read, sw_upper_half(tree), followed);
+}
+
+static sw_status link_read(const sweep *pass, descent *read) {
+    sw_derivation *state = pass->state;
+    read->nearest = sw_summarise_cells(read->root, read->cells).latest;
+    if (read->nearest == 0 || !read->root.node->split || sw_span_length(read->cells) == 1) {
+        return sw_add_edge(state, read->nearest, state->task);
+    }
+    range_memo *memo = &pass->memos[read->cells.first];
+    if (memo->end == read->cells.end && memo->latest == read->nearest) {
+        return wait_for(pass, read, memo->writers);
+    }
+    uint32_t writers;
+    SW_TRY(find_writers(pass, read, read->root, 0));
+    SW_TRY(sw_make_stand_in(state, 0, read->thins, &writers));
+    if (!read->skipped) {
+        *memo = (range_memo){read->cells.end, read->nearest, writers};
+    }
+    return wait_for(pass, read, writers);
+}
+
+static sw_status note_reader(sweep *pass, sw_cell_node *node) {
+    sw_derivation *state = pass->state;
+    reader *last = &pass->readers.items[node->readers];
+    node->reader_stand_in = 0;
+    if (last->task != 0 && last->task <= node->latest) {
+        *last = (reader){state->task, 0};
+    } else if (last->task == state->task || pass->verdicts[last->task] == 2 * state->task + 1) {
+        last->task = state->task;
+    } else if (pass->readers.count > 2 * (size_t)SW_MAX_EDGES) {
+        return sw_refuse_edges(state);
+    } else if (SW_PUSH(&pass->pool, &pass->readers, (reader){state->task, node->readers})) {
+        node->readers = (uint32_t)pass->readers.count - 1;
+    } else {
+        return sw_fail_memory(state->error);
     }
     return SW_OK;
 }
 
-/* Looks for a path among the forward sweep's edges, and gives up after `steps` of them. */
-static bool finds_path(hazard_sweep *pass, sw_edge tasks, uint32_t steps) {
-    uint32_t height = 1;
-    pass->stack[0] = tasks.to;
-    pass->searches[tasks.to] = ++pass->search;
-    while (height > 0 && pass->searches[tasks.from] != pass->search) {
-        uint32_t task = pass->stack[--height];
-        for (uint32_t at = pass->first_waits[task]; at < pass->first_waits[task + 1] && steps > 0; at++, steps--) {
-            uint32_t earlier = pass->state->waits.items[at].to;
-            if (earlier >= tasks.from && pass->searches[earlier] != pass->search) {
-                pass->searches[earlier] = pass->search;
-                pass->stack[height++] = earlier;
+static sw_status record_read(sweep *pass, sw_span cells, sw_cell_tree tree) {
+    if (!sw_tree_meets(tree, cells)) {
+        return SW_OK;
+    }
+    if (sw_tree_within(tree, cells)) {
+        return note_reader(pass, tree.node);
+    }
+    sw_split_cells(tree);
+    SW_TRY(record_read(pass, cells, sw_lower_half(tree)));
+    return record_read(pass, cells, sw_upper_half(tree));
+}
+
+/* Writes. */
+
+/* For a tree that the write covers. Its nodes are then forgotten, so this needs no stand-ins. */
+static sw_status wait_for_all(const sweep *pass, const descent *write, sw_cell_tree tree) {
+    for (const reader *entry = &pass->readers.items[tree.node->readers]; entry->task > tree.node->latest;
+         entry = &pass->readers.items[entry->previous]) {
+        SW_TRY(wait_for(pass, write, entry->task));
+    }
+    if (!tree.node->split) {
+        return wait_for(pass, write, tree.node->latest);
+    }
+    SW_TRY(wait_for_all(pass, write, sw_upper_half(tree)));
+    return wait_for_all(pass, write, sw_lower_half(tree));
+}
+
+static sw_status wait_for_readers(const sweep *pass, const descent *write, sw_cell_node *node) {
+    if (node->reader_stand_in == 0) {
+        for (uint32_t at = node->readers; at != 0; at = pass->readers.items[at].previous) {
+            SW_TRY(sw_push_pending(pass->state, pass->readers.items[at].task));
+        }
+        SW_TRY(sw_make_stand_in(pass->state, 0, write->thins, &node->reader_stand_in));
+    }
+    return wait_for(pass, write, node->reader_stand_in);
+}
+
+/* Links and records at once. Gives the latest writer that it replaces, which follows the readers before it. */
+static sw_status apply_write(const sweep *pass, const descent *write, sw_cell_tree tree, uint32_t *out_replaced) {
+    sw_cell_node *node = tree.node;
+    uint32_t task = pass->state->task;
+    *out_replaced = 0;
+    if (!sw_tree_meets(tree, write->cells)) {
+        return SW_OK;
+    }
+    if (sw_tree_within(tree, write->cells)) {
+        SW_TRY(wait_for_all(pass, write, tree));
+        *out_replaced = node->latest;
+        *node = (sw_cell_node){.latest = task, .writers = task, .written = true};
+        return SW_OK;
+    }
+    uint32_t lower;
+    uint32_t upper;
+    sw_split_cells(tree);
+    SW_TRY(apply_write(pass, write, sw_lower_half(tree), &lower));
+    SW_TRY(apply_write(pass, write, sw_upper_half(tree), &upper));
+    *out_replaced = SW_MAX(lower, upper);
+    node->latest = task;
+    node->writers = SW_NONE;
+    node->written = sw_lower_half(tree).node->written && sw_upper_half(tree).node->written;
+    return pass->readers.items[node->readers].task > *out_replaced ? wait_for_readers(pass, write, node) : SW_OK;
+}
+
+/* A task's reads see none of its own writes, and its writes none of its reads. Buffers of few cells go first, so that
+ * their edges can prove others implied. */
+static sw_status add_task(sweep *pass, const sw_access *first, const sw_access *end) {
+    for (const sw_access *access = first; access < end; access++) {
+        SW_TRY(check_written(pass, access));
+    }
+    for (int round = 0, rounds = 2; round < rounds; round++) {
+        for (const sw_access *access = first; access < end; access++) {
+            descent next = descend(pass, access);
+            bool writes = access->arg->kind != SW_ARG_IN;
+            rounds = next.thins ? 4 : rounds;
+            if (round == 2 * next.thins + writes) {
+                SW_TRY(writes ? apply_write(pass, &next, next.root, &(uint32_t){0}) : link_read(pass, &next));
             }
         }
     }
-    return pass->searches[tasks.from] == pass->search;
-}
-
-/* Whether the write is known to follow the writer of the cell before it, in the sweep's direction. */
-static bool continues_run(hazard_sweep *pass, const sw_access *write) {
-    bool forward = pass->sweep.forward;
-    uint32_t border = forward ? write->cells.first : write->cells.end;
-    const uint32_t *buffer_cells = &pass->sweep.cells->firsts[write->arg->index];
-    uint32_t cell_count = buffer_cells[1] - buffer_cells[0];
-    if (cell_count < MANY_CELLS || border == buffer_cells[0] || border == buffer_cells[1]) {
-        return false;
-    }
-    uint32_t neighbour = sw_paint_step(&pass->writers, &(uint32_t){forward ? border - 1 : border});
-    if (neighbour == SW_NONE) {
-        return false;
-    }
-    sw_edge tasks = {SW_MIN(neighbour, write->task), SW_MAX(neighbour, write->task)};
-    const sw_access *read = pass->nearest_reads[write->arg->index];
-    bool read_between = read != NULL && tasks.from <= read->task && read->task <= tasks.to &&
-                        read->cells.first < border && border < read->cells.end;
-    return read_between || finds_path(pass, tasks, SW_MIN(cell_count, LONGEST_SEARCH));
-}
-
-static void record_access(hazard_sweep *pass, sw_access *access) {
-    if (access->arg->kind == SW_ARG_IN) {
-        pass->nearest_reads[access->arg->index] = access;
-        return;
-    }
-    pass->nearest_writes[access->arg->index] = access;
-    access->continues_run[pass->sweep.forward] = continues_run(pass, access);
-    sw_sweep_update_breaks(&pass->sweep, access);
-    sw_paint_fill(&pass->writers, access->cells.first, access->cells.end, access->task);
-}
-
-static sw_status run_sweep(hazard_sweep *pass, sw_pool *pool) {
-    sw_derivation *state = pass->state;
-    const sw_graph_info *info = &state->graph->info;
-    sw_sweep *sweep = &pass->sweep;
-    uint32_t cell_count = sweep->cells->firsts[info->buffer_count];
-    if (!sw_paint_init(pool, &pass->writers, cell_count) || !sw_index_set_init(pool, &sweep->breaks, cell_count) ||
-        !SW_NEW(pool, pass->nearest_reads, info->buffer_count) ||
-        !SW_NEW(pool, pass->nearest_writes, info->buffer_count) || !SW_NEW(pool, pass->searches, info->task_count) ||
-        !SW_NEW(pool, pass->stack, LONGEST_SEARCH + 1)) {
-        return sw_fail_memory(state->error);
-    }
-    bool record;
-    for (sw_access *access; (access = sw_sweep_next(sweep, &record)) != NULL;) {
-        if (record) {
-            record_access(pass, access);
-            continue;
-        }
-        if (sweep->forward && sweep->recorded + 1 == sweep->linked) {
-            pass->first_waits[access->task] = (uint32_t)state->waits.count;
-        }
-        SW_TRY(link_to_writers(pass, access));
-        if (sweep->forward) {
-            pass->first_waits[access->task + 1] = (uint32_t)state->waits.count;
-        }
+    for (const sw_access *access = first; access < end; access++) {
+        descent read = descend(pass, access);
+        bool matters = pass->last_writers[access->arg->index] > pass->state->task ||
+                       (read.thins && read.root.node->latest != 0 && sw_span_length(read.cells) > 1);
+        SW_TRY(access->arg->kind == SW_ARG_IN && matters ? record_read(pass, read.cells, read.root) : SW_OK);
     }
     return SW_OK;
 }
 
-static sw_status derive(sw_derivation *state, const sw_cell_row *cells, bool defers) {
-    uint32_t *first_waits;
-    sw_clear_edges(state);
-    if (!SW_NEW(state->pool, first_waits, state->graph->info.task_count + 1)) {
+static sw_status run_sweep(sweep *pass, const sw_lists *afters) {
+    sw_derivation *state = pass->state;
+    const sw_graph_info *info = &state->graph->info;
+    if (!sw_cut_into_cells(&pass->pool, state->graph, &pass->cells)) {
         return sw_fail_memory(state->error);
     }
-    for (int forward = 1; forward >= 0; forward--) {
-        sw_pool pool = sw_pool_make(&state->pool->allocator);
-        sw_status status = run_sweep(&(hazard_sweep){{cells, forward}, state, defers, first_waits}, &pool);
-        sw_pool_release(&pool);
-        SW_TRY(status);
-    }
-    return defers ? sw_link_wide_reads(state, cells) : SW_OK;
-}
-
-static sw_status derive_within(sw_derivation *state, const sw_cell_row *cells, bool defers, size_t edge_limit) {
-    state->edge_limit = SW_MIN(edge_limit, SW_MAX_EDGES);
-    state->on_trial = true;
-    sw_status status = derive(state, cells, defers);
-    state->edge_limit = SW_MAX_EDGES;
-    state->on_trial = false;
-    return status;
-}
-
-sw_status sw_add_hazards(sw_derivation *state) {
-    sw_cell_row cells;
-    if (!sw_cut_into_cells(state->pool, state->graph, &cells)) {
+    size_t cell_count = pass->cells.firsts[info->buffer_count];
+    if (!SW_NEW(&pass->pool, pass->nodes, 2 * cell_count - info->buffer_count) ||
+        !SW_NEW(&pass->pool, pass->memos, cell_count > info->buffer_count ? cell_count : 0) ||
+        !SW_NEW(&pass->pool, pass->last_writers, info->buffer_count) ||
+        !SW_NEW(&pass->pool, pass->verdicts, (size_t)info->task_count + 1) ||
+        !SW_PUSH(&pass->pool, &pass->readers, (reader){0})) {
         return sw_fail_memory(state->error);
     }
-    size_t budget = SW_MIN(EDGES_ALWAYS_ALLOWED + MANY_RUNS * cells.accesses.count, SW_MAX_EDGES / 2);
-    sw_status status = derive_within(state, &cells, false, budget);
-    if (status == SW_LIMIT_EXCEEDED) {
-        status = derive_within(state, &cells, true, BUDGETS_WHEN_DEFERRING * budget);
+    const sw_access *accesses = pass->cells.accesses.items;
+    size_t count = pass->cells.accesses.count;
+    for (size_t at = 0; at < count; at++) {
+        if (accesses[at].arg->kind != SW_ARG_IN) {
+            pass->last_writers[accesses[at].arg->index] = accesses[at].task + 1;
+        }
     }
-    if (status == SW_LIMIT_EXCEEDED) {
-        status = derive(state, &cells, false);
+    size_t end = 0;
+    for (uint32_t task = 0; task < info->task_count; task++) {
+        state->task = task + 1;
+        SW_EACH (earlier, sw_row(afters, task)) {
+            SW_TRY(sw_add_edge(state, earlier + 1, state->task));
+        }
+        size_t first = end;
+        while (end < count && accesses[end].task == task) {
+            end++;
+        }
+        SW_TRY(first < end ? add_task(pass, accesses + first, accesses + end) : SW_OK);
     }
-    sw_pool_free(state->pool, cells.accesses.items);
+    return SW_OK;
+}
+
+sw_status sw_add_hazards(sw_derivation *state, const sw_lists *afters) {
+    sweep pass = {state, sw_pool_make(&state->pool->allocator)};
+    sw_status status = run_sweep(&pass, afters);
+    sw_pool_release(&pass.pool);
     return status;
 }

@@ -26,4 +26,11 @@ static inline uint32_t sw_node_height(const uint32_t *tasks, uint32_t node) {
 /* Fills `out_levels` with how many tasks come before each node on its longest chain, and returns the depth. */
 uint32_t sw_earliest_levels(const sw_lists *predecessors, const uint32_t *tasks, uint32_t *out_levels);
 
+/* Puts each join straight after the last task that it follows. In `waits`, which this overwrites, `from` waits for
+ * `to`; joins are numbered on from the tasks, and each waits only for tasks and lower joins. If a task waits for one
+ * that is not before it, `*out_backward` is that edge and no nodes are made; otherwise its ends are SW_NONE. False
+ * when memory runs out. */
+SW_MUST_USE bool sw_nodes_make(sw_pool *pool, sw_pool *scratch, sw_edges *waits, uint32_t task_count, uint32_t join_count,
+                               sw_nodes *out_nodes, sw_edge *out_backward);
+
 #endif

@@ -3,13 +3,13 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "abi/image.h"
+#include "abi/nodes.h"
 #include "abi/scheduler.h"
 #include "base/checked.h"
 #include "base/random.h"
 #include "base/thread.h"
 
-/* Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker holds
+/* A join is queued like a task, and runs nothing. Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker holds
  * ready tasks for itself only while each of the others could take SHARES times as many from the queue. */
 enum { BATCH = 32, SHARES = 4 };
 
@@ -79,44 +79,44 @@ static void update_allowance(sw_scheduler *scheduler) {
     }
 }
 
-static void share(sw_scheduler *scheduler, const uint32_t *positions, uint32_t count) {
+static void share(sw_scheduler *scheduler, const uint32_t *nodes, uint32_t count) {
     pthread_mutex_lock(&scheduler->lock);
     while (count > 0) {
-        scheduler->ready[scheduler->ready_count++] = positions[--count];
+        scheduler->ready[scheduler->ready_count++] = nodes[--count];
     }
     update_allowance(scheduler);
     wake_one(scheduler);
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-/* Counts the task as done. Answers a successor for this worker to go on with, or SW_NONE, and holds or shares the
+/* Counts the node as done. Answers a successor for this worker to go on with, or SW_NONE, and holds or shares the
  * others. */
-static uint32_t release_successors(worker *self, const sw_region_task *task) {
+static uint32_t release_successors(worker *self, sw_region_node done) {
     sw_scheduler *scheduler = self->scheduler;
     uint32_t next = SW_NONE;
     uint32_t released[BATCH];
     uint32_t count = 0;
-    for (uint32_t i = 0; i < task->successor_count; i++) {
-        uint32_t position = task->successors[i];
-        _Atomic uint32_t *waiting = &scheduler->waiting[position];
+    for (uint32_t i = 0; i < done.successor_count; i++) {
+        uint32_t node = done.successors[i];
+        _Atomic uint32_t *waiting = &scheduler->waiting[node];
         /* The last predecessor has no one to race with. */
         if (atomic_load_explicit(waiting, memory_order_acquire) != 1 &&
             atomic_fetch_sub_explicit(waiting, 1, memory_order_acq_rel) != 1) {
             continue;
         }
         if (next == SW_NONE && !scheduler->shuffles) {
-            next = position;
+            next = node;
             continue;
         }
         if (self->held_count < atomic_load_explicit(&scheduler->allowance, memory_order_relaxed)) {
-            self->held[self->held_count++] = position;
+            self->held[self->held_count++] = node;
             continue;
         }
         if (count == BATCH) {
             share(scheduler, released, count);
             count = 0;
         }
-        released[count++] = position;
+        released[count++] = node;
     }
     if (count > 0) {
         share(scheduler, released, count);
@@ -140,15 +140,20 @@ static void record_failure(worker *self, uint32_t task, sw_status status) {
 }
 
 /* Runs a task, and then each successor that it is left with. */
-static void run_from(worker *self, const sw_sim_job *job, uint32_t position) {
+static void run_from(worker *self, const sw_sim_job *job, uint32_t index) {
     sw_scheduler *scheduler = self->scheduler;
     const sw_executable *executable = job->executable;
     size_t own = (size_t)(self - scheduler->workers) * sw_sim_job_stride(executable);
     sw_kernel_call call = {.args = job->args + own,
                            .stream = {executable->slot->device, &scheduler->sim->at_once, SW_STREAM_COMPUTE}};
-    while (position != SW_NONE && !has_failed(scheduler)) {
+    sw_image_edges edges = sw_edges_among_nodes(job->regions.image);
+    for (sw_region_node node; index != SW_NONE && !has_failed(scheduler); index = release_successors(self, node)) {
+        node = sw_read_node(&edges, index);
+        if (node.position == SW_NONE) {
+            continue;
+        }
         sw_region_task task;
-        sw_regions_task(&job->regions, position, &task);
+        sw_regions_task(&job->regions, node.position, &task);
         sw_executable_args(executable, &job->regions, &task, job->packet, job->args + own);
         call.kernel = executable->kernel_names[task.kernel];
         call.task = task.id;
@@ -160,7 +165,6 @@ static void run_from(worker *self, const sw_sim_job *job, uint32_t position) {
             record_failure(self, task.id, status);
             return;
         }
-        position = release_successors(self, &task);
     }
 }
 
@@ -216,17 +220,18 @@ static void *help(void *argument) {
 }
 
 void sw_scheduler_reset(sw_scheduler *scheduler, const sw_regions *regions, void *region) {
-    sw_scheduler_layout layout = sw_scheduler_lay_out(regions->task_count);
+    sw_image_edges edges = sw_edges_among_nodes(regions->image);
+    sw_scheduler_layout layout = sw_scheduler_lay_out(edges.node_count);
     pthread_mutex_lock(&scheduler->lock);
     scheduler->waiting = (_Atomic uint32_t *)((uint8_t *)region + layout.waiting);
     scheduler->ready = (uint32_t *)((uint8_t *)region + layout.ready);
     scheduler->ready_count = 0;
     scheduler->failed = NULL;
-    for (uint32_t position = regions->task_count; position-- > 0;) {
-        uint32_t fan_in = sw_task_records(regions->image)[position].fan_in;
-        atomic_store_explicit(&scheduler->waiting[position], fan_in, memory_order_relaxed);
+    for (uint32_t node = edges.node_count; node-- > 0;) {
+        uint32_t fan_in = sw_node_record_at(&edges, node).fan_in;
+        atomic_store_explicit(&scheduler->waiting[node], fan_in, memory_order_relaxed);
         if (fan_in == 0) {
-            scheduler->ready[scheduler->ready_count++] = position;
+            scheduler->ready[scheduler->ready_count++] = node;
         }
     }
     pthread_mutex_unlock(&scheduler->lock);

@@ -64,17 +64,63 @@ static sw_status adopt_order(sw_plan *plan, const uint32_t *given, sw_error *err
     return SW_OK;
 }
 
-static sw_status follow_edge(const sw_plan *plan, sw_edge edge, sw_edges *edges, sw_error *error) {
+/* Any number beyond the tasks' is a join if edges lead both to it and from it. */
+static sw_status count_added_joins(sw_plan *plan, sw_pool *scratch, sw_error *error) {
+    enum { ENTERED = 1, LEFT = 2 };
+    sw_plan_info *info = &plan->info;
+    uint32_t task_count = plan->graph->info.task_count;
+    uint32_t end = task_count;
+    uint8_t *sides;
+    if (!SW_NEW(scratch, sides, (size_t)task_count + info->added_edge_count)) {
+        return sw_fail_memory(error);
+    }
+    bool known = true;
+    for (uint32_t i = 0; i < info->added_edge_count && known; i++) {
+        sw_edge edge = info->added_edges[i];
+        known = SW_MAX(edge.from, edge.to) < task_count + info->added_edge_count &&
+                (edge.to < task_count || edge.from < edge.to);
+        if (known) {
+            sides[edge.from] |= LEFT;
+            sides[edge.to] |= ENTERED;
+            end = SW_MAX(end, SW_MAX(edge.from, edge.to) + 1);
+        }
+    }
+    for (uint32_t join = task_count; join < end; join++) {
+        known &= sides[join] == (ENTERED | LEFT);
+    }
+    sw_pool_free(scratch, sides);
+    info->added_join_count = end - task_count;
+    return known ? SW_OK
+                 : sw_fail(error, SW_INVALID_ARGUMENT,
+                           "an added edge names an unknown task; a join needs an edge from a task or a lower join, and "
+                           "one that leads on, and their numbers leave no gap");
+}
+
+/* Numbers the tasks by position, then the added joins, then the graph's. */
+static bool list_waits(const sw_plan *plan, sw_pool *scratch, sw_edges *out_waits) {
     const sw_graph *graph = plan->graph;
-    if (edge.from >= graph->info.task_count || edge.to >= graph->info.task_count) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "an added edge names an unknown task");
+    uint32_t count = graph->info.task_count;
+    uint32_t *numbers;
+    sw_edges waits = {0};
+    if (!SW_NEW(scratch, numbers, graph->info.node_count) ||
+        !SW_NEW(scratch, waits.items, (size_t)graph->info.node_edge_count + plan->info.added_edge_count)) {
+        return false;
     }
-    if (plan->positions[edge.from] >= plan->positions[edge.to]) {
-        return sw_fail(error, SW_UNSAFE_PLAN, "task \"%s\" waits for task \"%s\", but does not follow it in the order",
-                       graph->tasks[edge.to].name, graph->tasks[edge.from].name);
+    for (uint32_t node = 0, join = count + plan->info.added_join_count; node < graph->info.node_count; node++) {
+        uint32_t task = graph->nodes.tasks[node];
+        numbers[node] = task != SW_NONE ? plan->positions[task] : join++;
+        SW_EACH (earlier, sw_row(&graph->nodes.predecessors, node)) {
+            waits.items[waits.count++] = (sw_edge){numbers[node], numbers[earlier]};
+        }
     }
-    edges->items[edges->count++] = (sw_edge){plan->positions[edge.from], plan->positions[edge.to]};
-    return SW_OK;
+    for (uint32_t i = 0; i < plan->info.added_edge_count; i++) {
+        sw_edge edge = plan->info.added_edges[i];
+        waits.items[waits.count++] = (sw_edge){edge.to < count ? plan->positions[edge.to] : edge.to,
+                                               edge.from < count ? plan->positions[edge.from] : edge.from};
+    }
+    sw_pool_free(scratch, numbers);
+    *out_waits = waits;
+    return true;
 }
 
 static sw_status adopt_edges(sw_plan *plan, const sw_proposal *proposal, sw_pool *scratch, sw_error *error) {
@@ -84,28 +130,23 @@ static sw_status adopt_edges(sw_plan *plan, const sw_proposal *proposal, sw_pool
     if (added > SW_MAX_EDGES) {
         return sw_fail(error, SW_LIMIT_EXCEEDED, "the plan passes the limit of %u added edges", SW_MAX_EDGES);
     }
-    sw_edges edges = {0};
-    uint32_t *levels;
     plan->info.added_edges = sw_pool_copy(&plan->pool, proposal->added_edges, added * sizeof(sw_edge));
     plan->info.added_edge_count = added;
-    if (plan->info.added_edges == NULL || !SW_NEW(scratch, edges.items, graph->info.edge_count + added) ||
-        !SW_NEW(scratch, levels, count)) {
+    SW_TRY(plan->info.added_edges != NULL ? count_added_joins(plan, scratch, error) : sw_fail_memory(error));
+    uint32_t join_count = graph->info.node_count - count + plan->info.added_join_count;
+    sw_edges waits;
+    sw_edge backward;
+    uint32_t *levels;
+    if (!list_waits(plan, scratch, &waits) || !SW_NEW(scratch, levels, count + join_count) ||
+        !sw_nodes_make(&plan->pool, scratch, &waits, count, join_count, &plan->nodes, &backward)) {
         return sw_fail_memory(error);
     }
-    for (uint32_t task = 0; task < count; task++) {
-        SW_EACH (earlier, sw_row(&graph->nodes.predecessors, task)) {
-            SW_TRY(follow_edge(plan, (sw_edge){earlier, task}, &edges, error));
-        }
+    if (backward.from != SW_NONE) {
+        return sw_fail(error, SW_UNSAFE_PLAN, "task \"%s\" waits for task \"%s\", but does not follow it in the order",
+                       graph->tasks[plan->info.order[backward.to]].name,
+                       graph->tasks[plan->info.order[backward.from]].name);
     }
-    for (uint32_t i = 0; i < added; i++) {
-        SW_TRY(follow_edge(plan, proposal->added_edges[i], &edges, error));
-    }
-    sw_lists predecessors;
-    if (!sw_lists_from_edges(&plan->pool, &edges, count, count, &plan->successors) ||
-        !sw_lists_invert(scratch, &plan->successors, count, &predecessors)) {
-        return sw_fail_memory(error);
-    }
-    plan->info.planned_depth = sw_earliest_levels(&predecessors, NULL, levels);
+    plan->info.planned_depth = sw_earliest_levels(&plan->nodes.predecessors, plan->nodes.tasks, levels);
     return SW_OK;
 }
 
@@ -160,7 +201,7 @@ static sw_status measure(sw_plan *plan, sw_error *error) {
     const sw_graph *graph = plan->graph;
     sw_sizes *sizes = &plan->sizes;
     sizes->layout_version = SW_LAYOUT_VERSION;
-    sizes->scheduler_bytes = sw_scheduler_bytes(graph->info.task_count);
+    sizes->scheduler_bytes = sw_scheduler_bytes(sw_node_count(&plan->nodes));
     sizes->alignment = plan->info.alignment;
     for (uint32_t b = 0; b < graph->info.buffer_count; b++) {
         sizes->alignment = SW_MAX(sizes->alignment, graph->buffers[b].alignment);

@@ -12,7 +12,7 @@ struct sw_plan {
     sw_plan_info info;
     sw_sizes sizes;
     uint32_t *positions; /* of each task in the order */
-    sw_lists successors; /* by position, with the added edges */
+    sw_nodes nodes;      /* with the added edges and joins; their tasks are positions */
 };
 
 /* Chooses an order, offsets and edges. The proposal's arrays belong to `pool`. `options` is complete and valid. */

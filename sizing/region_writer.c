@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include "abi/image.h"
+#include "base/checked.h"
 #include "base/error.h"
 #include "sizing/plan.h"
 #include "slotwise/limits.h"
@@ -212,23 +213,54 @@ static uint64_t bind_call(const writer *state, const sw_call *call, cursor *out)
     return table;
 }
 
-static sw_status write_tasks(writer *state, cursor *out) {
-    const sw_plan *plan = state->plan;
-    uint32_t count = plan->graph->info.task_count;
-    uint32_t *fan_ins;
-    if (!SW_NEW(&state->pool, fan_ins, count)) {
-        return sw_fail_memory(state->error);
+static void put_task(const sw_plan *plan, const cursor *out, uint32_t position, uint32_t fan_in, uint32_t edges_end) {
+    uint32_t task = plan->info.order[position];
+    const sw_origin *origin = &plan->graph->origins[task];
+    PUT_ITEM(out, sizeof(sw_image_header), position, sw_task_record, task, origin->call, origin->step, fan_in,
+             edges_end);
+}
+
+static void write_node_table(const sw_nodes *nodes, const sw_lists *successors, cursor *out) {
+    sw_node_table table = {sw_node_count(nodes), sw_lists_total(&nodes->predecessors)};
+    uint64_t records = reserve(out, sw_node_table_bytes(&table)) + sizeof table;
+    put(out, records - sizeof table, &table, sizeof table);
+    for (uint32_t node = 0; out->base != NULL && node < table.node_count; node++) {
+        PUT_ITEM(out, records, node, sw_node_record, nodes->tasks[node], sw_row(&nodes->predecessors, node).count,
+                 successors->starts[node + 1]);
     }
-    uint64_t table = reserve(out, (uint64_t)count * sizeof(sw_task_record));
-    for (uint32_t position = 0; position < count; position++) {
-        uint32_t task = plan->info.order[position];
-        const sw_origin *origin = &plan->graph->origins[task];
-        PUT_ITEM(out, table, position, sw_task_record, task, origin->call, origin->step, fan_ins[position],
-                 plan->successors.starts[position + 1]);
-        SW_EACH (later, sw_row(&plan->successors, position)) {
-            fan_ins[later]++;
+    put(out, records + (uint64_t)table.node_count * sizeof(sw_node_record), successors->items,
+        table.edge_count * sizeof(uint32_t));
+}
+
+static void write_single_file(const sw_plan *plan, sw_image_header *header, cursor *out) {
+    header->edge_count = header->task_count - 1;
+    header->successors = reserve(out, header->edge_count * sizeof(uint32_t));
+    for (uint32_t position = 0; position < header->task_count; position++) {
+        put_task(plan, out, position, position > 0, SW_MIN(position + 1, header->edge_count));
+        if (position > 0) {
+            PUT_ITEM(out, header->successors, position - 1, uint32_t, position);
         }
     }
+}
+
+static sw_status write_tasks(writer *state, sw_image_header *header, cursor *out) {
+    const sw_plan *plan = state->plan;
+    const sw_lists *predecessors = &plan->nodes.predecessors;
+    sw_lists successors = {0};
+    if (out->base != NULL && !sw_lists_invert(&state->pool, predecessors, predecessors->row_count, &successors)) {
+        return sw_fail_memory(state->error);
+    }
+    reserve(out, (uint64_t)header->task_count * sizeof(sw_task_record));
+    if (predecessors->row_count > header->task_count) {
+        write_node_table(&plan->nodes, &successors, out);
+        write_single_file(plan, header, out);
+        return SW_OK;
+    }
+    for (uint32_t position = 0; out->base != NULL && position < header->task_count; position++) {
+        put_task(plan, out, position, sw_row(predecessors, position).count, successors.starts[position + 1]);
+    }
+    header->edge_count = sw_lists_total(predecessors);
+    header->successors = append(out, successors.items, header->edge_count * sizeof(uint32_t));
     return SW_OK;
 }
 
@@ -239,14 +271,12 @@ static sw_status write_image(writer *state, uint64_t definition_bytes, cursor *o
                               .definition_bytes = definition_bytes,
                               .heap_bytes = plan->sizes.heap_bytes,
                               .task_count = graph->info.task_count,
-                              .edge_count = sw_lists_total(&plan->successors),
                               .call_count = (uint32_t)graph->calls.count,
                               .kernel_count = graph->info.kernel_count,
                               .external_count = graph->info.external_count,
                               .scalar_count = graph->info.scalar_count};
     reserve(out, sizeof header);
-    SW_TRY(write_tasks(state, out));
-    header.successors = append(out, plan->successors.items, header.edge_count * sizeof(uint32_t));
+    SW_TRY(write_tasks(state, &header, out));
     header.calls = reserve(out, header.call_count * sizeof(sw_call_record));
     for (uint32_t c = 0; c < header.call_count; c++) {
         const sw_call *call = &graph->calls.items[c];

@@ -47,6 +47,15 @@ static void write_tensor(sw_json_writer *json, const cli_plan *plan, uint32_t in
     sw_write_end(json);
 }
 
+static void write_edge_end(sw_json_writer *json, const sw_graph *graph, uint32_t end) {
+    const sw_task *task = sw_graph_task(graph, end);
+    if (task != NULL) {
+        sw_write_text(json, NULL, task->name);
+    } else {
+        sw_write_u64(json, NULL, end - sw_graph_get_info(graph)->task_count);
+    }
+}
+
 static void write_json(const cli_plan *plan) {
     const sw_graph_info *graph = sw_graph_get_info(plan->graph);
     const sw_plan_info *info = sw_plan_get_info(plan->plan);
@@ -65,8 +74,8 @@ static void write_json(const cli_plan *plan) {
     sw_write_array(&json, "added_edges");
     for (uint32_t i = 0; i < info->added_edge_count; i++) {
         sw_write_array(&json, NULL);
-        sw_write_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].from)->name);
-        sw_write_text(&json, NULL, sw_graph_task(plan->graph, info->added_edges[i].to)->name);
+        write_edge_end(&json, plan->graph, info->added_edges[i].from);
+        write_edge_end(&json, plan->graph, info->added_edges[i].to);
         sw_write_end(&json);
     }
     sw_write_end(&json);

@@ -6,42 +6,42 @@
 /* All that a launch needs, made at registration. The slot's lock guards the scratch. */
 typedef struct task_table {
     sw_pool pool;
-    size_t *first_predecessor; /* by position, and one more */
+    size_t *first_predecessor; /* by node of the image, and one more */
     uint32_t *predecessors;
     uint32_t *sinks; /* the tasks that none waits for */
     uint32_t sink_count;
 
     sw_kernel_arg *args;
     void **values;
-    cu_node *nodes; /* by position: the one node that stands for the end of the task */
+    cu_node *nodes; /* by node of the image: the one that stands for the end of that task or join */
     cu_node *tips;
 } task_table;
 
 static sw_status lay_out(task_table *table, const sw_executable *executable, sw_error *error) {
-    uint32_t count = executable->regions.task_count;
+    uint32_t count = sw_regions_node_count(&executable->regions);
     sw_pool *pool = &table->pool;
     if (!SW_NEW(pool, table->first_predecessor, (size_t)count + 2) || !SW_NEW(pool, table->sinks, count) ||
         !SW_NEW(pool, table->nodes, count) || !SW_NEW(pool, table->tips, count) ||
         !SW_NEW(pool, table->args, executable->most_args) || !SW_NEW(pool, table->values, executable->most_args)) {
         return sw_fail_memory(error);
     }
-    /* Each task's cursor starts at its first predecessor and ends at the next task's, hence the shift by one. */
+    /* Each node's cursor starts at its first predecessor and ends at the next node's, hence the shift by one. */
     size_t *cursors = table->first_predecessor + 1;
-    sw_region_task task;
-    for (uint32_t position = 0; position < count; position++) {
-        sw_regions_task(&executable->regions, position, &task);
-        cursors[position + 1] = cursors[position] + task.fan_in;
+    sw_region_node node;
+    for (uint32_t index = 0; index < count; index++) {
+        sw_regions_node(&executable->regions, index, &node);
+        cursors[index + 1] = cursors[index] + node.fan_in;
     }
     if (!SW_NEW(pool, table->predecessors, cursors[count])) {
         return sw_fail_memory(error);
     }
-    for (uint32_t position = 0; position < count; position++) {
-        sw_regions_task(&executable->regions, position, &task);
-        for (uint32_t i = 0; i < task.successor_count; i++) {
-            table->predecessors[cursors[task.successors[i]]++] = position;
+    for (uint32_t index = 0; index < count; index++) {
+        sw_regions_node(&executable->regions, index, &node);
+        for (uint32_t i = 0; i < node.successor_count; i++) {
+            table->predecessors[cursors[node.successors[i]]++] = index;
         }
-        if (task.successor_count == 0) {
-            table->sinks[table->sink_count++] = position;
+        if (node.successor_count == 0) {
+            table->sinks[table->sink_count++] = index;
         }
     }
     return SW_OK;
@@ -120,35 +120,38 @@ static sw_status gather_tips(const sw_cuda *cuda, cu_stream stream, cu_node take
     return SW_CUDA_CALL(cuda, error, cuGraphAddEmptyNode, out_node, at.graph, at.tips, at.tip_count);
 }
 
-/* Makes the stream's next node follow those tasks and nothing else, or `root` if there are none. */
-static sw_status follow(const sw_cuda *cuda, const task_table *table, cu_stream stream, const uint32_t *positions,
+/* Makes the stream's next node follow those tasks or joins and nothing else, or `root` if there are none. */
+static sw_status follow(const sw_cuda *cuda, const task_table *table, cu_stream stream, const uint32_t *indices,
                         size_t count, cu_node root, sw_error *error) {
     for (size_t i = 0; i < count; i++) {
-        table->tips[i] = table->nodes[positions[i]];
+        table->tips[i] = table->nodes[indices[i]];
     }
     return SW_CUDA_CALL(cuda, error, cuStreamUpdateCaptureDependencies, stream, count > 0 ? table->tips : &root,
                         SW_MAX(count, 1), SW_CU_STREAM_SET_CAPTURE_DEPENDENCIES);
 }
 
-static sw_status capture_task(const sw_cuda *cuda, const sw_launch *launch, cu_stream stream, uint32_t position,
+/* A join queues nothing, so gather_tips makes it an empty node. */
+static sw_status capture_node(const sw_cuda *cuda, const sw_launch *launch, cu_stream stream, uint32_t index,
                               cu_node root, sw_error *error) {
     const task_table *table = launch->executable->state;
-    const uint32_t *before = &table->predecessors[table->first_predecessor[position]];
-    size_t count = table->first_predecessor[position + 1] - table->first_predecessor[position];
-    SW_TRY(follow(cuda, table, stream, before, count, root, error));
-    SW_TRY(queue_task(cuda, launch, stream, position, error));
-    return gather_tips(cuda, stream, count > 0 ? table->nodes[before[0]] : root, &table->nodes[position], error);
+    const uint32_t *before = &table->predecessors[table->first_predecessor[index]];
+    sw_region_node node;
+    sw_regions_node(&launch->executable->regions, index, &node);
+    SW_TRY(follow(cuda, table, stream, before, node.fan_in, root, error));
+    SW_TRY(node.position != SW_NONE ? queue_task(cuda, launch, stream, node.position, error) : SW_OK);
+    return gather_tips(cuda, stream, node.fan_in > 0 ? table->nodes[before[0]] : root, &table->nodes[index], error);
 }
 
 static sw_status capture_tasks(const sw_cuda *cuda, const sw_launch *launch, cu_stream stream, sw_error *error) {
     const task_table *table = launch->executable->state;
     cu_node root;
     SW_TRY(gather_tips(cuda, stream, NULL, &root, error));
-    for (uint32_t position = 0; position < launch->executable->regions.task_count; position++) {
-        sw_status status = capture_task(cuda, launch, stream, position, root, error);
+    uint32_t count = sw_regions_node_count(&launch->executable->regions);
+    for (uint32_t index = 0; index < count; index++) {
+        sw_status status = capture_node(cuda, launch, stream, index, root, error);
         if (status != SW_OK) {
             /* The graph may still be replayed, so the slot's release must follow the tasks that it has. */
-            (void)cuda->driver.cuStreamUpdateCaptureDependencies(stream, table->nodes, position,
+            (void)cuda->driver.cuStreamUpdateCaptureDependencies(stream, table->nodes, index,
                                                                  SW_CU_STREAM_ADD_CAPTURE_DEPENDENCIES);
             return status;
         }

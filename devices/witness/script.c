@@ -1,12 +1,12 @@
 /* Walks the tasks in their declared order, which defines what each must read, and notes whose pattern each cell of each
- * buffer holds. A task's key hashes its name, its arguments and the keys of the tasks it depends on; nothing of the
- * plan enters it. */
+ * buffer holds. A pattern comes from its writer's key (producers.h). */
 #include "devices/witness/script.h"
 
 #include <string.h>
 #include <xxhash.h>
 
 #include "base/checked.h"
+#include "devices/witness/producers.h"
 
 /* In an explicit graph a cell is checked only if its writer surely ran first. Beyond direct edges, this many are
  * followed to find out. */
@@ -25,8 +25,9 @@ typedef struct writer {
     const sw_cells *cells;
     bool explicit_edges;
     buffer_state *buffers;
-    uint64_t *keys;           /* by task */
-    uint32_t *ancestor_of;    /* by task: the latest task + 1 that it is known to precede */
+    const uint64_t *keys;     /* by task; an explicit graph needs none */
+    uint32_t *nodes;          /* by task */
+    uint32_t *ancestor_of;    /* by node: the latest task + 1 that it is known to precede */
     uint32_t external_writes; /* these two go through sw_cells.last_writes */
     size_t next_last_write;
     uint32_t index;
@@ -46,32 +47,13 @@ static uint64_t owner_key(const sw_cells *cells, uint32_t buffer) {
     return sw_witness_mix(starting_key(cells, cells->placements[buffer].storage), 1);
 }
 
-static uint64_t task_key(const writer *write) {
-    uint64_t key = hash_text(write->task->name);
-    for (const sw_arg *arg = write->task->args; arg < write->task->args + write->task->arg_count; arg++) {
-        if (arg->kind == SW_ARG_IN || arg->kind == SW_ARG_INOUT) {
-            key = sw_witness_mix(key, starting_key(write->cells, arg->index));
-            key = sw_witness_mix(sw_witness_mix(key, arg->offset), arg->bytes);
-        } else if (sw_arg_literal_bytes(arg->kind) > 0) {
-            key = sw_witness_mix(key, XXH3_64bits(&arg->value, sw_arg_literal_bytes(arg->kind)));
-        }
-    }
-    uint32_t count;
-    const uint32_t *predecessors = sw_graph_predecessors(write->cells->graph, write->index, &count);
-    uint64_t sum = 0;
-    for (uint32_t i = 0; i < count; i++) {
-        sum += write->keys[predecessors[i]];
-    }
-    return sw_witness_mix(key, sum);
-}
-
 static void mark_ancestors(writer *write) {
-    uint32_t queue[ANCESTOR_EDGES + 1] = {write->index};
+    uint32_t queue[ANCESTOR_EDGES + 1] = {write->nodes[write->index]};
     uint32_t queued = 1;
     uint32_t edges = 0;
     for (uint32_t at = 0; at < queued && edges < ANCESTOR_EDGES; at++) {
         uint32_t count;
-        const uint32_t *predecessors = sw_graph_predecessors(write->cells->graph, queue[at], &count);
+        const uint32_t *predecessors = sw_graph_node_predecessors(write->cells->graph, queue[at], &count);
         while (count-- > 0 && (at == 0 || edges++ < ANCESTOR_EDGES)) {
             uint32_t *mark = &write->ancestor_of[predecessors[count]];
             if (*mark != write->index + 1 && queued < SW_COUNT_OF(queue)) {
@@ -113,7 +95,7 @@ static uint64_t expected_key(const writer *write, uint64_t content, uint64_t own
     if (!write->explicit_edges || content == 0) {
         return content;
     }
-    return write->ancestor_of[content - 1] == write->index + 1 ? owner : 0;
+    return write->ancestor_of[write->nodes[content - 1]] == write->index + 1 ? owner : 0;
 }
 
 static bool check_span(writer *write, const sw_arg *arg, sw_span span) {
@@ -206,7 +188,6 @@ static bool add_inputs(writer *write, bool replaced) {
 static bool add_task(writer *write) {
     const sw_task *task = write->task;
     const sw_arg *end = task->args + task->arg_count;
-    write->keys[write->index] = task_key(write);
     if (write->explicit_edges) {
         mark_ancestors(write);
     }
@@ -231,12 +212,17 @@ static bool add_task(writer *write) {
     return fits;
 }
 
-static bool add_tasks(sw_pool *pool, sw_script *script) {
+static bool add_tasks(sw_pool *pool, sw_script *script, const uint64_t *keys) {
     const sw_graph_info *info = script->cells.info;
     writer write = {
-        .pool = pool, .script = script, .cells = &script->cells, .explicit_edges = info->properties.explicit_edges};
-    bool fits = SW_NEW(pool, write.buffers, info->buffer_count) && SW_NEW(pool, write.keys, info->task_count) &&
-                SW_NEW(pool, write.ancestor_of, info->task_count);
+        .pool = pool, .script = script, .keys = keys, .cells = &script->cells, .explicit_edges = info->properties.explicit_edges};
+    bool fits = SW_NEW(pool, write.buffers, info->buffer_count) && SW_NEW(pool, write.nodes, info->task_count) &&
+                SW_NEW(pool, write.ancestor_of, info->node_count);
+    for (uint32_t node = 0, index = 0; fits && node < info->node_count; node++) {
+        if (sw_graph_node_task(script->cells.graph, node) != SW_NONE) {
+            write.nodes[index++] = node;
+        }
+    }
     for (uint32_t index = 0; fits && index < info->task_count; index++) {
         const sw_task *task = sw_graph_task(script->cells.graph, index);
         for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
@@ -251,7 +237,7 @@ static bool add_tasks(sw_pool *pool, sw_script *script) {
         script->first_steps[write.index + 1] = script->steps.count;
     }
     sw_pool_free(pool, write.buffers);
-    sw_pool_free(pool, write.keys);
+    sw_pool_free(pool, write.nodes);
     sw_pool_free(pool, write.ancestor_of);
     return fits;
 }
@@ -304,10 +290,13 @@ sw_status sw_script_make(sw_pool *pool, const sw_plan *plan, const uint64_t *ext
     sw_script script = {0};
     SW_TRY(sw_cells_make(pool, plan, &script.cells, error));
     size_t task_count = script.cells.info->task_count;
-    if (!SW_NEW(pool, script.first_steps, task_count + 3) || !add_tasks(pool, &script) ||
+    uint64_t *keys = NULL;
+    SW_TRY(script.cells.info->properties.explicit_edges ? SW_OK : sw_key_tasks(pool, script.cells.graph, &keys, error));
+    if (!SW_NEW(pool, script.first_steps, task_count + 3) || !add_tasks(pool, &script, keys) ||
         !add_starting_state(pool, &script, external_offsets)) {
         return sw_fail_memory(error);
     }
+    sw_pool_free(pool, keys);
     script.first_steps[task_count + 1] = script.steps.count;
     if (!add_sums(pool, &script, external_offsets)) {
         return sw_fail_memory(error);

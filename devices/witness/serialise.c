@@ -14,22 +14,23 @@ typedef struct search {
     sw_regions regions;
     const uint32_t *order;
     next_writers *next;
-    uint32_t *waits_for; /* by position: the held task + 1, if it must wait for that one */
+    uint32_t *nodes;     /* by position */
+    uint32_t *waits_for; /* by node: the held task + 1, if it must wait for that one */
     uint32_t held;
-    uint32_t explored; /* the edges from before this position have been followed */
+    uint32_t explored; /* the edges from before this node have been followed */
 } search;
 
 static bool waits_for_held(search *find, uint32_t position) {
-    for (; find->explored < position; find->explored++) {
+    for (; find->explored < find->nodes[position]; find->explored++) {
         if (find->waits_for[find->explored] == find->held + 1) {
-            sw_region_task task;
-            sw_regions_task(&find->regions, find->explored, &task);
-            for (uint32_t i = 0; i < task.successor_count; i++) {
-                find->waits_for[task.successors[i]] = find->held + 1;
+            sw_region_node node;
+            sw_regions_node(&find->regions, find->explored, &node);
+            for (uint32_t i = 0; i < node.successor_count; i++) {
+                find->waits_for[node.successors[i]] = find->held + 1;
             }
         }
     }
-    return find->waits_for[position] == find->held + 1;
+    return find->waits_for[find->nodes[position]] == find->held + 1;
 }
 
 /* The position of a later task that writes over this argument of the held one without waiting for it, or SW_NONE. */
@@ -52,8 +53,8 @@ static uint32_t find_intruder(search *find, const sw_task *task, const sw_arg *a
 static uint32_t find_race(search *find) {
     for (find->held = find->regions.task_count; find->held-- > 0;) {
         const sw_task *task = sw_graph_task(find->cells.graph, find->order[find->held]);
-        find->explored = find->held;
-        find->waits_for[find->held] = find->held + 1;
+        find->explored = find->nodes[find->held];
+        find->waits_for[find->explored] = find->held + 1;
         for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
             bool in_heap = sw_arg_is_buffer(arg->kind) && find->cells.spaces[arg->index] == SW_HEAP_SPACE;
             uint32_t intruder = in_heap ? find_intruder(find, task, arg) : SW_NONE;
@@ -63,6 +64,18 @@ static uint32_t find_race(search *find) {
         }
     }
     return SW_NONE;
+}
+
+static bool find_nodes(sw_pool *pool, search *find) {
+    uint32_t count = sw_regions_node_count(&find->regions);
+    for (uint32_t index = 0; index < count; index++) {
+        sw_region_node node;
+        sw_regions_node(&find->regions, index, &node);
+        if (node.position != SW_NONE) {
+            find->nodes[node.position] = index;
+        }
+    }
+    return SW_NEW(pool, find->waits_for, count);
 }
 
 /* Leaves `*out_order` NULL if there is no race. */
@@ -75,17 +88,18 @@ static sw_status worst_order(sw_pool *pool, const sw_plan *plan, const sw_sizes 
     uint8_t *definitions;
     uint32_t *order;
     if (!SW_NEW(pool, image, sizes->image_bytes) || !SW_NEW(pool, definitions, sizes->definition_bytes) ||
-        !SW_NEW(pool, find.next, find.cells.cuts.count) || !SW_NEW(pool, find.waits_for, task_count) ||
+        !SW_NEW(pool, find.next, find.cells.cuts.count) || !SW_NEW(pool, find.nodes, task_count) ||
         !SW_NEW(pool, order, task_count)) {
         return sw_fail_memory(error);
     }
     SW_TRY(sw_plan_write_regions(plan, image, sizes->image_bytes, definitions, sizes->definition_bytes, error));
     SW_TRY(sw_regions_open(image, sizes->image_bytes, definitions, sizes->definition_bytes, &find.regions, error));
+    SW_TRY(find_nodes(pool, &find) ? SW_OK : sw_fail_memory(error));
     uint32_t intruder = find_race(&find);
     *out_order = intruder != SW_NONE ? order : NULL;
     for (int late = 0; late < 2 && intruder != SW_NONE; late++) {
         for (uint32_t position = 0; position < task_count; position++) {
-            if ((position > intruder || find.waits_for[position] == find.held + 1) == late) {
+            if ((position > intruder || find.waits_for[find.nodes[position]] == find.held + 1) == late) {
                 *order++ = find.order[position];
             }
         }

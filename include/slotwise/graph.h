@@ -1,11 +1,12 @@
 /* A graph says what runs: buffers, tasks and the order that their byte ranges impose. builder.h makes one.
  *
- * A graph is immutable, so any thread may read it. The accessors allocate nothing, and what they return lives as long
- * as the graph. It can be read as declared (bodies), or with every call expanded (buffers, tasks, edges). */
+ * A graph is immutable, so any thread may read it. What the accessors return lives as long as the graph.
+ * They allocate nothing, unless they say so. It can be read as declared (bodies), or with every call expanded (buffers, tasks, edges). */
 #ifndef SLOTWISE_GRAPH_H
 #define SLOTWISE_GRAPH_H
 
 #include "slotwise/argument.h"
+#include "slotwise/status.h"
 
 SW_BEGIN_DECLS
 
@@ -133,7 +134,7 @@ typedef struct sw_graph_info {
     sw_graph_properties properties; /* `name` and `target_arch` are never NULL here */
     uint32_t buffer_count;
     uint32_t task_count;
-    uint32_t edge_count;
+    uint32_t edge_count; /* all that sw_graph_predecessors lists; with joins an upper bound, capped at UINT32_MAX */
     uint32_t depth; /* tasks on the longest chain */
     uint32_t body_count;
     uint32_t scalar_count;
@@ -150,6 +151,8 @@ typedef struct sw_graph_info {
     /* Not 0 if the graph is known to leave out memory that a real run needs, so that its sizes are too low. */
     uint32_t undersized_count;
     const char *const *undersized; /* why, for people */
+    uint32_t node_count; /* tasks and joins */
+    uint32_t node_edge_count;
 } sw_graph_info;
 
 /* The top level (body 0) or a Definition, as declared. Arguments index the body's own buffers, parameters first. */
@@ -171,10 +174,31 @@ SW_API const sw_graph_info *sw_graph_get_info(const sw_graph *graph);
  * argument's `index` is its buffer. */
 SW_API const sw_buffer *sw_graph_buffer(const sw_graph *graph, uint32_t buffer);
 SW_API const sw_task *sw_graph_task(const sw_graph *graph, uint32_t task);
-/* The tasks that `task` directly waits for, ascending. */
+/* The tasks that `task` waits for, directly or through joins, ascending. In a graph with joins these lists can be
+ * quadratically long, so each is made when it is first asked for. That takes a lock and allocates, and gives NULL if
+ * memory runs out. The nodes below never do. */
 SW_API const uint32_t *sw_graph_predecessors(const sw_graph *graph, uint32_t task, uint32_t *out_count);
 /* The expanded buffer of that name, or SW_NONE. */
 SW_API uint32_t sw_graph_find_buffer(const sw_graph *graph, const char *name);
+
+/* The edges as they are kept. A node is a task or a join, which runs nothing and stands between many nodes and many
+ * that wait for them all. Nodes keep the tasks' order, and every edge leads to a higher one. Without joins, node N is
+ * task N. A join, or a node out of range, has the task SW_NONE. */
+SW_API uint32_t sw_graph_node_task(const sw_graph *graph, uint32_t node);
+SW_API const uint32_t *sw_graph_node_predecessors(const sw_graph *graph, uint32_t node, uint32_t *out_count);
+
+/* Two tasks whose ranges in `buffer` overlap, at least one of them written, and which no edges order. */
+typedef struct sw_data_race {
+    uint32_t buffer;     /* SW_NONE if there is no race */
+    uint32_t first_task; /* in the declared order */
+    uint32_t second_task;
+    sw_arg_kind first_kind;
+    sw_arg_kind second_kind;
+    uint32_t reserved[3];
+} sw_data_race;
+
+/* Finds one data race, if there is any. Only a graph with explicit edges can have one. Allocates while it works. */
+SW_API SW_MUST_USE sw_status sw_graph_find_data_race(const sw_graph *graph, sw_data_race *out_race, sw_error *error);
 
 /* The declared graph. An index out of range gives NULL. */
 SW_API const sw_body *sw_graph_body(const sw_graph *graph, uint32_t body);

@@ -64,9 +64,10 @@ typedef struct sw_plan_info {
     uint64_t sealed_bytes;     /* host memory that registering the plan keeps */
     uint32_t planned_depth;    /* the graph's depth with the added edges */
     uint32_t added_edge_count;
-    const sw_edge *added_edges;
+    const sw_edge *added_edges;     /* an end at or above the task count is an added join (graph.h) */
     const uint32_t *order;          /* every task once, each after all that it waits for */
     const sw_placement *placements; /* one for each buffer */
+    uint32_t added_join_count;
 } sw_plan_info;
 
 /* Plans and verifies. The same graph and options give the same plan on any machine. `options` may be NULL. The plan
@@ -74,7 +75,8 @@ typedef struct sw_plan_info {
 SW_API SW_MUST_USE sw_status sw_plan_create(sw_graph *graph, const sw_plan_options *options, sw_plan **out_plan,
                                             sw_error *error);
 
-/* A plan made elsewhere. Only each placement's `offset` and `shares` are read. */
+/* A plan made elsewhere. Only each placement's `offset` and `shares` are read. Its edges may pass through joins of its
+ * own, numbered on from the task count. Each needs an edge to it, from a task or a lower join, and an edge from it. */
 typedef struct sw_proposal {
     uint32_t struct_size;
     uint32_t added_edge_count;

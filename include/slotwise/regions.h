@@ -5,7 +5,11 @@
  *     sw_regions_arg(&regions, &task, 0, &arg);
  *
  * Nothing here allocates or writes to a region, and any thread may call it. Tasks are numbered by their position in the
- * plan's order, so running them one after another from 0 is always safe. */
+ * plan's order, so running them one after another from 0 is always safe.
+ *
+ * A device that runs tasks side by side follows the edges of the nodes. A node is a task, or a join, which runs nothing
+ * and is done as soon as all that it waits for is. A task's own edges lead only to tasks: they are the same if the plan
+ * has no join, and otherwise put the tasks in single file. */
 #ifndef SLOTWISE_REGIONS_H
 #define SLOTWISE_REGIONS_H
 
@@ -37,6 +41,14 @@ typedef struct sw_region_task {
     const void *private_[3];
 } sw_region_task;
 
+typedef struct sw_region_node {
+    uint32_t position;          /* of its task, or SW_NONE for a join; the tasks keep their order */
+    uint32_t fan_in;            /* how many nodes it waits for; never 0 for a join */
+    const uint32_t *successors; /* later nodes, ascending */
+    uint32_t successor_count;
+    uint32_t reserved;
+} sw_region_node;
+
 typedef struct sw_region_arg {
     sw_arg_kind kind; /* never SW_ARG_PARAMETER */
     uint32_t index;   /* buffers: index into sw_graph_info.externals, or SW_NONE for the heap; SW_ARG_SCALAR: which */
@@ -57,6 +69,10 @@ SW_API sw_regions sw_regions_relocate(const sw_regions *regions, const void *ima
 SW_API void sw_regions_task(const sw_regions *regions, uint32_t position, sw_region_task *out_task);
 SW_API void sw_regions_arg(const sw_regions *regions, const sw_region_task *task, uint32_t index,
                            sw_region_arg *out_arg);
+
+SW_API uint32_t sw_regions_node_count(const sw_regions *regions);
+/* `node` must be below that count. */
+SW_API void sw_regions_node(const sw_regions *regions, uint32_t node, sw_region_node *out_node);
 
 SW_END_DECLS
 

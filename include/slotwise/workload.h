@@ -106,6 +106,7 @@ typedef struct sw_heap_table {
     uint64_t lower_bound;
     uint64_t temp_count;   /* with those that share another's row */
     uint64_t stated_count; /* the temps whose offsets the input gave */
+    const sw_graph *graph; /* NULL if the rows are a file's own */
 } sw_heap_table;
 
 /* A row for each temp that shares no other's bytes, as large and as long-lived as any buffer that shares its own. Times

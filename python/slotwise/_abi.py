@@ -76,7 +76,10 @@ sw_graph_info = _struct(
     "sw_graph_info", properties=sw_graph_properties, buffer_count=u32, task_count=u32, edge_count=u32, depth=u32,
     body_count=u32, scalar_count=u32, scalars=c_void_p, kernel_count=u32, external_count=u32, kernels=c_void_p,
     externals=c_void_p, input_bytes=u64, output_bytes=u64, weight_bytes=u64, state_bytes=u64, folded_bytes=u64,
-    undersized_count=u32, undersized=POINTER(c_char_p))
+    undersized_count=u32, undersized=POINTER(c_char_p), node_count=u32, node_edge_count=u32)
+
+sw_data_race = _struct(
+    "sw_data_race", buffer=u32, first_task=u32, second_task=u32, first_kind=c_int, second_kind=c_int, reserved=u32 * 3)
 
 sw_item = _struct(
     "sw_item", lower=c_int64, upper=c_int64, bytes=u64, alignment=u64, offset=u64, flags=u32, reserved=u32)
@@ -92,7 +95,7 @@ sw_placement = _struct("sw_placement", offset=u64, shares=u32, storage=u32, lowe
 sw_plan_info = _struct(
     "sw_plan_info", mode=c_int, alias=c_int, effort=c_int, flags=u32, alignment=u64, heap_lower_bound=u64,
     heap_no_reuse=u64, sealed_bytes=u64, planned_depth=u32, added_edge_count=u32, added_edges=POINTER(sw_edge),
-    order=POINTER(u32), placements=POINTER(sw_placement))
+    order=POINTER(u32), placements=POINTER(sw_placement), added_join_count=u32)
 
 sw_sizes = _struct(
     "sw_sizes", layout_version=u32, reserved0=u32, heap_bytes=u64, image_bytes=u64, definition_bytes=u64,
@@ -200,6 +203,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_graph_get_info": (POINTER(sw_graph_info), _p),
     "sw_graph_buffer": (POINTER(sw_buffer), _p, u32),
     "sw_graph_task": (POINTER(sw_task), _p, u32),
+    "sw_graph_find_data_race": (c_int, _p, _p, _p),
     "sw_graph_write_json": (c_int, _p, _p, _p),
     "sw_pack": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_pack_verify": (c_int, _p, c_size_t, _p, _p, _p, _p),

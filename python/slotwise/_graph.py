@@ -96,6 +96,16 @@ class Graph:
         planning = apply_plan_options(options, make_options(_abi.sw_plan_options))
         return Plan(create(lib.sw_plan_create, self._handle, planning, release=lib.sw_plan_release))
 
+    def find_data_race(self) -> tuple[str, str, str] | None:
+        """A buffer and two tasks that explicit edges leave unordered, though one writes bytes that the other uses."""
+        race = _abi.sw_data_race()
+        call(lib.sw_graph_find_data_race, self._handle, ctypes.byref(race))
+        if race.buffer >= self.buffer_count:
+            return None
+        first, second = (lib.sw_graph_task(self._handle, task).contents for task in (race.first_task, race.second_task))
+        buffer = lib.sw_graph_buffer(self._handle, race.buffer).contents
+        return decode(buffer.name), decode(first.name), decode(second.name)
+
     def to_dict(self) -> dict[str, Any]:
         """The graph as declared, which `Graph` and, as JSON, every command read back."""
         return dict(json.loads(collect_text(lib.sw_graph_write_json, self._handle)))
@@ -164,11 +174,15 @@ class Plan:
         return tuple(map(self._task_name, self._info().order[: self.graph.task_count]))
 
     @cached_property
-    def added_edges(self) -> tuple[tuple[str, str], ...]:
-        """Pairs of tasks whose second waits for the first, so that reusing bytes is safe."""
+    def added_edges(self) -> tuple[tuple[str | int, str | int], ...]:
+        """Pairs whose second waits for the first, so that reusing bytes is safe: tasks by name, and joins by number."""
         info = self._info()
-        edges = info.added_edges[: info.added_edge_count]
-        return tuple((self._task_name(getattr(edge, "from")), self._task_name(edge.to)) for edge in edges)
+        task_count = self.graph.task_count
+
+        def end(index: int) -> str | int:
+            return self._task_name(index) if index < task_count else index - task_count
+
+        return tuple((end(getattr(edge, "from")), end(edge.to)) for edge in info.added_edges[: info.added_edge_count])
 
     def save(self, path: Path) -> None:
         """Writes a .swg file. An earlier one stays whole until the new one is, whatever fails or ends the process."""

@@ -6,25 +6,24 @@
 #include "sizing/planner/planner.h"
 #include "slotwise/limits.h"
 
-/* Up to this many edges, each pair of users gets its own, which keeps the most concurrency. */
-enum { DIRECT_EDGES = 256, EDGES_PER_USE = 16, EDGES_ALWAYS_ALLOWED = 1 << 22 };
+/* Up to about this many edges, each pair of users gets its own, and those that others imply can be dropped. */
+enum { DIRECT_EDGES = 256 };
 
-/* One end of a storage's life. If its users would need too many edges, those pass through one hub task. */
+/* One end of a storage's life. If its users would need too many edges, those pass through a join. */
 typedef struct storage_end {
     uint64_t partners; /* users on the other side, over all of its handovers */
-    uint32_t hub;
-    bool linked; /* to the hub */
+    uint32_t join;     /* 0 until it has one */
 } storage_end;
 
+/* Nodes are the graph's, and then the added joins. */
 typedef struct reuse {
     const sw_planning *problem;
     const sw_liveness *lifetimes;
     sw_pool pool;
-    uint32_t *positions;
-    uint32_t *task_at;  /* one task for each time */
-    sw_edges handovers; /* between storages */
-    sw_edges edges;     /* between positions */
-    size_t edge_limit;
+    uint32_t *positions;       /* of the graph's nodes in the draft's order */
+    SW_VECTOR(sw_keyed) joins; /* each under 2 * position if it goes before that position, or 1 more if after */
+    sw_edges handovers;        /* between storages */
+    sw_edges edges;
 } reuse;
 
 static bool is_pinned(const reuse *state, uint32_t value) {
@@ -67,18 +66,21 @@ static bool find_handovers(reuse *state, const uint64_t *offsets) {
     return true;
 }
 
+static bool plainly_ordered(const sw_dag *dag, uint32_t earlier, uint32_t later) {
+    return earlier < dag->count && later < dag->count &&
+           (earlier == later || dag->latest[earlier] < dag->earliest[later] ||
+            sw_list_holds(sw_row(&dag->predecessors, later), earlier));
+}
+
 static sw_status link_all(reuse *state, sw_list from, sw_list to) {
-    const sw_dag *dag = &state->problem->dag;
-    if ((uint64_t)from.count * to.count > state->edge_limit - state->edges.count) {
-        return sw_fail(state->problem->error, SW_LIMIT_EXCEEDED, "reuse would pass the limit of %zu added edges",
-                       state->edge_limit);
+    if ((uint64_t)from.count * to.count > SW_MAX_EDGES - state->edges.count) {
+        return sw_fail(state->problem->error, SW_LIMIT_EXCEEDED, "reuse would pass the limit of %u added edges",
+                       SW_MAX_EDGES);
     }
     SW_EACH (earlier, from) {
         SW_EACH (later, to) {
-            sw_edge edge = {state->positions[earlier], state->positions[later]};
-            if (earlier != later && dag->latest[earlier] >= dag->earliest[later] &&
-                !sw_list_holds(sw_row(&dag->predecessors, later), earlier) &&
-                !SW_PUSH(&state->pool, &state->edges, edge)) {
+            if (!plainly_ordered(&state->problem->dag, earlier, later) &&
+                !SW_PUSH(&state->pool, &state->edges, (sw_edge){earlier, later})) {
                 return sw_fail_memory(state->problem->error);
             }
         }
@@ -86,32 +88,34 @@ static sw_status link_all(reuse *state, sw_list from, sw_list to) {
     return SW_OK;
 }
 
-static bool wants_hub(const storage_end *end, sw_list users) {
-    return users.count * end->partners > DIRECT_EDGES + 2 * (users.count + end->partners);
+/* Replaces the last users of a storage, or its first, by their join if that saves many edges. */
+static sw_status pass_through_join(reuse *state, storage_end *end, bool last, sw_list *users) {
+    if (users->count * end->partners <= DIRECT_EDGES + 2 * (users->count + end->partners)) {
+        return SW_OK;
+    }
+    sw_list join = {&end->join, 1};
+    if (end->join == 0) {
+        uint64_t place = last ? 0 : UINT64_MAX;
+        SW_EACH (user, *users) {
+            uint64_t beside = 2ULL * state->positions[user] + last;
+            place = last ? SW_MAX(place, beside) : SW_MIN(place, beside);
+        }
+        end->join = state->problem->dag.count + (uint32_t)state->joins.count;
+        if (!SW_PUSH(&state->pool, &state->joins, (sw_keyed){place, end->join})) {
+            return sw_fail_memory(state->problem->error);
+        }
+        SW_TRY(last ? link_all(state, *users, join) : link_all(state, join, *users));
+    }
+    *users = join;
+    return SW_OK;
 }
 
 static sw_status link_handover(reuse *state, sw_edge handover, storage_end *ending, storage_end *starting) {
-    const sw_liveness *lifetimes = state->lifetimes;
-    const sw_storage *earlier = &lifetimes->storages[handover.from];
-    const sw_storage *later = &lifetimes->storages[handover.to];
-    sw_list from = sw_row(&state->problem->lasts, earlier->last);
-    sw_list to = sw_row(&state->problem->firsts, later->first);
-    uint32_t sole_last = lifetimes->lives[earlier->last].sole_last;
-    uint32_t sole_first = lifetimes->lives[later->first].sole_first;
-    bool has_gap = earlier->upper < later->lower;
-    if (wants_hub(ending, from) && (sole_last != SW_NONE || has_gap)) {
-        ending->hub = sole_last != SW_NONE ? sole_last : state->task_at[earlier->upper];
-        SW_TRY(ending->linked ? SW_OK : link_all(state, from, (sw_list){&ending->hub, 1}));
-        ending->linked = true;
-        from = (sw_list){&ending->hub, 1};
-    }
-    /* In a gap of one time, both sides pick the same task. */
-    if (wants_hub(starting, to) && (sole_first != SW_NONE || has_gap)) {
-        starting->hub = sole_first != SW_NONE ? sole_first : state->task_at[later->lower - 1];
-        SW_TRY(starting->linked ? SW_OK : link_all(state, (sw_list){&starting->hub, 1}, to));
-        starting->linked = true;
-        to = (sw_list){&starting->hub, 1};
-    }
+    const sw_storage *storages = state->lifetimes->storages;
+    sw_list from = sw_row(&state->problem->lasts, storages[handover.from].last);
+    sw_list to = sw_row(&state->problem->firsts, storages[handover.to].first);
+    SW_TRY(pass_through_join(state, ending, true, &from));
+    SW_TRY(pass_through_join(state, starting, false, &to));
     return link_all(state, from, to);
 }
 
@@ -149,37 +153,100 @@ static sw_status link_overwrites(reuse *state) {
     return SW_OK;
 }
 
-/* Dropping all implied edges at once is safe, as a graph without cycles has one transitive reduction. */
-static bool keep_needed_edges(reuse *state, sw_draft *draft) {
-    const sw_dag *own = &state->problem->dag;
-    sw_lists wanted;
-    if (state->edges.count == 0) {
-        return true;
-    }
-    if (!sw_lists_from_edges(&state->pool, &state->edges, own->count, own->count, &wanted) ||
-        !SW_RESERVE(&state->pool, &state->edges, state->edges.count + sw_lists_total(&own->predecessors))) {
+/* One order of the graph's nodes and the added joins. */
+typedef struct ranking {
+    uint32_t count;
+    uint32_t *ranks; /* of each node */
+    uint32_t *nodes; /* at each rank */
+} ranking;
+
+static bool rank_nodes(reuse *state, const sw_draft *draft, ranking *out_ranking) {
+    uint32_t own_count = state->problem->dag.count;
+    ranking all = {own_count + (uint32_t)state->joins.count};
+    if (!sw_sort(&state->pool, state->joins.items, state->joins.count) || !SW_NEW(&state->pool, all.ranks, all.count) ||
+        !SW_NEW(&state->pool, all.nodes, all.count)) {
         return false;
     }
-    for (size_t i = 0; i < state->edges.count; i++) {
-        state->edges.items[i] = (sw_edge){state->edges.items[i].to, state->edges.items[i].from};
+    for (uint32_t rank = 0, position = 0; rank < all.count; rank++) {
+        size_t join = rank - position;
+        bool is_join = join < state->joins.count && state->joins.items[join].key <= 2ULL * position;
+        all.nodes[rank] = is_join ? (uint32_t)state->joins.items[join].value : draft->order[position++];
+        all.ranks[all.nodes[rank]] = rank;
     }
-    for (uint32_t task = 0; task < own->count; task++) {
-        SW_EACH (earlier, sw_row(&own->predecessors, task)) {
-            state->edges.items[state->edges.count++] = (sw_edge){state->positions[task], state->positions[earlier]};
+    *out_ranking = all;
+    return true;
+}
+
+/* Dropping all implied edges at once is safe, as a graph without cycles has one transitive reduction. */
+static bool find_implied(reuse *state, const ranking *all, sw_lists *out_wanted, bool **out_implied) {
+    const sw_dag *own = &state->problem->dag;
+    sw_edges *edges = &state->edges;
+    for (size_t i = 0; i < edges->count; i++) {
+        edges->items[i] = (sw_edge){all->ranks[edges->items[i].from], all->ranks[edges->items[i].to]};
+    }
+    if (!sw_lists_from_edges(&state->pool, edges, all->count, all->count, out_wanted) ||
+        !SW_RESERVE(&state->pool, edges, edges->count + sw_lists_total(&own->predecessors))) {
+        return false;
+    }
+    for (size_t i = 0; i < edges->count; i++) {
+        edges->items[i] = (sw_edge){edges->items[i].to, edges->items[i].from};
+    }
+    for (uint32_t node = 0; node < own->count; node++) {
+        SW_EACH (earlier, sw_row(&own->predecessors, node)) {
+            edges->items[edges->count++] = (sw_edge){all->ranks[node], all->ranks[earlier]};
         }
     }
     sw_lists predecessors;
     sw_dag planned;
-    bool *implied;
-    if (!sw_lists_from_edges(&state->pool, &state->edges, own->count, own->count, &predecessors) ||
-        !sw_dag_make(&state->pool, &predecessors, NULL, &planned) ||
-        !sw_find_detours(&state->pool, &planned, &wanted, &implied)) {
+    return sw_lists_from_edges(&state->pool, edges, all->count, all->count, &predecessors) &&
+           sw_dag_make(&state->pool, &predecessors, NULL, &planned) &&
+           sw_find_detours(&state->pool, &planned, out_wanted, out_implied);
+}
+
+/* Numbers the joins by rank, and leaves SW_NONE for those that no needed edges both enter and leave. */
+static bool number_joins(reuse *state, ranking *all, const sw_lists *wanted, const bool *implied) {
+    uint32_t own_count = state->problem->dag.count;
+    bool *entered;
+    bool *left;
+    if (!SW_NEW(&state->pool, entered, all->count) || !SW_NEW(&state->pool, left, all->count)) {
         return false;
     }
-    for (uint32_t from = 0; from < own->count; from++) {
+    for (uint32_t from = 0; from < all->count; from++) {
+        entered[from] |= all->nodes[from] < own_count;
+        for (uint32_t at = wanted->starts[from]; at < wanted->starts[from + 1]; at++) {
+            entered[wanted->items[at]] |= entered[from] && !implied[at];
+        }
+    }
+    for (uint32_t from = all->count; from-- > 0;) {
+        left[from] = all->nodes[from] < own_count;
+        for (uint32_t at = wanted->starts[from]; at < wanted->starts[from + 1]; at++) {
+            left[from] |= left[wanted->items[at]] && !implied[at];
+        }
+    }
+    for (uint32_t rank = 0, next = own_count; rank < all->count; rank++) {
+        if (all->nodes[rank] >= own_count) {
+            all->nodes[rank] = entered[rank] && left[rank] ? next++ : SW_NONE;
+        }
+    }
+    return true;
+}
+
+static bool keep_needed_edges(reuse *state, sw_draft *draft) {
+    ranking all;
+    sw_lists wanted;
+    bool *implied;
+    if (state->edges.count == 0) {
+        return true;
+    }
+    if (!rank_nodes(state, draft, &all) || !find_implied(state, &all, &wanted, &implied) ||
+        (state->joins.count > 0 && !number_joins(state, &all, &wanted, implied))) {
+        return false;
+    }
+    for (uint32_t from = 0; from < all.count; from++) {
         for (uint32_t at = wanted.starts[from]; at < wanted.starts[from + 1]; at++) {
-            sw_edge edge = {draft->order[from], draft->order[wanted.items[at]]};
-            if (!implied[at] && !SW_PUSH(state->problem->pool, &draft->added_edges, edge)) {
+            sw_edge edge = {all.nodes[from], all.nodes[wanted.items[at]]};
+            if (!implied[at] && edge.from != SW_NONE && edge.to != SW_NONE &&
+                !SW_PUSH(state->problem->pool, &draft->added_edges, edge)) {
                 return false;
             }
         }
@@ -189,14 +256,11 @@ static bool keep_needed_edges(reuse *state, sw_draft *draft) {
 
 static sw_status order_reuse(reuse *state, sw_draft *draft) {
     const sw_planning *problem = state->problem;
-    if (!SW_NEW(&state->pool, state->positions, problem->dag.count) ||
-        !SW_NEW(&state->pool, state->task_at, problem->dag.count) || !find_handovers(state, draft->offsets)) {
+    if (!SW_NEW(&state->pool, state->positions, problem->dag.count) || !find_handovers(state, draft->offsets)) {
         return sw_fail_memory(problem->error);
     }
     for (uint32_t position = 0; position < problem->dag.count; position++) {
-        uint32_t task = draft->order[position];
-        state->positions[task] = position;
-        state->task_at[state->lifetimes->times[task]] = task;
+        state->positions[draft->order[position]] = position;
     }
     SW_TRY(link_handovers(state));
     SW_TRY(link_overwrites(state));
@@ -205,8 +269,6 @@ static sw_status order_reuse(reuse *state, sw_draft *draft) {
 
 sw_status sw_order_reuse(const sw_planning *problem, sw_draft *draft) {
     reuse state = {problem, &draft->lifetimes, sw_pool_make(&problem->pool->allocator)};
-    state.edge_limit = EDGES_ALWAYS_ALLOWED + (size_t)EDGES_PER_USE * sw_lists_total(&problem->users);
-    state.edge_limit = SW_MIN(state.edge_limit, SW_MAX_EDGES);
     sw_status status = order_reuse(&state, draft);
     sw_pool_release(&state.pool);
     return status;

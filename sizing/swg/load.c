@@ -307,10 +307,16 @@ static sw_status get_plan(decoder *in, sw_graph *graph, sw_plan **out_plan) {
         placements[b].offset = get_u64(in);
         placements[b].shares = get_u32(in) - 1U;
     }
+    uint32_t largest = graph->info.task_count - 1;
+    if (in->parts[SW_SWG_JOINED_EDGES].at < in->parts[SW_SWG_JOINED_EDGES].end) {
+        (void)get_number(in, 0);
+        (void)turn_to(in, SW_SWG_JOINED_EDGES);
+        largest = UINT32_MAX;
+    }
     sw_edge *edges = get_room(in, sizeof *edges, &proposal.added_edge_count);
     for (uint32_t i = 0; i < proposal.added_edge_count; i++) {
-        edges[i].from = get_u32(in);
-        edges[i].to = get_u32(in);
+        edges[i].from = (uint32_t)get_number(in, largest);
+        edges[i].to = (uint32_t)get_number(in, largest);
     }
     expect_end(in);
     SW_TRY(in->status);

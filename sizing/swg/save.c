@@ -198,6 +198,10 @@ static void put_plan(encoder *out, const sw_plan *plan) {
         put_number(out, info->placements[b].offset);
         put_number(out, info->placements[b].shares + 1U);
     }
+    if (info->added_join_count > 0) {
+        put_number(out, 0);
+        turn_to(out, SW_SWG_JOINED_EDGES);
+    }
     put_number(out, info->added_edge_count);
     for (uint32_t i = 0; i < info->added_edge_count; i++) {
         put_number(out, info->added_edges[i].from);

@@ -13,7 +13,7 @@ enum { BATCH = 64, FEW = 16 };
 typedef struct prover {
     sw_pool *pool;
     const sw_succession *given;
-    uint32_t *joins; /* for each task, the earliest task of the chain at or after it, or SW_NONE */
+    uint32_t *meets; /* for each task, the earliest task of the chain at or after it, or SW_NONE */
     uint32_t *lefts; /* one more than the latest task of the chain at or before it, or 0 */
     /* Each task hangs from its deepest predecessor. It and all below it have the numbers [place, place + weight). */
     uint32_t *places;
@@ -62,14 +62,14 @@ static bool relate_to_longest_chain(prover *state) {
     const sw_lists *predecessors = state->given->predecessors;
     uint32_t count = predecessors->row_count;
     uint32_t *levels = state->visited;
-    if (!SW_NEW(state->pool, state->joins, count) || !SW_NEW(state->pool, state->lefts, count)) {
+    if (!SW_NEW(state->pool, state->meets, count) || !SW_NEW(state->pool, state->lefts, count)) {
         return false;
     }
-    memset(state->joins, 0xff, count * sizeof *state->joins);
+    memset(state->meets, 0xff, count * sizeof *state->meets);
     uint32_t depth = sw_earliest_levels(predecessors, NULL, levels);
     for (uint32_t task = count, next = SW_NONE; task-- > 0 && depth > 0;) {
         if (levels[task] == depth - 1 && (next == SW_NONE || sw_list_holds(sw_row(predecessors, next), task))) {
-            state->joins[task] = next = task;
+            state->meets[task] = next = task;
             state->lefts[task] = task + 1;
             depth--;
         }
@@ -80,7 +80,7 @@ static bool relate_to_longest_chain(prover *state) {
             state->lefts[task] = SW_MAX(state->lefts[task], state->lefts[earlier]);
         }
         SW_EACH (earlier, sw_row(predecessors, mirrored)) {
-            state->joins[earlier] = SW_MIN(state->joins[earlier], state->joins[mirrored]);
+            state->meets[earlier] = SW_MIN(state->meets[earlier], state->meets[mirrored]);
         }
     }
     return number_longest_paths(state, levels);
@@ -198,17 +198,17 @@ static bool queue_search(prover *state, sw_list earlier_occupants, uint32_t occu
 static bool prove_handovers(prover *state) {
     const sw_lists *users = state->given->users;
     const sw_edges *handovers = state->given->handovers;
-    uint32_t *joins; /* as for tasks, but holding for all of an occupant's users */
+    uint32_t *meets; /* as for tasks, but holding for all of an occupant's users */
     uint32_t *lefts;
     uint32_t *unproved;
-    if (!SW_NEW(state->pool, joins, users->row_count) || !SW_NEW(state->pool, lefts, users->row_count) ||
+    if (!SW_NEW(state->pool, meets, users->row_count) || !SW_NEW(state->pool, lefts, users->row_count) ||
         !SW_NEW(state->pool, unproved, handovers->count)) {
         return false;
     }
     for (uint32_t occupant = 0; occupant < users->row_count; occupant++) {
         lefts[occupant] = SW_NONE;
         SW_EACH (task, sw_row(users, occupant)) {
-            joins[occupant] = SW_MAX(joins[occupant], state->joins[task]);
+            meets[occupant] = SW_MAX(meets[occupant], state->meets[task]);
             lefts[occupant] = SW_MIN(lefts[occupant], state->lefts[task]);
         }
     }
@@ -217,7 +217,7 @@ static bool prove_handovers(prover *state) {
         uint32_t count = 0;
         for (; at < handovers->count && handovers->items[at].to == occupant; at++) {
             uint32_t earlier = handovers->items[at].from;
-            if (joins[earlier] >= lefts[occupant] &&
+            if (meets[earlier] >= lefts[occupant] &&
                 !plainly_ordered(state, sw_row(users, earlier), sw_row(users, occupant))) {
                 unproved[count++] = earlier;
             }

@@ -22,8 +22,8 @@ typedef struct verifier {
 typedef struct pass {
     bool pins_only;
     const uint32_t *order; /* NULL for the declared one */
-    sw_lists predecessors;
-    sw_lists users;
+    const sw_nodes *nodes; /* their tasks are positions in that order */
+    sw_lists users;        /* nodes */
     sw_edges handovers;
 } pass;
 
@@ -118,7 +118,8 @@ static sw_status check_alignment(const verifier *state, uint32_t index) {
     return SW_OK;
 }
 
-static const sw_task *task_at(const verifier *state, const pass *check, uint32_t position) {
+static const sw_task *task_at(const verifier *state, const pass *check, uint32_t node) {
+    uint32_t position = check->nodes->tasks[node];
     return &state->graph->tasks[check->order != NULL ? check->order[position] : position];
 }
 
@@ -204,7 +205,8 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
     }
     *out_arrivals = (sw_list){arrivals, 0};
     for (uint32_t position = 0; position < graph->info.task_count; position++) {
-        const sw_task *task = task_at(state, check, position);
+        uint32_t node = check->nodes->of_task[position];
+        const sw_task *task = task_at(state, check, node);
         for (uint32_t turn = 0; turn < 2 * task->arg_count; turn++) {
             bool inputs = turn < task->arg_count;
             const sw_arg *arg = &task->args[inputs ? turn : turn - task->arg_count];
@@ -213,7 +215,7 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
                 continue;
             }
             uint32_t occupant = state->occupants[arg->index];
-            if (!SW_PUSH(&state->pool, &all_uses, (sw_edge){occupant, position})) {
+            if (!SW_PUSH(&state->pool, &all_uses, (sw_edge){occupant, node})) {
                 return false;
             }
             if (!arrived[occupant]) {
@@ -223,7 +225,7 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
         }
     }
     bool listed =
-        sw_lists_from_edges(&state->pool, &all_uses, graph->info.buffer_count, graph->info.task_count, &check->users);
+        sw_lists_from_edges(&state->pool, &all_uses, graph->info.buffer_count, sw_node_count(check->nodes), &check->users);
     sw_pool_free(&state->pool, all_uses.items);
     return listed;
 }
@@ -253,7 +255,7 @@ static sw_status check_heap(verifier *state, pass *check) {
         sw_paint_fill(&heap, cells[2 * i], cells[2 * i + 1], arrivals.items[i]);
     }
     sw_race race;
-    if (!sw_find_race(&state->pool, &(sw_succession){&check->predecessors, &check->users, &check->handovers}, &race)) {
+    if (!sw_find_race(&state->pool, &(sw_succession){&check->nodes->predecessors, &check->users, &check->handovers}, &race)) {
         return sw_fail_memory(state->error);
     }
     return race.tasks.from == SW_NONE ? SW_OK : refuse_race(state, check, race);
@@ -268,13 +270,9 @@ static sw_status verify(verifier *state) {
         has_pins |= (graph->buffers[b].flags & SW_BUFFER_PINNED) != 0;
     }
     if (has_pins) {
-        SW_TRY(check_heap(state, &(pass){.pins_only = true, .predecessors = graph->nodes.predecessors}));
+        SW_TRY(check_heap(state, &(pass){.pins_only = true, .nodes = &graph->nodes}));
     }
-    pass everything = {.order = state->plan->info.order};
-    if (!sw_lists_invert(&state->pool, &state->plan->successors, graph->info.task_count, &everything.predecessors)) {
-        return sw_fail_memory(state->error);
-    }
-    SW_TRY(check_heap(state, &everything));
+    SW_TRY(check_heap(state, &(pass){.order = state->plan->info.order, .nodes = &state->plan->nodes}));
     for (uint32_t b = 0; b < graph->info.buffer_count; b++) {
         SW_TRY(check_alignment(state, b));
     }

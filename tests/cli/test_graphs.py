@@ -183,3 +183,16 @@ def test_verify(cli, write, safe, unsafe, names):
     done = cli("verify", write(unsafe), "--json", expect=1)
     assert json.loads(done.stdout) == {"safe": False}
     assert all(name in done.stderr for name in names)
+
+
+def test_verify_names_a_data_race_that_explicit_edges_leave(cli, write):
+    buffers = [{"name": "t", "bytes": 256}, {"name": "y", "bytes": 256, "kind": "output"}]
+    reader = {"name": "r", "kernel": "k", "args": [{"in": "t"}, {"out": "y"}]}
+    tasks = [{"name": "w", "kernel": "k", "args": [{"out": "t"}]}, reader]
+    graph = {"slotwise": 1, "edges": "explicit", "buffers": buffers, "tasks": tasks}
+    racy = write(json.dumps(graph))
+    assert 'the read of "t" by task "r" unordered with its write by task "w"' in cli("verify", racy).stdout
+    race = {"buffer": "t", "first_task": "w", "first_kind": "out", "second_task": "r", "second_kind": "in"}
+    assert cli.json("verify", racy) == {"safe": True, "data_race": race}
+    reader["after"] = ["w"]
+    assert cli.json("verify", write(json.dumps(graph))) == {"safe": True}

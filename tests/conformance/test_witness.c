@@ -1,7 +1,10 @@
 /* The witness gives the simulator's checksum, and catches an unsafe plan, on every device. */
+#include <stdlib.h>
+
 #include "slotwise/sim.h"
 #include "tests/conformance/rig.h"
 #include "tests/support/random_graph.h"
+#include "tests/support/wide_sketch.h"
 
 TEST(graphs_take_turns_in_one_slot_with_the_simulators_checksums) {
     enum { GRAPHS = 4, REPLAYS = 20 };
@@ -33,6 +36,29 @@ TEST(graphs_take_turns_in_one_slot_with_the_simulators_checksums) {
         sw_plan_release(plans[i]);
     }
     sw_device_release(sim);
+    rig_close(rig);
+}
+
+TEST(plans_with_joins_give_one_checksum_in_every_mode) {
+    test_rig *rig = rig_open_device();
+    rig->witness.replays = 3;
+    uint32_t joins[2] = {0};
+    for (uint64_t seed = 0; seed < 3; seed++) {
+        char *sketch = test_wide_sketch(seed, false);
+        sw_witness_result results[SW_MODE_PARALLEL + 1];
+        for (sw_mode mode = SW_MODE_TIGHT; mode <= SW_MODE_PARALLEL; mode++) {
+            sw_plan *plan = test_plan_with(sketch, (sw_plan_options){.mode = mode, .effort = SW_EFFORT_FAST});
+            const sw_graph_info *graph = sw_graph_get_info(sw_plan_graph(plan));
+            sw_witness_report report;
+            CHECK_OK(sw_witness_run(rig->device, &plan, 1, &rig->witness, &results[mode], &report, &test_error));
+            CHECK_EQ(results[mode].checksum, results[0].checksum);
+            joins[0] += graph->node_count - graph->task_count;
+            joins[1] += sw_plan_get_info(plan)->added_join_count;
+            sw_plan_release(plan);
+        }
+        free(sketch);
+    }
+    CHECK(joins[0] > 0 && joins[1] > 0);
     rig_close(rig);
 }
 

@@ -1,5 +1,5 @@
-/* A log whose writers are ordered only through each step's read of a prefilled cache. Deferring that read hides the
- * log's run, and a longer chain that feeds the steps keeps the labels from finding it. */
+/* A log whose writers are ordered only through each step's read of a prefilled cache, while a longer chain that feeds
+ * the steps makes that order hard to see. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -29,16 +29,12 @@ static uint32_t edges_for_each_step(bool has_stray_write) {
     CHECK(fclose(text) == 0);
     sw_graph *graph;
     CHECK_OK(test_sketch(sketch, &graph));
-    uint32_t count = sw_graph_get_info(graph)->edge_count;
+    uint32_t count = sw_graph_get_info(graph)->node_edge_count;
     sw_graph_release(graph);
     free(sketch);
     return count / STEPS;
 }
 
-TEST(a_run_through_a_deferred_read_is_found_by_its_nearest_write) {
-    CHECK(edges_for_each_step(false) < TILES / 2);
-}
-
-TEST(a_run_that_stays_hidden_costs_no_more_than_without_deferring) {
-    CHECK(edges_for_each_step(true) < TILES + 16);
+TEST(order_that_is_hard_to_see_costs_few_edges) {
+    CHECK(edges_for_each_step(false) < 20 && edges_for_each_step(true) < 20);
 }

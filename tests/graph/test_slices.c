@@ -8,8 +8,8 @@
 #include "tests/support/allocator.h"
 #include "tests/support/check.h"
 
-enum { CACHE, TOKENS, BALLAST };
-enum { BALLAST_SLICES = 128, BALLAST_READS = 3000, LANES = 8, MOST_TASKS = 4096, NO_LANE = LANES };
+enum { CACHE, TOKENS };
+enum { LANES = 8, MOST_TASKS = 4096, NO_LANE = LANES };
 
 /* A task on the cache. Those of one lane form a chain, as each updates the lane's token. */
 typedef struct step {
@@ -21,9 +21,9 @@ typedef struct step {
 static struct {
     uint32_t slices;
     sw_buffer_kind kind;
-    bool has_ballast;
     uint32_t count;
     step steps[MOST_TASKS];
+    uint32_t join_count; /* as last checked */
 } script;
 
 static void start(uint32_t slices) {
@@ -38,25 +38,9 @@ static step *add(sw_arg_kind kind, uint32_t first, uint32_t slices, uint32_t lan
     return &script.steps[script.count++];
 }
 
-/* Tasks that meet so many runs that the wide reads of the whole graph are deferred, however small the script. */
-static sw_status add_ballast(sw_builder *builder) {
-    static sw_arg args[BALLAST_READS];
-    for (uint32_t t = 0; t < BALLAST_SLICES + 3; t++) {
-        char name[16];
-        (void)snprintf(name, sizeof name, "b%u", t);
-        sw_task task = {sizeof task, t < BALLAST_SLICES ? 1 : BALLAST_READS, name, "k", NULL, args};
-        for (uint32_t i = 0; i < task.arg_count; i++) {
-            args[i] = t < BALLAST_SLICES ? sw_arg_range(SW_ARG_OUT, BALLAST, t, 1) : sw_arg_whole(SW_ARG_IN, BALLAST);
-        }
-        SW_TRY(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &test_error));
-    }
-    return SW_OK;
-}
-
 static sw_status declare(sw_builder *builder, sw_graph **out_graph) {
     const sw_buffer buffers[] = {{sizeof(sw_buffer), script.kind, "cache", script.slices},
-                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "tokens", LANES},
-                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "ballast", BALLAST_SLICES}};
+                                 {sizeof(sw_buffer), SW_BUFFER_STATE, "tokens", LANES}};
     for (size_t i = 0; i < SW_COUNT_OF(buffers); i++) {
         SW_TRY(sw_builder_add_buffer(builder, SW_TOP_LEVEL, &buffers[i], NULL, &test_error));
     }
@@ -71,7 +55,6 @@ static sw_status declare(sw_builder *builder, sw_graph **out_graph) {
         sw_task task = {sizeof task, 3, name, "k", NULL, args, NULL, (const char *[]){after}, next->after > 0};
         SW_TRY(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &test_error));
     }
-    SW_TRY(script.has_ballast ? add_ballast(builder) : SW_OK);
     return sw_builder_finish(builder, out_graph, &test_error);
 }
 
@@ -100,17 +83,16 @@ static bool must_precede(const sw_graph *graph, uint32_t earlier, uint32_t later
 }
 
 /* Checks that every edge is called for, and that every pair that calls for one is ordered. Answers the edge count. */
-static uint32_t check_edges(bool has_ballast) {
+static uint32_t check_script(void) {
     static uint64_t before[MOST_TASKS][MOST_TASKS / 64];
     sw_graph *graph;
-    script.has_ballast = has_ballast;
     CHECK_OK(build(NULL, &graph));
-    uint32_t edge_count = 0;
+    uint32_t edge_count = sw_graph_get_info(graph)->node_edge_count;
+    script.join_count = sw_graph_get_info(graph)->node_count - script.count;
     uint32_t faults = 0;
     for (uint32_t task = 0; task < script.count; task++) {
         uint32_t count;
         const uint32_t *earlier = sw_graph_predecessors(graph, task, &count);
-        edge_count += count;
         memset(before[task], 0, sizeof before[task]);
         for (uint32_t i = 0; i < count; i++) {
             faults += !must_precede(graph, earlier[i], task);
@@ -126,11 +108,6 @@ static uint32_t check_edges(bool has_ballast) {
     CHECK_EQ(faults, 0);
     sw_graph_release(graph);
     return edge_count;
-}
-
-static uint32_t check_script(void) {
-    check_edges(false);
-    return check_edges(true);
 }
 
 /* An edge for every conflict would be hundreds for each task. */
@@ -159,7 +136,7 @@ TEST(a_cache_that_is_filled_and_read_at_every_step_is_a_chain) {
             add(SW_ARG_IN, 0, kind == GROWING ? i + 1 : N, lane);
         }
         CHECK(check_script() <= 3 * N);
-        CHECK(kind == PAGED || check_edges(false) == 2 * N - 1);
+        CHECK(script.join_count == 0 && (kind == PAGED || check_script() == 2 * N - 1));
     }
 }
 
@@ -258,19 +235,18 @@ TEST(many_such_chains_cost_a_reader_a_few_edges_each) {
     CHECK(check_script() <= 10 * CHAINS * N);
 }
 
-TEST(a_deferred_read_of_a_temp_is_refused_if_one_slice_is_unwritten) {
+TEST(a_wide_read_of_a_temp_is_refused_if_one_slice_is_unwritten) {
     sw_graph *graph;
     start(N + 1);
     script.kind = SW_BUFFER_TEMP;
     write_tiles(0);
     step *read = add(SW_ARG_IN, 0, N, NO_LANE);
     check_script();
-    /* After enough others for it to be deferred. */
     read->ranges[0].bytes++;
     read_all(0);
     script.steps[script.count++] = *read;
     read->ranges[0].bytes--;
-    add(SW_ARG_IN, N, 1, NO_LANE); /* the same fault, later and not deferred */
+    add(SW_ARG_IN, N, 1, NO_LANE); /* the same fault, later and narrow */
     CHECK_REFUSED(build(NULL, &graph), SW_INVALID_ARGUMENT, "task \"t2002\" reads bytes [0, 1001)");
 }
 
@@ -289,11 +265,41 @@ TEST(scattered_writes_and_long_reads_have_few_edges) {
     CHECK(check_script() <= 60 * N);
 }
 
-TEST(independent_readers_of_independent_tiles_need_every_edge) {
+TEST(independent_readers_of_independent_tiles_pass_through_one_join) {
     start(N);
     write_tiles(0);
     read_all(0);
-    CHECK_EQ(check_script(), N * N);
+    CHECK(check_script() == 2 * N && script.join_count == 1);
+}
+
+TEST(a_join_that_would_save_few_edges_is_not_made) {
+    const uint32_t cases[][3] = {{16, 16, 0}, {17, 17, 1}, {8, N, 0}, {N, 8, 0}, {9, N, 1}};
+    for (size_t c = 0; c < SW_COUNT_OF(cases); c++) {
+        start(cases[c][0]);
+        for (uint32_t i = 0; i < cases[c][0] + cases[c][1]; i++) {
+            (void)(i < script.slices ? add(SW_ARG_OUT, i, 1, NO_LANE) : add(SW_ARG_IN, 0, script.slices, NO_LANE));
+        }
+        CHECK_EQ(check_script(), cases[c][2] > 0 ? cases[c][0] + cases[c][1] : cases[c][0] * cases[c][1]);
+        CHECK_EQ(script.join_count, cases[c][2]);
+    }
+}
+
+TEST(tiles_that_are_written_again_wait_for_their_readers_through_a_join) {
+    start(N);
+    for (int round = 0; round < 2; round++) {
+        write_tiles(0);
+        read_all(0);
+    }
+    CHECK(check_script() <= 7 * N && script.join_count == 3);
+}
+
+TEST(independent_readers_of_a_sliding_window_take_a_logarithmic_number_of_edges) {
+    start(N);
+    write_tiles(0);
+    for (uint32_t i = 0; i < N; i++) {
+        add(SW_ARG_IN, i / 2, N / 2 + i % 2, NO_LANE);
+    }
+    CHECK(check_script() <= 25 * N);
 }
 
 /* Mostly single slices written and long ranges read, so that ordered runs of writers arise, and are then cut. */
@@ -335,8 +341,7 @@ static sw_status build_and_release(const sw_allocator *allocator, void *context)
     return SW_OK;
 }
 
-TEST(every_allocation_may_fail_in_every_round) {
+TEST(every_allocation_may_fail) {
     scatter(50);
-    script.has_ballast = true;
     test_every_allocation_failure(build_and_release, NULL);
 }

@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from bench.hostile_inputs import graph, nested_definitions, task
+from bench.hostile_inputs import graph, nested_definitions, task, with_edges
 from scripts import abi
 from tests.admission.binaries import archive, entry, fatbin, padded_ptx, ptx
 
@@ -84,9 +84,7 @@ def expanded_names(count):
 
 @case("SW_MAX_EDGES", "{} edges", "dump")
 def edges(count):
-    wide = [{"name": f"d{width}", "tasks": [task(f"t{i}") for i in range(width)]} for width in (4096, count // 4096)]
-    calls = [call("a", wide[0]["name"]), call("b", wide[1]["name"]) | {"after": ["a"]}]
-    return graph(definitions=wide, tasks=[*calls, task("c") | {"after": ["a/t0"] * (count % 4096)}])
+    return with_edges(count)
 
 
 @case("SW_MAX_DEFINITIONS", "{} Definitions")

@@ -266,3 +266,25 @@ def test_an_undersized_graph_says_so_without_the_warning(tmp_path):
     with pytest.warns(slotwise.InputWarning, match="too low"):
         plan = slotwise.load(tmp_path / "chain.swg")
     assert plan.undersized == plan.graph.undersized == ("a part is missing",)
+
+
+def test_joins_are_numbers_in_added_edges_and_count_in_nothing(cli, tmp_path):
+    width = 40
+    tasks = [{"name": "fill", "kernel": "k", "args": [{"out": "a"}]}]
+    tasks += [{"name": f"r{i}", "kernel": "k", "args": [{"in": "a"}]} for i in range(width)]
+    tasks += [
+        {"name": f"w{i}", "kernel": "k", "args": [{"out": "b", "offset": i, "bytes": 1}], "after": [f"r{i}"]}
+        for i in range(width)
+    ]
+    plan = slotwise.Graph({"buffers": [{"name": name, "bytes": 256} for name in "ab"], "tasks": tasks}).plan()
+    assert (plan.heap_bytes, plan.graph.task_count, plan.planned_depth) == (256, 2 * width + 1, 3)
+    assert {end for edge in plan.added_edges for end in edge if isinstance(end, int)} == {0, 1}
+    plan.save(tmp_path / "joins.swg")
+    assert cli.json("tensors", tmp_path / "joins.swg")["added_edges"] == list(map(list, plan.added_edges))
+
+
+def test_a_data_race_is_named():
+    tasks = [{"name": "w", "kernel": "k", "args": [{"out": "t"}]}, {"name": "r", "kernel": "k", "args": [{"in": "t"}]}]
+    description = {"buffers": [{"name": "t", "bytes": 8}], "tasks": tasks}
+    assert slotwise.Graph(description | {"edges": "explicit"}).find_data_race() == ("t", "w", "r")
+    assert slotwise.Graph(description).find_data_race() is None

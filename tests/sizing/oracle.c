@@ -11,7 +11,7 @@
 
 enum { MOST_ARGS = 16 };
 
-static void follow(oracle_order *order, uint32_t from, uint32_t to) {
+void oracle_follow(oracle_order *order, uint32_t from, uint32_t to) {
     order->rows[to][from / 64] |= 1ULL << from % 64;
     for (int word = 0; word < ORACLE_TASKS / 64; word++) {
         order->rows[to][word] |= order->rows[from][word];
@@ -21,6 +21,22 @@ static void follow(oracle_order *order, uint32_t from, uint32_t to) {
 uint64_t oracle_seed_count(void) {
     const char *asked = getenv("SLOTWISE_SEEDS");
     return asked != NULL ? strtoull(asked, NULL, 10) : 40;
+}
+
+/* Makes `task` follow what `end`, which is itself or an added join, waits for. */
+static void follow_added(const sw_plan *plan, uint32_t skipped_edge, uint32_t end, uint32_t task, oracle_order *order) {
+    const sw_plan_info *info = sw_plan_get_info(plan);
+    for (uint32_t i = 0; i < info->added_edge_count; i++) {
+        uint32_t from = info->added_edges[i].from;
+        if (info->added_edges[i].to != end || i == skipped_edge) {
+            continue;
+        }
+        if (from < sw_graph_get_info(sw_plan_graph(plan))->task_count) {
+            oracle_follow(order, from, task);
+        } else {
+            follow_added(plan, skipped_edge, from, task, order);
+        }
+    }
 }
 
 void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_order) {
@@ -33,17 +49,13 @@ void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_
         uint32_t count;
         const uint32_t *earlier = sw_graph_predecessors(graph, task, &count);
         for (uint32_t i = 0; i < count; i++) {
-            follow(out_order, earlier[i], task);
+            oracle_follow(out_order, earlier[i], task);
         }
-        for (uint32_t i = 0; i < info->added_edge_count; i++) {
-            if (info->added_edges[i].to == task && i != skipped_edge) {
-                follow(out_order, info->added_edges[i].from, task);
-            }
-        }
+        follow_added(plan, skipped_edge, task, task, out_order);
     }
 }
 
-static bool conflict(const sw_task *a, const sw_task *b) {
+bool oracle_conflict(const sw_task *a, const sw_task *b) {
     bool found = false;
     for (const sw_arg *x = a->args; x < a->args + a->arg_count; x++) {
         for (const sw_arg *y = b->args; y < b->args + b->arg_count; y++) {
@@ -61,7 +73,7 @@ bool oracle_orders_conflicts(const sw_plan *plan) {
     oracle_close(plan, SW_NONE, &order);
     for (uint32_t b = 0; b < sw_graph_get_info(graph)->task_count; b++) {
         for (uint32_t a = 0; a < b; a++) {
-            if (!oracle_before(&order, a, b) && conflict(sw_graph_task(graph, a), sw_graph_task(graph, b))) {
+            if (!oracle_before(&order, a, b) && oracle_conflict(sw_graph_task(graph, a), sw_graph_task(graph, b))) {
                 return false;
             }
         }
@@ -217,27 +229,35 @@ void oracle_check_run(const sw_plan *plan, uint64_t seed) {
     uint8_t **apart = make_buffers(&pool, graph);
     uint8_t **callers = make_buffers(&pool, graph);
     uint64_t expected[ORACLE_TASKS] = {0};
-    uint32_t waiting[ORACLE_TASKS] = {0};
-    uint32_t ready[ORACLE_TASKS] = {0};
+    uint32_t node_count = sw_regions_node_count(&regions);
+    uint32_t *waiting;
+    uint32_t *ready;
     uint32_t ready_count = 0;
-    sw_region_task record;
+    sw_region_node node;
+    CHECK(SW_NEW(&pool, waiting, node_count) && SW_NEW(&pool, ready, node_count));
     for (uint32_t t = 0; t < regions.task_count; t++) {
         expected[t] = run_declared(sw_graph_task(graph, t), apart);
-        sw_regions_task(&regions, t, &record);
-        waiting[t] = record.fan_in;
-        ready[ready_count] = t;
-        ready_count += record.fan_in == 0;
+    }
+    for (uint32_t index = 0; index < node_count; index++) {
+        sw_regions_node(&regions, index, &node);
+        waiting[index] = node.fan_in;
+        ready[ready_count] = index;
+        ready_count += node.fan_in == 0;
     }
     sw_random random = {seed};
-    for (uint32_t done = 0; done < regions.task_count; done++) {
+    for (uint32_t done = 0; done < node_count; done++) {
         CHECK(ready_count > 0);
         uint32_t at = sw_random_below(&random, 2) == 0 ? ready_count - 1 : sw_random_below(&random, ready_count);
-        sw_regions_task(&regions, ready[at], &record);
+        sw_regions_node(&regions, ready[at], &node);
         ready[at] = ready[--ready_count];
-        CHECK_EQ(run_placed(graph, &regions, &record, heap, callers), expected[record.id]);
-        for (uint32_t i = 0; i < record.successor_count; i++) {
-            if (--waiting[record.successors[i]] == 0) {
-                ready[ready_count++] = record.successors[i];
+        if (node.position != SW_NONE) {
+            sw_region_task record;
+            sw_regions_task(&regions, node.position, &record);
+            CHECK_EQ(run_placed(graph, &regions, &record, heap, callers), expected[record.id]);
+        }
+        for (uint32_t i = 0; i < node.successor_count; i++) {
+            if (--waiting[node.successors[i]] == 0) {
+                ready[ready_count++] = node.successors[i];
             }
         }
     }

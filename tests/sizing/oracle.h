@@ -14,6 +14,12 @@ typedef struct oracle_order {
     uint64_t rows[ORACLE_TASKS][ORACLE_TASKS / 64];
 } oracle_order;
 
+/* Adds an edge. All that lead to `from` have been added. */
+void oracle_follow(oracle_order *order, uint32_t from, uint32_t to);
+
+/* Whether two ranges overlap, and at least one is written. */
+bool oracle_conflict(const sw_task *a, const sw_task *b);
+
 /* From the graph's edges and the plan's added ones, less the one at `skipped_edge` (SW_NONE: all). */
 void oracle_close(const sw_plan *plan, uint32_t skipped_edge, oracle_order *out_order);
 

@@ -217,15 +217,15 @@ TEST(a_definition_is_stored_once_however_often_it_is_called) {
     sw_pool_release(&pool);
 }
 
-TEST(many_readers_hand_over_to_many_writers_through_one_task) {
+TEST(many_readers_hand_over_to_many_writers_through_a_join) {
     enum { WIDTH = 2500 };
     sw_pool pool = sw_pool_make(NULL);
     const char *readers = repeated(&pool, "a 640000; b 640000; w out a;", "r# in a;", WIDTH);
     CHECK_OK(make_default(repeated(&pool, readers, "w# out b[$+256];", WIDTH)));
-    CHECK(sizes().heap_bytes == 640000 && sw_plan_get_info(plan)->added_edge_count < 2 * WIDTH);
-    /* Balanced mode has no task between the two levels, so it gives up the reuse rather than add millions of edges. */
+    CHECK(sizes().heap_bytes == 640000 && sw_plan_get_info(plan)->added_edge_count <= 2 * WIDTH + 1);
+    /* A join takes no level, so balanced mode needs no room between the two. */
     CHECK_OK(make(repeated(&pool, readers, "w# out b[$+256] after r#;", WIDTH), SW_MODE_BALANCED, SW_ALIAS_NONE, 0));
-    CHECK(sizes().heap_bytes == 1280000 && sw_plan_get_info(plan)->added_edge_count == 0);
+    CHECK(sizes().heap_bytes == 640000 && sw_plan_get_info(plan)->planned_depth == 3);
     CHECK_OK(make(repeated(&pool, readers, "m# after r#; w# out b[$+256] after m#;", WIDTH), SW_MODE_BALANCED,
                   SW_ALIAS_NONE, 0));
     CHECK(sizes().heap_bytes == 640000 && sw_plan_get_info(plan)->planned_depth == 4);

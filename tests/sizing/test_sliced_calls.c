@@ -41,7 +41,7 @@ static void write_step(FILE *text, sw_random *random, uint32_t step, bool *is_ca
     (void)fputc(';', text);
 }
 
-/* So many conflicts that the wide reads of the whole graph are deferred. */
+/* So many conflicts that they pass through joins. */
 static void write_ballast(FILE *text) {
     (void)fprintf(text, "ballast %d;", BALLAST_TASKS * BALLAST_ARGS);
     for (uint32_t t = 0; t < 2 * BALLAST_TASKS; t++) {
