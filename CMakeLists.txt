@@ -66,6 +66,8 @@ endif()
 # The tests use every part.
 if(SLOTWISE_BUILD_TESTS AND cli IN_LIST slotwise_parts)
   enable_testing()
+  # PoCL compiles slowly, so the tests share its cache.
+  set(slotwise_opencl_environment POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache)
   foreach(folder tests examples bench python)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
       add_subdirectory(${folder})

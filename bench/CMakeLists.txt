@@ -17,3 +17,7 @@ add_executable(bench_cuda_buckets cuda_buckets.c)
 target_link_libraries(bench_cuda_buckets PRIVATE slotwise::cuda_static)
 target_compile_definitions(bench_cuda_buckets PRIVATE SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 set_target_properties(bench_cuda_buckets PROPERTIES OUTPUT_NAME cuda_buckets)
+
+add_executable(bench_opencl_buckets opencl_buckets.c)
+target_link_libraries(bench_opencl_buckets PRIVATE slotwise::opencl_static)
+set_target_properties(bench_opencl_buckets PROPERTIES OUTPUT_NAME opencl_buckets)

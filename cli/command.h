@@ -33,6 +33,7 @@ typedef struct cli_option {
     char letter; /* its short form, or 0 */
     bool repeats;
     bool required;
+    bool takes_detail; /* a choice may be followed by ":DETAIL" */
 } cli_option;
 
 typedef struct cli_group {

@@ -36,8 +36,9 @@ static sw_status read_choice(sw_pool *pool, cli_value *value, sw_error *error) {
         return sw_fail_memory(error);
     }
     sw_suggestion suggestion = {.typed = value->text};
+    size_t length = strcspn(value->text, value->option->takes_detail ? ":" : "");
     for (const char *word; (word = strsep(&rest, "|")) != NULL; value->number++) {
-        if (strcmp(word, value->text) == 0) {
+        if (strlen(word) == length && strncmp(word, value->text, length) == 0) {
             return SW_OK;
         }
         sw_suggestion_offer(&suggestion, word);

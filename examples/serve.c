@@ -1,11 +1,15 @@
 /* A loader that serves a toy language model's prefill and decode graphs from one slot.
  *
  * Both graphs name the state buffer "kv_cache", which is bound once. The decode step is captured once and replayed 16
- * times. Capture freezes a launch's arguments, so the position lives in an input buffer. */
+ * times. Capture freezes a launch's arguments, so the position lives in an input buffer.
+ *
+ * It runs on the simulator, or on OpenCL if SERVE_OPENCL_KERNELS is defined as the path of serve.cl. Only open_device
+ * differs. */
 #include <math.h>
 #include <string.h>
 
 #include <slotwise/builder.h>
+#include <slotwise/opencl.h>
 #include <slotwise/sim.h>
 #include <slotwise/slot.h>
 
@@ -16,7 +20,22 @@ enum { PREFILL, DECODE, GRAPHS };
 
 typedef float row[WIDTH];
 
-/* The kernels. */
+/* The device, and its kernels. */
+
+#ifdef SERVE_OPENCL_KERNELS
+
+static sw_device *open_device(void) {
+    sw_device *device;
+    struct _cl_program *program;
+    char sizes[64];
+    (void)snprintf(sizes, sizeof sizes, "-D VOCABULARY=%d -D WIDTH=%d -D CONTEXT=%d", VOCABULARY, WIDTH, CONTEXT);
+    must(sw_opencl_create(NULL, &device, &error));
+    must(sw_opencl_build_file(device, SERVE_OPENCL_KERNELS, sizes, &program, &error));
+    must(sw_opencl_add_program(device, program, NULL, &error));
+    return device;
+}
+
+#else
 
 static void embed(const int32_t *tokens, const int32_t *position, const row *table, row *rows, int32_t count) {
     for (int32_t i = 0; i < count; i++) {
@@ -70,6 +89,8 @@ static sw_device *open_device(void) {
     return device;
 }
 
+#endif
+
 /* The graphs. A loader would usually read them with sw_plan_load. */
 
 static uint32_t add_buffer(sw_builder *builder, sw_buffer_kind kind, const char *name, uint64_t bytes) {
@@ -79,8 +100,10 @@ static uint32_t add_buffer(sw_builder *builder, sw_buffer_kind kind, const char 
     return index;
 }
 
-static void add_task(sw_builder *builder, const char *kernel, uint32_t arg_count, const sw_arg *args) {
-    sw_task task = {sizeof task, arg_count, .name = kernel, .kernel = kernel, .args = args};
+/* The simulator ignores the geometry. */
+static void add_task(sw_builder *builder, const char *kernel, sw_geometry geometry, uint32_t arg_count,
+                     const sw_arg *args) {
+    sw_task task = {sizeof task, arg_count, .name = kernel, .kernel = kernel, .args = args, .geometry = &geometry};
     must(sw_builder_add_task(builder, SW_TOP_LEVEL, &task, &error));
 }
 
@@ -97,12 +120,16 @@ static sw_plan *plan_step(const char *name, uint32_t token_count) {
     uint32_t rows = add_buffer(builder, SW_BUFFER_TEMP, "rows", token_count * sizeof(row));
     uint32_t mixed = add_buffer(builder, SW_BUFFER_TEMP, "mixed", sizeof(row));
     uint32_t next = add_buffer(builder, SW_BUFFER_OUTPUT, "next", sizeof(int32_t));
-    add_task(builder, "embed", 5, (sw_arg[]){tokens, position, table, sw_arg_whole(SW_ARG_OUT, rows), count});
-    add_task(builder, "append", 4,
+    sw_geometry each_token = {{token_count, 1, 1}, {WIDTH, 1, 1}};
+    sw_geometry one_row = {{1, 1, 1}, {WIDTH, 1, 1}, .shared_bytes = CONTEXT * sizeof(float)};
+    add_task(builder, "embed", each_token, 5,
+             (sw_arg[]){tokens, position, table, sw_arg_whole(SW_ARG_OUT, rows), count});
+    add_task(builder, "append", each_token, 4,
              (sw_arg[]){sw_arg_whole(SW_ARG_IN, rows), position, sw_arg_whole(SW_ARG_INOUT, cache), count});
-    add_task(builder, "attend", 4,
+    add_task(builder, "attend", one_row, 4,
              (sw_arg[]){sw_arg_whole(SW_ARG_IN, cache), position, sw_arg_whole(SW_ARG_OUT, mixed), count});
-    add_task(builder, "choose", 3, (sw_arg[]){sw_arg_whole(SW_ARG_IN, mixed), table, sw_arg_whole(SW_ARG_OUT, next)});
+    add_task(builder, "choose", one_row, 3,
+             (sw_arg[]){sw_arg_whole(SW_ARG_IN, mixed), table, sw_arg_whole(SW_ARG_OUT, next)});
 
     sw_graph *graph;
     sw_plan *plan;

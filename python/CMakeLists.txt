@@ -2,7 +2,7 @@
 set(objects $<TARGET_OBJECTS:slotwise_base> $<TARGET_OBJECTS:slotwise_capture>)
 set(archives "")
 foreach(library slotwise slotwise_admission slotwise_cuda slotwise_formats slotwise_onnx slotwise_sim slotwise_witness
-                slotwise_replay slotwise_workload)
+                slotwise_opencl slotwise_replay slotwise_workload)
   if(NOT TARGET ${library}_static)
     return() # this build leaves out a part that the package needs
   endif()

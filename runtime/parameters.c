@@ -54,7 +54,9 @@ static sw_status check_task(const sw_executable *executable, const sw_region_tas
         sw_regions_arg(&executable->regions, task, i, &arg);
         sw_param given = as_param(executable, &arg);
         sw_param wanted = kernel->params[i];
-        if (given.bytes != wanted.bytes || (given.kind != wanted.kind && wanted.kind != SW_PARAM_OPAQUE)) {
+        bool any_size = wanted.kind == SW_PARAM_OPAQUE && wanted.bytes == 0;
+        if ((given.bytes != wanted.bytes && !any_size) ||
+            (given.kind != wanted.kind && wanted.kind != SW_PARAM_OPAQUE)) {
             return sw_fail(error, SW_INVALID_ARGUMENT,
                            "argument %u is %s of %u bytes, but kernel \"%s\" takes %s of %u bytes", i,
                            kinds[given.kind], given.bytes, name, kinds[wanted.kind], wanted.bytes);

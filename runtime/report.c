@@ -3,7 +3,10 @@
 
 static void describe_failure(const sw_record *record, uint32_t task_id, const char *text, sw_error *out) {
     const sw_task *task = record != NULL ? sw_graph_task(sw_plan_graph(record->plan), task_id) : NULL;
-    if (task == NULL) {
+    if (task_id == SW_NONE) {
+        sw_error_set(out, SW_DEVICE_ERROR, "graph \"%.200s\": a run failed: %s",
+                     record != NULL ? record->info->properties.name : "(gone)", text);
+    } else if (task == NULL) {
         sw_error_set(out, SW_DEVICE_ERROR, "task %u of a callable that is gone: %s", task_id, text);
     } else {
         /* Long names must not push the cause out of an incident's message. */

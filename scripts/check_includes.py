@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
-DEVICES = ["sim", "devices/capture", "devices/cuda", "devices/witness"]
+DEVICES = ["sim", "devices/capture", "devices/cuda", "devices/opencl", "devices/witness"]
 CLIENTS = ["onnx", "replay", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
@@ -19,6 +19,7 @@ PUBLIC_HEADERS = {
     "runtime": ["slot"],
     "sim": ["sim"],
     "devices/cuda": ["cuda"],
+    "devices/opencl": ["opencl"],
     "devices/witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
     "replay": ["onnxruntime", "recording", "replay"],
@@ -28,8 +29,13 @@ PUBLIC_HEADERS = {
     "cli": ["slotwise"],
 }
 OWNERS = {name: layer for layer, names in PUBLIC_HEADERS.items() for name in names}
-# This benchmark's peer is the driver itself, whose declarations are not public.
-EXCEPTIONS = {("bench/cuda_buckets.c", "tests/devices/cuda/loader_api.h")}
+EXCEPTIONS = {
+    # These benchmarks' peer is the driver itself, whose declarations are not public.
+    ("bench/cuda_buckets.c", "tests/devices/cuda/loader_api.h"),
+    ("bench/opencl_buckets.c", "tests/devices/opencl/loader_api.h"),
+    # It launches the kernel that this header is.
+    ("devices/opencl/witness.c", "devices/witness/pattern.h"),
+}
 INCLUDE = re.compile(r'^\s*#\s*include\s+(?:"([^"]+)"|<(slotwise/[^>]+)>)', re.MULTILINE)
 
 

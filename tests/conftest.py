@@ -16,6 +16,8 @@ ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("SLOTWISE_BUILD", ROOT / "build")).resolve()
 CORPUS = Path(os.environ.get("SLOTWISE_CORPUS", ROOT.parent / "shared"))
 HAS_FRAMEWORKS = any(find_spec(name) for name in ("torch", "onnxruntime"))
+# PoCL compiles slowly, so all tests share its cache.
+os.environ.setdefault("POCL_CACHE_DIR", str(BUILD / "pocl-cache"))
 
 
 def pytest_configure(config):

@@ -3,14 +3,13 @@
 
 #include "base/json_writer.h"
 #include "cli/code.h"
+#include "cli/devices.h"
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/total.h"
 #include "cli/values.h"
 #include "slotwise/admission.h"
-#include "slotwise/cuda.h"
-#include "slotwise/sim.h"
 
 enum { OBSTACLES_SHOWN = 20, WIDEST_MET_AMOUNT = 40 };
 
@@ -216,13 +215,11 @@ static void write_cards(void) {
     sw_write_end(&json);
 }
 
-static sw_status find_profile(const char *name, sw_profile *out_profile, sw_error *error) {
-    bool is_sim = strcmp(name, "sim") == 0;
-    if (is_sim || strcmp(name, "cuda") == 0) {
+static sw_status find_profile(cli_call *call, const char *name, sw_profile *out_profile, sw_error *error) {
+    if (cli_is_device(name)) {
         sw_device *device;
-        SW_TRY(is_sim ? sw_sim_create(NULL, &device, error) : sw_cuda_create(NULL, &device, error));
+        SW_TRY(cli_open_device(call, name, 0, &device, NULL, error));
         *out_profile = sw_profile_of_device(device);
-        sw_device_release(device);
         return SW_OK;
     }
     sw_status status = sw_profile_find(name, out_profile, error);
@@ -230,8 +227,8 @@ static sw_status find_profile(const char *name, sw_profile *out_profile, sw_erro
     return status == SW_NOT_FOUND && is_path ? sw_profile_load(name, out_profile, error) : status;
 }
 
-static sw_status choose_device(const cli_call *call, sw_profile *out_device, sw_error *error) {
-    SW_TRY(find_profile(cli_text(call, "device", "host"), out_device, error));
+static sw_status choose_device(cli_call *call, sw_profile *out_device, sw_error *error) {
+    SW_TRY(find_profile(call, cli_text(call, "device", "host"), out_device, error));
     const char *driver = cli_text(call, "driver", NULL);
     return driver != NULL ? sw_profile_read_driver_version(driver, &out_device->driver_version, error) : SW_OK;
 }
@@ -289,7 +286,7 @@ static sw_status run(cli_call *call, sw_error *error) {
 }
 
 static const cli_option options[] = {
-    {"device", CLI_TEXT, "NAME|FILE", "a built-in card, host (default), sim, cuda (this GPU), or a JSON profile"},
+    {"device", CLI_TEXT, "NAME|FILE", "a built-in card, host (default), sim, cuda, opencl[:WHICH], or a JSON profile"},
     {"code", CLI_PATH, "BINARY", "also check the GPU code in this binary"},
     {"driver", CLI_TEXT, "VERSION", "the CUDA version of the device's driver, such as 12.4"},
     {"all", CLI_FLAG, NULL, "list every kernel that cannot run, even if that unpacks the whole binary"},

@@ -1,12 +1,15 @@
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/json_writer.h"
 #include "cli/crash.h"
+#include "cli/devices.h"
 #include "cli/plans.h"
 #include "cli/speller.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
+#include "slotwise/opencl.h"
 
 enum { DEFAULT_SEED = 1 };
 
@@ -102,6 +105,23 @@ static void destroy_golden(void *golden) {
     sw_golden_destroy(golden);
 }
 
+/* Gives the device with its kernels, or NULL for the simulator, which the check opens itself. */
+static sw_status open_device(cli_call *call, const sw_plan *plan, sw_device **out_device, sw_error *error) {
+    const char *name = cli_text(call, "device", "sim");
+    *out_device = NULL;
+    if (strcmp(name, "sim") == 0) {
+        return SW_OK;
+    }
+    if (plan == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "the built-in kernels run only on the simulator; --device opencl needs --kernels K.cl");
+    }
+    struct _cl_program *program;
+    SW_TRY(cli_open_device(call, name, 0, out_device, NULL, error));
+    SW_TRY(sw_opencl_build_file(*out_device, cli_text(call, "kernels", NULL), NULL, &program, error));
+    return sw_opencl_add_program(*out_device, program, sw_plan_graph(plan), error);
+}
+
 static sw_status run_check(check *state, sw_error *error) {
     cli_call *call = state->call;
     struct stat found;
@@ -115,13 +135,16 @@ static sw_status run_check(check *state, sw_error *error) {
     if (folder && setenv("OPENBLAS_NUM_THREADS", "1", 1) != 0) {
         return sw_fail_memory(error);
     }
+    sw_device *device;
+    SW_TRY(open_device(call, plan.plan, &device, error));
     const sw_golden_request request = {.struct_size = sizeof request,
                                        .flags = (cli_given(call, "rtol") ? SW_GOLDEN_HAS_RTOL : 0U) |
                                                 (cli_given(call, "atol") ? SW_GOLDEN_HAS_ATOL : 0U) |
                                                 (cli_given(call, "record") ? SW_GOLDEN_RECORD : 0U),
                                        .folder = cli_text(call, "data", call->operands.items[0]),
                                        .plan = plan.plan,
-                                       .kernels = cli_text(call, "kernels", NULL),
+                                       .kernels = device == NULL ? cli_text(call, "kernels", NULL) : NULL,
+                                       .device = device,
                                        .planning = &planning,
                                        .rtol = cli_real(call, "rtol", 0),
                                        .atol = cli_real(call, "atol", 0),
@@ -144,7 +167,9 @@ static sw_status run(cli_call *call, sw_error *error) {
 }
 
 static const cli_option options[] = {
-    {"kernels", CLI_PATH, "LIB.so", "a shared library that exports each kernel as a C function"},
+    {"kernels", CLI_PATH, "FILE", "a shared library that exports each kernel as a C function, or OpenCL C source"},
+    {"device", CLI_CHOICE, "sim|opencl", "where to run (default sim); opencl:WHICH chooses among `devices`",
+     .takes_detail = true},
     {"data", CLI_PATH, "DIR", "a folder with the raw bytes of each input, weight, state and output, as NAME.bin"},
     {"record", CLI_FLAG, NULL, "write the outputs to that folder, and make up the inputs that it lacks"},
     {"rtol", CLI_REAL, "R", "relative tolerance for floats (default 1e-3)"},
@@ -157,7 +182,7 @@ const cli_command cli_check_command = {
     .operands = "DIR|FILE",
     .min_operands = 1,
     .max_operands = 1,
-    .summary = "run real kernels on the simulator and compare with recorded outputs",
+    .summary = "run real kernels and compare with recorded outputs",
     .description = "Runs the graph inside its planned heap, as a captured launch in kernel mode and again in program "
                    "mode, and exits with 1 if an output differs. DIR holds model.onnx and test_data_set_N folders of "
                    "input_N.pb and output_N.pb files, and runs with the built-in kernels. FILE is any graph, and runs "

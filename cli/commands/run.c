@@ -1,12 +1,9 @@
-#include <string.h>
-
 #include "base/json_writer.h"
+#include "cli/devices.h"
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
-#include "slotwise/cuda.h"
-#include "slotwise/sim.h"
 #include "slotwise/witness.h"
 
 enum { DEFAULT_SEED = 1 };
@@ -16,20 +13,6 @@ typedef struct outcome {
     sw_witness_report report;
     const char *failure; /* NULL if every check held */
 } outcome;
-
-static void release_device(void *device) {
-    sw_device_release(device);
-}
-
-static sw_status open_device(const cli_call *call, sw_device **out_device, sw_witness_options *witness,
-                             sw_error *error) {
-    if (strcmp(cli_text(call, "device", "sim"), "cuda") == 0) {
-        witness->launcher = sw_cuda_launch_witness;
-        return sw_cuda_create(NULL, out_device, error);
-    }
-    sw_sim_options options = {.struct_size = sizeof options, .seed = cli_number(call, "seed", DEFAULT_SEED)};
-    return sw_sim_create(&options, out_device, error);
-}
 
 static cli_figure checksum_text(const sw_witness_result *result) {
     cli_figure figure;
@@ -84,8 +67,8 @@ static sw_status run(cli_call *call, sw_error *error) {
     }
     sw_witness_options witness = {.struct_size = sizeof witness, .replays = (uint32_t)replays};
     sw_device *device = NULL;
-    SW_TRY(open_device(call, &device, &witness, error));
-    SW_TRY(cli_defer(call, release_device, device, error));
+    SW_TRY(cli_open_device(call, cli_text(call, "device", "sim"), cli_number(call, "seed", DEFAULT_SEED), &device,
+                           &witness.launcher, error));
 
     cli_plans plans;
     sw_status status = cli_load_plans(
@@ -110,7 +93,8 @@ static sw_status run(cli_call *call, sw_error *error) {
 static const cli_option options[] = {
     {"seed", CLI_COUNT, "S", "shuffles the simulator's ready tasks; 0 does not (default 1)"},
     {"replays", CLI_COUNT, "N", "capture each graph and replay them in turn N times (default: one plain launch)"},
-    {"device", CLI_CHOICE, "sim|cuda", "where to run (default sim)"},
+    {"device", CLI_CHOICE, "sim|cuda|opencl", "where to run (default sim); opencl:WHICH chooses among `devices`",
+     .takes_detail = true},
     {"unverified", CLI_FLAG, NULL, "run even a plan that the verifier refuses, to show what goes wrong"},
     {0}};
 

@@ -16,6 +16,11 @@
 #define SW_WITNESS_ADD(pointer, value) __atomic_fetch_add(pointer, value, __ATOMIC_RELAXED)
 #endif
 
+/* The address space of device memory, in a language that has such things. */
+#ifndef SW_WITNESS_MEMORY
+#define SW_WITNESS_MEMORY
+#endif
+
 enum { SW_WITNESS_END_BYTES = 16 };
 
 enum {
@@ -46,10 +51,10 @@ typedef struct sw_witness_state {
 
 /* The kernel's parameter, all device addresses. No step depends on another of the same work. */
 typedef struct sw_witness_work {
-    const sw_witness_step *steps;
-    const uint64_t *cuts;
-    sw_witness_state *state;
-    uint8_t *address;
+    SW_WITNESS_MEMORY const sw_witness_step *steps;
+    SW_WITNESS_MEMORY const uint64_t *cuts;
+    SW_WITNESS_MEMORY sw_witness_state *state;
+    SW_WITNESS_MEMORY uint8_t *address;
     uint64_t step_count;
 } sw_witness_work;
 
@@ -59,15 +64,15 @@ SW_WITNESS_FUNCTION uint64_t sw_witness_mix(uint64_t key, uint64_t value) {
     return value ^ (value >> 32);
 }
 
-SW_WITNESS_FUNCTION void sw_witness_touch(const sw_witness_work *work, const sw_witness_step *step, uint64_t key,
-                                          uint64_t begin, uint64_t end) {
-    sw_witness_state *state = work->state;
+SW_WITNESS_FUNCTION void sw_witness_touch(const sw_witness_work *work, SW_WITNESS_MEMORY const sw_witness_step *step,
+                                          uint64_t key, uint64_t begin, uint64_t end) {
+    SW_WITNESS_MEMORY sw_witness_state *state = work->state;
     uint64_t word = sw_witness_mix(key, begin / 8);
     uint64_t sum = 0;
     for (uint64_t at = begin; at < end; at++) {
         word = at % 8 == 0 ? sw_witness_mix(key, at / 8) : word;
         uint8_t expected = (uint8_t)(word >> (at % 8 * 8));
-        uint8_t *byte = work->address + (at - step->origin);
+        SW_WITNESS_MEMORY uint8_t *byte = work->address + (at - step->origin);
         if (step->operation == SW_WITNESS_WRITE) {
             SW_WITNESS_STORE(byte, expected);
         } else if (step->operation == SW_WITNESS_SUM) {
@@ -87,7 +92,7 @@ SW_WITNESS_FUNCTION void sw_witness_touch(const sw_witness_work *work, const sw_
 
 /* The share of thread `lane` out of `lanes`. The result does not depend on their number or order. */
 SW_WITNESS_FUNCTION void sw_witness_apply(const sw_witness_work *work, uint32_t lane, uint32_t lanes) {
-    for (const sw_witness_step *step = work->steps; step < work->steps + work->step_count; step++) {
+    for (SW_WITNESS_MEMORY const sw_witness_step *step = work->steps; step < work->steps + work->step_count; step++) {
         uint64_t key = step->in_heap ? sw_witness_mix(step->key, work->state->epoch) : step->key;
         for (uint64_t cell = lane; cell < step->cell_count; cell += lanes) {
             uint64_t begin = work->cuts[step->first_cut + cell];

@@ -74,8 +74,8 @@ typedef struct sw_origin {
 SW_API sw_origin sw_origin_of(void *stream);
 
 /* A device that knows whose run failed or was refused calls one of these before the run ends, and before it counts the
- * run in the registry. A run that is only counted there is reported to every caller. `task` is an sw_region_task's id.
- * They take a lock, and allocate nothing. */
+ * run in the registry. A run that is only counted there is reported to every caller. `task` is an sw_region_task's id,
+ * or SW_NONE if it is not known. They take a lock, and allocate nothing. */
 SW_API void sw_executable_report_failure(const sw_executable *executable, sw_origin origin, uint32_t task,
                                          const char *text);
 SW_API void sw_executable_report_refusal(const sw_executable *executable, sw_origin origin, sw_refusal refusal);

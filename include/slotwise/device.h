@@ -22,7 +22,7 @@ enum {
 typedef struct sw_device_info {
     uint32_t struct_size;
     uint32_t capabilities;
-    const char *runtime; /* "sim", "cuda" */
+    const char *runtime; /* "sim", "cuda", "opencl" */
     const char *name;
     const char *arch;
     uint64_t memory_bytes;

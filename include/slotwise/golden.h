@@ -1,4 +1,4 @@
-/* Golden checks: real kernels on the simulator, against recorded outputs (library slotwise_workload). docs/check.md
+/* Golden checks: real kernels, against recorded outputs (library slotwise_workload). docs/check.md
  * describes the folders.
  *
  *     sw_golden_request request = {.struct_size = sizeof request, .folder = "tests/resnet"};
@@ -10,6 +10,7 @@
 #ifndef SLOTWISE_GOLDEN_H
 #define SLOTWISE_GOLDEN_H
 
+#include "slotwise/device.h"
 #include "slotwise/plan.h"
 
 SW_BEGIN_DECLS
@@ -38,6 +39,8 @@ typedef struct sw_golden_request {
     sw_speller speller;
     sw_warnings warnings;
     const sw_allocator *allocator;
+    /* With a plan, in place of `kernels`: any device that has them already. The check keeps a reference. */
+    sw_device *device;
 } sw_golden_request;
 
 /* The worst that one output did, over both modes and every data set. */
@@ -57,7 +60,7 @@ typedef struct sw_golden_info {
     size_t recorded_file_count;
 } sw_golden_info;
 
-/* Copies the request, and keeps a reference to its plan. Opens a simulator, and nothing else yet. */
+/* Copies the request, and keeps a reference to its plan. Opens a simulator unless it has a device. */
 SW_API SW_MUST_USE sw_status sw_golden_create(const sw_golden_request *request, sw_golden **out_golden,
                                               sw_error *error);
 /* Accepts NULL. */

@@ -15,7 +15,7 @@ typedef enum sw_param_kind {
     SW_PARAM_INTEGER = 1,
     SW_PARAM_FLOAT = 2,
     SW_PARAM_STRUCT = 3, /* takes a blob */
-    SW_PARAM_OPAQUE = 4  /* takes anything of its size, which is all that a GPU binary tells */
+    SW_PARAM_OPAQUE = 4 /* takes anything of its size, which is all that a GPU binary tells; of any size if that is 0 */
 } sw_param_kind;
 
 typedef struct sw_param {
@@ -40,10 +40,10 @@ typedef struct sw_kernel_call {
     sw_stream stream;            /* on which to queue the task's work */
 } sw_kernel_call;
 
-/* Queues one task's work, and must not call into its slot. A GPU device calls it while it queues a launch, so not for a
- * replay, and a failure fails the launch. The simulator calls it each time the task runs, on any of its workers and on
- * several at once; there it may also do the work itself, and a failure ends the run and shows in the slot's status.
- * `error` is never NULL. */
+/* Queues one task's work, and must not call into its slot. CUDA calls it while it queues a launch, so not for a
+ * replay, and a failure fails the launch. OpenCL does the same, and calls it again while it queues each replay. The
+ * simulator calls it each time the task runs, on any of its workers and on several at once; there it may also do the
+ * work itself, and a failure ends the run and shows in the slot's status. `error` is never NULL. */
 typedef sw_status sw_kernel_callback(void *context, const sw_kernel_call *call, sw_error *error);
 
 enum { SW_KERNEL_ANY_ARGUMENTS = 1 /* a callback that takes whatever its task passes; `params` is not read */ };

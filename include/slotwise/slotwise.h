@@ -27,6 +27,7 @@
 #include "slotwise/onnx.h"
 #include "slotwise/onnx_run.h"
 #include "slotwise/onnxruntime.h"
+#include "slotwise/opencl.h"
 #include "slotwise/pack.h"
 #include "slotwise/plan.h"
 #include "slotwise/profile.h"

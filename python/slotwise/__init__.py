@@ -7,6 +7,7 @@
 """
 
 from ._admit import Admission, Finding, Obstacle, admit
+from ._devices import Device, devices
 from ._diff import Change, Diff, diff
 from ._errors import (
     DoesNotFitError,
@@ -33,6 +34,7 @@ __all__ = [
     "Admission",
     "Advice",
     "Change",
+    "Device",
     "Diff",
     "DoesNotFitError",
     "Error",
@@ -59,6 +61,7 @@ __all__ = [
     "admit",
     "advise",
     "aggregate",
+    "devices",
     "diff",
     "fit",
     "load",

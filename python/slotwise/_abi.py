@@ -185,6 +185,13 @@ sw_replay_stats = _struct(
     slot_count=u32, reserved=u64 * 5)
 
 sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
+sw_stream = _struct("sw_stream", device=c_void_p, handle=c_void_p, role=c_int, reserved=u32)
+sw_opencl_options = _struct(
+    "sw_opencl_options", struct_size=u32, queues=u32, context=c_void_p, id=c_void_p, choice=c_char_p, library=c_char_p,
+    allocator=c_void_p)
+sw_opencl_listing = _struct(
+    "sw_opencl_listing", id=c_void_p, name=c_char * 256, platform=c_char * 256, driver=c_char * 256, type=c_char_p,
+    obstacle=c_char_p, memory_bytes=u64, largest_allocation=u64, reserved=u64 * 4)
 sw_witness_options = _struct(
     "sw_witness_options", struct_size=u32, replays=u32, allocator=c_void_p, launcher=c_void_p,
     launcher_context=c_void_p)
@@ -256,6 +263,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_report_destroy": (None, _p),
     "sw_report_write": (c_int, _p, _p, _p),
     "sw_report_save": (c_int, _p, _p, _p),
+    "sw_cuda_launch_witness": (c_int, _p, sw_stream, _p, c_size_t, _p),
+    "sw_opencl_create": (c_int, _p, _p, _p),
+    "sw_opencl_list": (c_int, _p, u32, _p, _p),
+    "sw_opencl_launch_witness": (c_int, _p, sw_stream, _p, c_size_t, _p),
     "sw_sim_create": (c_int, _p, _p, _p),
     "sw_device_release": (None, _p),
     "sw_witness_run": (c_int, _p, _p, c_size_t, _p, _p, _p, _p),

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from . import _abi
 from ._arguments import Path, encode_name, encode_path
+from ._devices import is_device, open_device
 from ._errors import Error, Status, invalid
 from ._library import Handle, array, call, create, decode, lib
 from ._library import options as make_options
@@ -62,8 +63,8 @@ def _find_profile(device: Path | Mapping[str, Any]) -> Any:
     if isinstance(device, Mapping):
         text = json.dumps(dict(device)).encode()
         call(lib.sw_profile_load_memory, text, len(text), None, profile)
-    elif device in ("sim", "cuda"):
-        opened = create(getattr(lib, f"sw_{device}_create"), None, release=lib.sw_device_release)
+    elif isinstance(device, str) and is_device(device):
+        opened = open_device(device)
         profile = lib.sw_profile_of_device(opened)
         opened.close()
     elif not isinstance(device, str):
@@ -110,8 +111,8 @@ def admit(
 ) -> Admission:
     """Compares what the graphs and their GPU code require with what a device offers. A refusal is a result.
 
-    `device` is a built-in card, "host", "sim", "cuda", or a JSON profile as a path or a mapping. `code` is the binary
-    that holds the kernels, and `driver` a CUDA version such as "12.4". The other keywords are those of `size`.
+    `device` is a built-in card, "host", one that `run` takes, or a JSON profile as a path or a mapping. `code` is the
+    binary that holds the kernels, and `driver` a CUDA version such as "12.4". The other keywords are those of `size`.
     """
     profile = _find_profile(device)
     if driver is not None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from . import _abi
 from ._arguments import integer
+from ._devices import open_device, witness_launcher
 from ._errors import invalid
 from ._graph import Plan
 from ._library import Handle, array, call, create, decode, lib, options
@@ -119,23 +120,24 @@ def aggregate(plans: Plan | Iterable[Plan], *, reserve: int = 0) -> Layout:
     return take_deployment(deployment, listed)
 
 
-def run(plans: Plan | Iterable[Plan], *, seed: int = 1, replays: int = 0) -> RunReport:
-    """Runs the plans in exactly their slot on the simulator, with witness kernels in place of real ones.
+def run(plans: Plan | Iterable[Plan], *, seed: int = 1, replays: int = 0, device: str = "sim") -> RunReport:
+    """Runs the plans in exactly their slot, with witness kernels in place of real ones.
 
-    `seed` shuffles the ready tasks, unless it is 0. With `replays`, each plan is captured and they take turns that many
-    times. Raises UnsafePlanError if a task finds its bytes overwritten.
+    `device` is "sim", "cuda", "opencl", or "opencl:WHICH" with a number from `devices()` or a part of a name. `seed`
+    shuffles the simulator's ready tasks, unless it is 0. With `replays`, each plan is captured and they take turns that
+    many times. Raises UnsafePlanError if a task finds its bytes overwritten.
     """
     listed = _listed(plans)
     witness = options(_abi.sw_witness_options, replays=integer(replays, "replays", most=2**32 - 1))
-    simulator = options(_abi.sw_sim_options, seed=integer(seed, "seed"))
     pointers = array(c_void_p, [plan._handle.pointer for plan in listed])
     results = (_abi.sw_witness_result * len(listed))()
     report = _abi.sw_witness_report()
-    device = create(lib.sw_sim_create, simulator, release=lib.sw_device_release)
+    opened = open_device(device, integer(seed, "seed"))
+    witness.launcher = witness_launcher(device)
     try:
-        call(lib.sw_witness_run, device, pointers, len(listed), witness, results, report)
+        call(lib.sw_witness_run, opened, pointers, len(listed), witness, results, report)
     finally:
-        device.close()
+        opened.close()
     return RunReport(
         checksums=tuple(result.checksum for result in results),
         launches=tuple(result.launches for result in results),

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "slotwise/sim.h"
 #include "tests/devices/cuda/choice.h"
+#include "tests/devices/opencl/choice.h"
 #include "tests/support/check.h"
 
 static sw_status create_sim(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,
@@ -24,9 +25,19 @@ static sw_status create_cuda(const sw_allocator *allocator, sw_device **out_devi
     return sw_cuda_create(&options, out_device, error);
 }
 
+static sw_status create_opencl(const sw_allocator *allocator, sw_device **out_device, sw_witness_options *witness,
+                               sw_error *error) {
+    sw_opencl_options options = test_opencl_options();
+    options.allocator = allocator;
+    test_opencl_proxy()->reuses_programs = true;
+    witness->launcher = sw_opencl_launch_witness;
+    return sw_opencl_create(&options, out_device, error);
+}
+
 static const test_device devices[] = {
-    {"sim", create_sim},  {"double", create_cuda},          {"double_conditional", create_cuda},
-    {"gpu", create_cuda}, {"gpu_conditional", create_cuda},
+    {"sim", create_sim},           {"double", create_cuda},          {"double_conditional", create_cuda},
+    {"gpu", create_cuda},          {"gpu_conditional", create_cuda}, {"opencl", create_opencl},
+    {"opencl_gpu", create_opencl},
 };
 
 const test_device *test_chosen_device(void) {
@@ -40,6 +51,9 @@ const test_device *test_chosen_device(void) {
 }
 
 double_controls *test_chosen_double(void) {
+    if (test_chosen_device()->create == create_opencl) {
+        return &test_opencl_proxy()->counts;
+    }
     if (strncmp(test_chosen_device()->name, "double", strlen("double")) != 0) {
         return NULL;
     }

@@ -14,7 +14,7 @@ typedef struct test_device {
 
 /* The one that SLOTWISE_TEST_DEVICE names, or the simulator. */
 const test_device *test_chosen_device(void);
-/* NULL unless that device runs on the CUDA driver's double. */
+/* NULL unless that device runs on the CUDA driver's double, or through the OpenCL driver's proxy. */
 double_controls *test_chosen_double(void);
 
 #endif

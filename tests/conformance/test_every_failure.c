@@ -1,6 +1,7 @@
 /* Fails the Nth host allocation, device call or driver call, once and from then on, for N from 1 until a run meets no
  * fault. The failure must be reported, the device must work again afterwards, and nothing may leak. */
 #include <stdio.h>
+#include <string.h>
 
 #include "tests/conformance/rig.h"
 
@@ -31,7 +32,13 @@ static void arm(test_rig *rig) {
 
 /* Ends the faults, and checks that `status` is success or reports one. */
 static void disarm(test_rig *rig, sw_status status) {
-    static const char *const causes[] = {"out of host memory", "injected fault", "CUDA_ERROR_"};
+    bool is_opencl = strcmp(sw_device_get_info(rig->device)->runtime, "opencl") == 0;
+    /* clSVMAlloc gives no cause, so its failure is taken for a lack of memory. */
+    bool no_room = is_opencl && strstr(test_error.message, "clSVMAlloc") != NULL;
+    const char *causes[] = {"out of host memory", "injected fault",
+                            no_room     ? "no room"
+                            : is_opencl ? "CL_OUT_OF_RESOURCES"
+                                        : "CUDA_ERROR_"};
     CHECK(fault.armed || status == SW_OK);
     if (!fault.armed) {
         return;
@@ -48,7 +55,7 @@ static void disarm(test_rig *rig, sw_status status) {
     rig->may_keep_blocks = fault.struck && fault.keeps_failing && fault.source != HOST;
     if (status != SW_OK) {
         CHECK_CONTAINS(test_error.message, causes[fault.source]);
-        CHECK_EQ(status, fault.source == HOST ? SW_OUT_OF_MEMORY : SW_DEVICE_ERROR);
+        CHECK_EQ(status, fault.source == HOST || no_room ? SW_OUT_OF_MEMORY : SW_DEVICE_ERROR);
         CHECK(fault.struck);
     }
 }

@@ -9,6 +9,7 @@ PARTS = {
     "slotwise": "sw_plan_create",
     "sim": "sw_sim_create",
     "cuda": "sw_cuda_create",
+    "opencl": "sw_opencl_create",
     "witness": "sw_witness_run",
     "onnx": "sw_onnx_graph",
     "replay": "sw_replay_create",

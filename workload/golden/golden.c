@@ -11,8 +11,9 @@ static sw_status check_request(const sw_golden_request *request, sw_error *error
     if ((request->flags & ~(uint32_t)(SW_GOLDEN_HAS_RTOL | SW_GOLDEN_HAS_ATOL | SW_GOLDEN_RECORD)) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "sw_golden_request.flags has unknown bits");
     }
-    if (request->folder == NULL || (request->plan != NULL) != (request->kernels != NULL)) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "a check needs a folder, and a plan goes with a library of kernels");
+    if (request->folder == NULL || (request->plan != NULL) != (request->kernels != NULL) + (request->device != NULL)) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "a check needs a folder, and a plan goes with a library of kernels or a device");
     }
     if (request->plan == NULL && (request->flags & SW_GOLDEN_RECORD) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "only a plan's outputs can be recorded");
@@ -35,6 +36,10 @@ static sw_status fill(sw_golden *golden, sw_error *error) {
     request->kernels = sw_pool_format(&golden->pool, "%s", request->kernels != NULL ? request->kernels : "");
     if (request->folder == NULL || request->kernels == NULL) {
         return sw_fail_memory(error);
+    }
+    if (request->device != NULL) {
+        sw_device_retain(golden->device = request->device);
+        return SW_OK;
     }
     const sw_sim_options options = {
         .struct_size = sizeof options, .seed = request->seed, .allocator = request->allocator};

@@ -18,7 +18,7 @@ struct sw_golden {
     sw_pool pool;
     sw_golden_request request; /* with its defaults filled in */
     sw_plan_options planning;
-    sw_device *device; /* a simulator, to which the form adds its kernels */
+    sw_device *device; /* the request's, or a simulator to which the form adds its kernels */
     bool untyped_as_floats;
     bool started;
     bool finished;

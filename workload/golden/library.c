@@ -153,7 +153,9 @@ static sw_status run_data_set(data_set *set, sw_error *error) {
     sw_golden *golden = set->golden;
     const sw_golden_request *request = &golden->request;
     sw_graph *graph = sw_plan_graph(request->plan);
-    SW_TRY(sw_sim_add_library(golden->device, request->kernels, graph, &request->warnings, error));
+    if (request->device == NULL) {
+        SW_TRY(sw_sim_add_library(golden->device, request->kernels, graph, &request->warnings, error));
+    }
 
     const sw_graph_info *info = sw_graph_get_info(graph);
     sw_golden_buffer *buffers;

@@ -48,15 +48,26 @@ static sw_status allocate_buffers(trial *run, sw_error *error) {
     return SW_OK;
 }
 
-/* The host can use the simulator's memory. */
-static void load_buffers(const trial *run) {
+static bool is_on_host(const trial *run) {
+    return sw_device_get_info(run->golden->device)->capabilities & SW_DEVICE_HOST_MEMORY;
+}
+
+static sw_status load_buffers(const trial *run, sw_error *error) {
     for (uint32_t i = 0; i < run->info->external_count; i++) {
-        if (run->buffers[i].initial != NULL) {
-            memcpy(run->tensors[i].address, run->buffers[i].initial, run->tensors[i].bytes);
-        } else {
-            memset(run->tensors[i].address, 0, run->tensors[i].bytes);
+        const sw_tensor *tensor = &run->tensors[i];
+        const void *initial = run->buffers[i].initial;
+        void *zeros = NULL;
+        if (initial == NULL && is_on_host(run)) {
+            memset(tensor->address, 0, tensor->bytes);
+            continue;
         }
+        if (initial == NULL && (initial = zeros = sw_pool_array(&run->golden->pool, tensor->bytes, 1)) == NULL) {
+            return sw_fail_memory(error);
+        }
+        SW_TRY(sw_device_copy(run->golden->device, SW_COPY_TO_DEVICE, tensor->address, initial, tensor->bytes, error));
+        sw_pool_free(&run->golden->pool, zeros);
     }
+    return SW_OK;
 }
 
 static sw_status check_guards(const trial *run, sw_error *error) {
@@ -74,16 +85,31 @@ static sw_status check_guards(const trial *run, sw_error *error) {
     return status;
 }
 
-static sw_status compare_buffers(const trial *run, const char *where, sw_error *error) {
-    SW_TRY(check_guards(run, error));
-    for (uint32_t i = 0; i < run->info->external_count; i++) {
-        sw_golden_buffer *buffer = &run->buffers[i];
-        if (buffer->expected == NULL && buffer->recorded != NULL) {
-            buffer->expected = memcpy(buffer->recorded, run->tensors[i].address, run->tensors[i].bytes);
+static sw_status compare_buffer(const trial *run, uint32_t index, const char *where, sw_error *error) {
+    sw_golden_buffer *buffer = &run->buffers[index];
+    const sw_tensor *tensor = &run->tensors[index];
+    const void *actual = tensor->address;
+    void *copy = NULL;
+    if (!is_on_host(run)) {
+        if ((actual = copy = sw_pool_array(&run->golden->pool, tensor->bytes, 1)) == NULL) {
+            return sw_fail_memory(error);
         }
-        if (buffer->expected != NULL) {
-            SW_TRY(sw_golden_compare(run->golden, external(run, i), run->tensors[i].address, buffer->expected, where,
-                                     error));
+        SW_TRY(sw_device_copy(run->golden->device, SW_COPY_TO_HOST, copy, tensor->address, tensor->bytes, error));
+    }
+    if (buffer->expected == NULL) {
+        buffer->expected = memcpy(buffer->recorded, actual, tensor->bytes);
+    }
+    SW_TRY(sw_golden_compare(run->golden, external(run, index), actual, buffer->expected, where, error));
+    sw_pool_free(&run->golden->pool, copy);
+    return SW_OK;
+}
+
+static sw_status compare_buffers(const trial *run, const char *where, sw_error *error) {
+    bool has_guards = strcmp(sw_device_get_info(run->golden->device)->runtime, "sim") == 0;
+    SW_TRY(has_guards ? check_guards(run, error) : SW_OK);
+    for (uint32_t i = 0; i < run->info->external_count; i++) {
+        if (run->buffers[i].expected != NULL || run->buffers[i].recorded != NULL) {
+            SW_TRY(compare_buffer(run, i, where, error));
         }
     }
     return SW_OK;
@@ -106,7 +132,7 @@ static sw_status run_kernel_mode(trial *run, sw_error *error) {
     SW_TRY(sw_capture_begin(run->caller, SW_CAPTURE_GLOBAL, error));
     SW_TRY(sw_slot_launch(run->slot, callable, &scalars_only, run->caller, error));
     SW_TRY(sw_capture_end(run->caller, &run->capture, error));
-    load_buffers(run);
+    SW_TRY(load_buffers(run, error));
     SW_TRY(sw_capture_replay(run->capture, run->caller, error));
     SW_TRY(sw_stream_synchronize(run->caller, error));
     SW_TRY(sw_slot_check(run->slot, error));
@@ -124,7 +150,7 @@ static sw_status run_both_modes(trial *run, sw_error *error) {
         sw_status closed = sw_slot_close(run->slot, status == SW_OK ? error : NULL);
         SW_TRY(status != SW_OK ? status : closed);
     }
-    load_buffers(run);
+    SW_TRY(load_buffers(run, error));
     SW_TRY(sw_program_run(run->golden->device, run->plan, &run->args, error));
     return compare_buffers(run, "program mode", error);
 }
