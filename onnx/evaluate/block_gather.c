@@ -33,7 +33,8 @@ static sw_status read_table(const onnx_call *call, uint32_t gathered_axis, table
     SW_TRY(require_type(&call->inputs[SCALES], ONNX_FLOATS | ONNX_HALVES, error));
     SW_TRY(require_type(onnx_optional_input(call, ZEROS), ONNX_BIT(codes->type), error));
     int64_t axis = sw_onnx_int(call->attributes, "quantize_axis", 1);
-    SW_TRY(require_that(axis >= -(int64_t)codes->rank && axis < codes->rank, "a quantize_axis that the table has", error));
+    SW_TRY(
+        require_that(axis >= -(int64_t)codes->rank && axis < codes->rank, "a quantize_axis that the table has", error));
     *out = (table){call, codes->type == ONNX_UINT8 ? sw_onnx_int(call->attributes, "bits", 4) : 0,
                    .blocked_axis = from_front(axis, codes->rank),
                    .block = sw_onnx_int(call->attributes, "block_size", 128)};
@@ -68,7 +69,8 @@ static float value_at(const table *at, int64_t code) {
     int64_t block = block_of(at, code);
     float scale = (float)sw_onnx_get_real(scales, block);
     if (at->bits == 0) {
-        return (float)(sw_onnx_get_number(codes, code) - (zeros != NULL ? sw_onnx_get_number(zeros, block) : 0)) * scale;
+        return (float)(sw_onnx_get_number(codes, code) - (zeros != NULL ? sw_onnx_get_number(zeros, block) : 0)) *
+               scale;
     }
     /* Each line of zero points starts on a byte. */
     int64_t line = scales->dims[scales->rank - 1];

@@ -11,8 +11,8 @@ static bool is_table(const onnx_tensor *table, int64_t width) {
 static sw_status check_shapes(const onnx_call *call, sw_error *error) {
     const int64_t *dims = call->outputs->dims;
     for (uint32_t i = 0; i < SW_MIN(call->input_count, POSITION_IDS + 1); i++) {
-        SW_TRY(require_type(&call->inputs[i], i >= WORDS && i <= BETA ? ONNX_FLOATS | ONNX_HALVES : ONNX_BIT(ONNX_INT32),
-                            error));
+        SW_TRY(require_type(&call->inputs[i],
+                            i >= WORDS && i <= BETA ? ONNX_FLOATS | ONNX_HALVES : ONNX_BIT(ONNX_INT32), error));
     }
     const onnx_tensor *segment_ids = onnx_optional_input(call, SEGMENT_IDS);
     const onnx_tensor *positions = onnx_optional_input(call, POSITION_IDS);
@@ -22,7 +22,8 @@ static sw_status check_shapes(const onnx_call *call, sw_error *error) {
     SW_TRY(require_that(onnx_optional_input(call, GAMMA) != NULL && onnx_optional_input(call, BETA) != NULL &&
                             FITS(&call->inputs[GAMMA], dims[2]) && FITS(&call->inputs[BETA], dims[2]),
                         "a gamma and a beta of the embeddings' width", error));
-    return require_that(FITS(segment_ids, dims[0], dims[1]) && FITS(onnx_optional_input(call, MASK), dims[0], dims[1]) &&
+    return require_that(FITS(segment_ids, dims[0], dims[1]) &&
+                            FITS(onnx_optional_input(call, MASK), dims[0], dims[1]) &&
                             (FITS(positions, dims[0], dims[1]) || FITS(positions, 1, dims[1])),
                         "segment_ids, position_ids and a mask of the shape of input_ids", error);
 }

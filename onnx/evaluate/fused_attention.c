@@ -85,8 +85,8 @@ sw_status sw_evaluate_multi_head_attention(const onnx_call *call, sw_error *erro
     SW_TRY(require_that(bias == NULL || bias->count - query->dims[2] - query->dims[2] == call->outputs->dims[2],
                         "a bias for each column of its query, key and value", error));
     attention at = {call, .keys = {heads_of(past_key, count)}, .values = {heads_of(past_value, count)},
-                           .presents = {floats_of(optional_output(call, 1)), floats_of(optional_output(call, 2))},
- .padding = onnx_optional_input(call, PADDING)};
+                    .presents = {floats_of(optional_output(call, 1)), floats_of(optional_output(call, 2))},
+                    .padding = onnx_optional_input(call, PADDING)};
     at.queries = biased_heads(call, QUERY, count, 0);
     at.keys[1] = biased_heads(call, KEY, count, query->dims[2]);
     at.values[1] = biased_heads(call, VALUE, count, 2 * query->dims[2]);
@@ -98,13 +98,8 @@ static heads projected_heads(const onnx_call *call, float *projection, int64_t f
     int64_t count = sw_onnx_int(call->attributes, "num_heads", 1);
     int64_t tokens = call->inputs->dims[1];
     int64_t stride = call->inputs[WEIGHTS].dims[1];
-    return (heads){rehearsing(call) ? NULL : projection + first,
-                   count,
-                   tokens,
-                   columns / count,
-                   rehearsing(call) ? 0 : tokens * stride,
-                   columns / count,
-                   stride};
+    return (heads){rehearsing(call) ? NULL : projection + first, count,           tokens, columns / count,
+                   rehearsing(call) ? 0 : tokens * stride,       columns / count, stride};
 }
 
 /* The cache holds the keys, and then the values. */
@@ -136,13 +131,20 @@ sw_status sw_evaluate_projected_attention(const onnx_call *call, sw_error *error
     int64_t rows = volume(x, 0, 2);
     float *projection = sw_onnx_take(call, rows, columns, sizeof(float));
     if (!rehearsing(call)) {
-        sw_onnx_multiply((onnx_product){rows, columns, x->dims[2], {x->data, x->dims[2]},
-                                        {call->inputs[WEIGHTS].data, columns}, projection, columns, .alpha = 1, .beta = 0});
+        sw_onnx_multiply((onnx_product){rows,
+                                        columns,
+                                        x->dims[2],
+                                        {x->data, x->dims[2]},
+                                        {call->inputs[WEIGHTS].data, columns},
+                                        projection,
+                                        columns,
+                                        .alpha = 1,
+                                        .beta = 0});
         add_to_rows(projection, bias != NULL ? rows * columns : 0, floats_of(bias), columns, projection);
     }
     attention at = {call, projected_heads(call, projection, 0, keys),
-                           .presents = {half_of(call, present, 0), half_of(call, present, 1)},
- .padding = onnx_optional_input(call, PROJECTED_PADDING)};
+                    .presents = {half_of(call, present, 0), half_of(call, present, 1)},
+                    .padding = onnx_optional_input(call, PROJECTED_PADDING)};
     at.keys[1] = projected_heads(call, projection, keys, keys);
     at.values[1] = projected_heads(call, projection, 2 * keys, values);
     if (past != NULL) {

@@ -11,7 +11,8 @@ onnx_half_tiles sw_onnx_take_half_tiles(const onnx_call *call, onnx_stack shape,
     bool thin = shape.rows <= THIN_ROWS;
     int64_t columns = !thin ? TILE_SIDE : turned ? THIN_TILE_SHORT : THIN_TILE_LONG;
     int64_t depth = !thin ? TILE_SIDE : turned ? THIN_TILE_LONG : THIN_TILE_SHORT;
-    onnx_half_tiles tiles = {{SW_MIN(shape.rows, TILE_SIDE), SW_MIN(shape.columns, columns), SW_MIN(shape.depth, depth)}};
+    onnx_half_tiles tiles = {
+        {SW_MIN(shape.rows, TILE_SIDE), SW_MIN(shape.columns, columns), SW_MIN(shape.depth, depth)}};
     tiles.a = sw_onnx_take(call, tiles.shape.rows, tiles.shape.depth, sizeof(float));
     tiles.b = sw_onnx_take(call, tiles.shape.depth, tiles.shape.columns, sizeof(float));
     tiles.c = sw_onnx_take(call, tiles.shape.rows, tiles.shape.columns, sizeof(float));
@@ -25,7 +26,8 @@ static onnx_matrix widen_tile(onnx_strided from, int64_t row, int64_t column, in
     int64_t length = turned ? rows : columns;
     int64_t first = from.first + row * from.down + column * from.across;
     for (int64_t line = 0; line < (turned ? columns : rows); line++) {
-        sw_onnx_load_floats(from.tensor, first + line * (turned ? from.across : from.down), length, tile + line * length);
+        sw_onnx_load_floats(from.tensor, first + line * (turned ? from.across : from.down), length,
+                            tile + line * length);
     }
     return (onnx_matrix){tile, length, turned};
 }

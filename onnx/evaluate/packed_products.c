@@ -110,8 +110,15 @@ WIDEST_VECTORS static void multiply_expanded(const packed_product *at, const flo
         : how->bits == 8 ? expand_column(how, from, 8, out)
                          : expand_column(how, from, 2, out);
     }
-    sw_onnx_multiply((onnx_product){at->rows, width, how->depth, {a, how->depth}, {at->weights, length, true},
-                                    at->results, width, .alpha = 1, .beta = 0});
+    sw_onnx_multiply((onnx_product){at->rows,
+                                    width,
+                                    how->depth,
+                                    {a, how->depth},
+                                    {at->weights, length, true},
+                                    at->results,
+                                    width,
+                                    .alpha = 1,
+                                    .beta = 0});
 }
 
 /* A chunk is a vector of words, each of which holds several codes. For each chunk, an arranged row has a vector of what
@@ -129,7 +136,8 @@ static void arrange_rows(const packed_product *at, const float *a) {
     int64_t in_word = WORD_BITS / at->how.bits;
     for (int64_t row = 0; row < at->rows; row++, a += at->how.depth) {
         for (int64_t word = 0; word < at->chunks * LANES; word++) {
-            float *out = at->arranged + (row * at->chunks + word / LANES) * floats_for_chunk(at->how.bits) + word % LANES;
+            float *out =
+                at->arranged + (row * at->chunks + word / LANES) * floats_for_chunk(at->how.bits) + word % LANES;
             float sum = 0;
             for (int64_t i = 0, k = word * in_word; i < in_word; i++, k++) {
                 float factor = k < at->how.depth ? a[k] : 0;
@@ -177,8 +185,8 @@ INLINED float dot_with_codes(const packing *how, column from, const float *arran
     int64_t byte = 0;
     for (; how->code_bytes - byte >= CHUNK_BYTES; byte += CHUNK_BYTES, arranged += floats_for_chunk(bits)) {
         prefetch_after(from.codes + byte);
-        add_chunk(from.codes + byte, arranged, from, byte >> block_shift, (byte + HALF_CHUNK_BYTES) >> block_shift, bits,
-                  &sums);
+        add_chunk(from.codes + byte, arranged, from, byte >> block_shift, (byte + HALF_CHUNK_BYTES) >> block_shift,
+                  bits, &sums);
     }
     if (byte < how->code_bytes) {
         uint8_t last[CHUNK_BYTES] = {0};
@@ -220,7 +228,8 @@ static void take_workspace(packed_product *at) {
     const onnx_call *call = at->call;
     const packing *how = &at->how;
     int64_t block_bytes = how->block * how->bits / 8;
-    bool straight = at->rows <= THIN_ROWS && block_bytes >= HALF_CHUNK_BYTES && sw_is_power_of_two((uint64_t)block_bytes);
+    bool straight =
+        at->rows <= THIN_ROWS && block_bytes >= HALF_CHUNK_BYTES && sw_is_power_of_two((uint64_t)block_bytes);
     int64_t width = SW_MIN(how->columns, TILE_COLUMNS);
     at->chunks = straight ? (how->code_bytes + CHUNK_BYTES - 1) / CHUNK_BYTES : 0;
     at->scales = sw_onnx_take(call, 1, how->blocks, sizeof(float));

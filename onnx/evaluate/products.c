@@ -17,8 +17,8 @@ onnx_stack sw_onnx_stack_of(const onnx_tensor *a, const onnx_tensor *b, const on
 }
 
 /* The result at `first` becomes alpha a b, plus beta times itself unless that is 0. */
-static void multiply(const onnx_half_tiles *tiles, onnx_stack shape, onnx_strided a, onnx_strided b, const onnx_tensor *out, int64_t first, float alpha,
-                     float beta) {
+static void multiply(const onnx_half_tiles *tiles, onnx_stack shape, onnx_strided a, onnx_strided b,
+                     const onnx_tensor *out, int64_t first, float alpha, float beta) {
     if (onnx_type_in(out->type, ONNX_HALVES)) {
         sw_onnx_multiply_halves(tiles, shape, a, b, (onnx_strided){out, first, shape.columns, 1}, alpha, beta);
         return;
@@ -71,8 +71,8 @@ sw_status sw_evaluate_mat_mul(const onnx_call *call, sw_error *error) {
     while (!rehearsing(call) && sw_rows_next(&pairs)) {
         for (int64_t k = 0; k < pairs.row.length; k++) {
             multiply(&tiles, shape, (onnx_strided){a, row_at(&pairs, 0, k) * shape.rows * shape.depth, shape.depth, 1},
-                     (onnx_strided){b, row_at(&pairs, 1, k) * shape.depth * shape.columns, shape.columns, 1}, call->outputs,
-                     (pairs.done + k) * shape.rows * shape.columns, 1, 0);
+                     (onnx_strided){b, row_at(&pairs, 1, k) * shape.depth * shape.columns, shape.columns, 1},
+                     call->outputs, (pairs.done + k) * shape.rows * shape.columns, 1, 0);
         }
     }
     return SW_OK;

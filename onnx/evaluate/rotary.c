@@ -60,7 +60,8 @@ sw_status sw_evaluate_microsoft_rotary_embedding(const onnx_call *call, sw_error
     SW_TRY(require_type(positions, ONNX_BIT(ONNX_INT64), error));
     SW_TRY(require_that(!flag(call, "is_packed_batching", false), "is_packed_batching to be 0", error));
     SW_TRY(require_that(x->rank == 3 || x->rank == 4, "an input of 3 or 4 axes", error));
-    SW_TRY(require_that(cosines->rank == 2 && cosines->dims[1] > 0 && FITS(cosines + 1, cosines->dims[0], cosines->dims[1]),
+    SW_TRY(require_that(cosines->rank == 2 && cosines->dims[1] > 0 &&
+                            FITS(cosines + 1, cosines->dims[0], cosines->dims[1]),
                         "cos_cache and sin_cache of [positions, half the rotated width]", error));
     int64_t count = sw_onnx_int(call->attributes, "num_heads", 0);
     int64_t rotated = sw_onnx_int(call->attributes, "rotary_embedding_dim", 0);

@@ -26,7 +26,25 @@ def microsoft(op, *parts, **more):
 
 def grouped(inputs, total, last, outputs="y k v", **attributes):
     """A GroupQueryAttention whose lengths are constants, as few random ones would fit."""
-    names = ["q", "k", "v", "past_k", "past_v", "last", "total", "cos", "sin", "positions", "bias", "sinks", "-", "-", "q_norm", "k_norm", "valid"]
+    names = [
+        "q",
+        "k",
+        "v",
+        "past_k",
+        "past_v",
+        "last",
+        "total",
+        "cos",
+        "sin",
+        "positions",
+        "bias",
+        "sinks",
+        "-",
+        "-",
+        "q_norm",
+        "k_norm",
+        "valid",
+    ]
     constants = {"last": np.int32(last), "total": np.array(total, np.int32)}
     given = " ".join(name if name in inputs | constants else "-" for name in names)
     made = node("com.microsoft.GroupQueryAttention", given, outputs, num_heads=2, kv_num_heads=1, **attributes)

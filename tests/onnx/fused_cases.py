@@ -62,14 +62,16 @@ def multi_head_case(seed):
     batches, heads, tokens, width = dice.between(1, 3), dice.between(1, 4), dice.pick(1, 3, 140), dice.pick(8, 20)
     kind = dice.pick("self", "past", "cross", "cached cross")
     keys, widths = dice.pick(2, 9) if "cross" in kind else tokens, [width, width, width + 4 * (kind == "cross")]
-    inputs = {name: dice.floats(batches, n, heads * w) for name, n, w in zip("qkv", [tokens, keys, keys], widths)}
+    inputs = {
+        name: dice.floats(batches, n, heads * w) for name, n, w in zip("qkv", [tokens, keys, keys], widths, strict=True)
+    }
     attributes = {"num_heads": heads, "unidirectional": int("cross" not in kind and dice.chance())}
     case = Case("MultiHeadAttention", "q k v bias padding score_bias past_k past_v", inputs, attributes)
     biases = [0, 0, 0]
     if dice.chance():
         inputs["bias"] = dice.floats(heads * sum(widths))
         biases = np.split(inputs["bias"], [heads * width, 2 * heads * width])
-    q, k, v = (apart(wide(inputs[name]) + bias, heads) for name, bias in zip("qkv", biases))
+    q, k, v = (apart(wide(inputs[name]) + bias, heads) for name, bias in zip("qkv", biases, strict=True))
     if kind == "cached cross":
         inputs["k"], inputs["v"] = k.astype(dice.dtype), v.astype(dice.dtype)
     if kind == "past":

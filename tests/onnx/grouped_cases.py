@@ -71,7 +71,10 @@ def grouped_attention(inputs, attributes):
         y[b, :, :valid] = stages[1] @ values
         shown[b, :, :valid, :length] = stages[attributes.get("qk_output", 1) - 1]
     results = y.swapaxes(1, 2).reshape(batches, tokens, -1), *presents, shown
-    return {name: result.astype(inputs["q"].dtype) for name, result in zip(["y", "new_k", "new_v", "qk"], results)}
+    return {
+        name: result.astype(inputs["q"].dtype)
+        for name, result in zip(["y", "new_k", "new_v", "qk"], results, strict=True)
+    }
 
 
 GROUPED_KINDS = ["no past", "prompt", "shared", "growing", "padded", "evicting", "borrowed"]

@@ -37,7 +37,7 @@ def plain_attention(inputs=None, **attributes):
 
 @pytest.mark.parametrize("epsilons", [{}, {"qk_norm_epsilon": 2.0}, {"q_norm_epsilon": 3.0, "k_norm_epsilon": 0.5}])
 def test_queries_and_keys_are_normalised_before_they_are_rotated(cli, tmp_path, epsilons):
-    weights = dict(zip(["q_norm", "k_norm"], Dice(1).floats(2, 16)))
+    weights = dict(zip(["q_norm", "k_norm"], Dice(1).floats(2, 16), strict=True))
     grouped_cases.finished(plain_attention(weights, **epsilons)).check(cli, tmp_path)
 
 

@@ -1,6 +1,5 @@
 """The operators of decoder exports against ONNX Runtime, on random shapes."""
 
-import numpy as np
 import onnxruntime
 import pytest
 
@@ -13,7 +12,7 @@ def run_peer(case):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(case.model(), options)
-    return dict(zip(case.outputs, session.run(None, case.inputs)))
+    return dict(zip(case.outputs, session.run(None, case.inputs), strict=True))
 
 
 @pytest.mark.parametrize("seed", range(40))
