@@ -21,8 +21,12 @@ void sw_onnx_multiply(onnx_product product) {
     }
     for (int64_t row = 0; product.beta != 1 && row < product.rows; row++) {
         float *c = product.c + row * product.c_stride;
+        if (product.beta == 0) {
+            memset(c, 0, (size_t)product.columns * sizeof *c);
+            continue;
+        }
         VECTORISED for (int64_t column = 0; column < product.columns; column++) {
-            c[column] = product.beta != 0 ? product.beta * c[column] : 0;
+            c[column] *= product.beta;
         }
     }
     if (!empty) {

@@ -38,7 +38,9 @@ static sw_status read_table(const onnx_call *call, uint32_t gathered_axis, table
     *out = (table){call, codes->type == ONNX_UINT8 ? sw_onnx_int(call->attributes, "bits", 4) : 0,
                    .blocked_axis = from_front(axis, codes->rank),
                    .block = sw_onnx_int(call->attributes, "block_size", 128)};
-    memcpy(out->dims, codes->dims, codes->rank * sizeof *out->dims);
+    for (uint32_t i = 0; i < codes->rank; i++) {
+        out->dims[i] = codes->dims[i];
+    }
     if (out->bits > 0 && out->bits < 8) {
         SW_TRY(require_that(gathered_axis + 1 < codes->rank, "a gather_axis other than the packed one", error));
         out->dims[codes->rank - 1] = call->outputs->dims[call->outputs->rank - 1];
@@ -53,7 +55,7 @@ static int64_t block_of(const table *at, int64_t code) {
     const onnx_tensor *scales = &at->call->inputs[SCALES];
     int64_t block = 0;
     int64_t stride = 1;
-    for (uint32_t axis = scales->rank; axis-- > 0;) {
+    for (uint32_t axis = at->call->inputs[CODES].rank; axis-- > 0;) {
         int64_t place = code % at->dims[axis] / (axis == at->blocked_axis ? at->block : 1);
         block += scales->dims[axis] > 1 ? place * stride : 0;
         stride *= scales->dims[axis];

@@ -219,7 +219,7 @@ static void open_caches(grouped *at) {
         onnx_tensor *cache = &at->caches[part];
         *cache = (onnx_tensor){at->call->inputs->type};
         char *old = past != NULL ? element_at(past, head * shape->cached * shape->width) : NULL;
-        if (present == NULL && shape->new_keys == 0) {
+        if (past != NULL && present == NULL && shape->new_keys == 0) {
             cache->data = old;
             continue;
         }

@@ -36,7 +36,6 @@ static sw_status check_keys(const onnx_call *call, grouped_shape *shape, sw_erro
     const onnx_tensor *key = onnx_optional_input(call, KEY);
     shape->new_keys = key != NULL && key->count == 0 && given(call, PAST_KEY) ? 0 : shape->tokens;
     shape->cached = given(call, PAST_KEY) ? call->inputs[PAST_KEY].dims[2] : 0;
-    shape->capacity = shape->evicts ? shape->cached : shape->cached + shape->new_keys;
     for (uint32_t i = 0; i < 2; i++) {
         SW_TRY(require_that(FITS(onnx_optional_input(call, KEY + i), shape->batches, shape->new_keys,
                                  shape->cache_heads * shape->width),
@@ -44,9 +43,10 @@ static sw_status check_keys(const onnx_call *call, grouped_shape *shape, sw_erro
         SW_TRY(require_that(FITS(onnx_optional_input(call, PAST_KEY + i), shape->batches, shape->cache_heads,
                                  shape->cached, shape->width),
                             "past keys and values of [batch, kv_num_heads, length, head size]", error));
-        const onnx_tensor *present = optional_output(call, PRESENT_KEY + i);
-        shape->capacity = present != NULL ? present->dims[2] : shape->capacity;
     }
+    const onnx_tensor *present = optional_output(call, PRESENT_KEY);
+    present = present != NULL ? present : optional_output(call, PRESENT_VALUE);
+    shape->capacity = present != NULL ? present->dims[2] : shape->cached + (shape->evicts ? 0 : shape->new_keys);
     return SW_OK;
 }
 

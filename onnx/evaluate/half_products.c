@@ -2,7 +2,7 @@
 #include "onnx/evaluate/products.h"
 
 /* With few rows the tile of `b` is thin, so that it is read in long runs and stays in the first cache. */
-enum { TILE_SIDE = 256, THIN_TILE_LONG = 1024, THIN_TILE_SHORT = 4 };
+enum { TILE_SIDE = 256, THIN_TILE_LONG = 2048, THIN_TILE_SHORT = 4 };
 
 onnx_half_tiles sw_onnx_take_half_tiles(const onnx_call *call, onnx_stack shape, bool turned) {
     if (!onnx_type_in(call->inputs->type, ONNX_HALVES)) {

@@ -1,18 +1,16 @@
-/* Runs of float16 and bfloat16 as floats, and back. The results are those of sw_onnx_get_real and sw_onnx_set_real. */
+/* Runs of float16 and bfloat16 as floats, and back. The values are those of sw_onnx_get_real and sw_onnx_set_real. */
 #include "onnx/evaluate/maths.h"
 
 enum { HALF_SHIFT = 13, HALF_INFINITY = 0x7c00, HALF_NAN = 0x7e00, HALF_LEAST_NORMAL = 0x400, BRAIN_NAN = 0x7fc0 };
+enum { CODES_IN_LINE = 32 }; /* of the processor's cache */
 #define FLOAT_INFINITY 0x7f800000U
-#define FLOAT_NAN 0x7fc00000U
 #define REBIAS ((127U - 15) << 23)
 
 INLINED float from_float16(uint32_t code) {
-    uint32_t magnitude = code & 0x7fff;
-    uint32_t bits = (magnitude << HALF_SHIFT) + REBIAS;
-    bits = magnitude < HALF_LEAST_NORMAL ? bits_of_float((float)(int32_t)magnitude * 0x1p-24F) : bits;
-    bits = magnitude == HALF_INFINITY ? FLOAT_INFINITY : bits;
-    bits = magnitude > HALF_INFINITY ? FLOAT_NAN : bits;
-    return float_of_bits(bits | (code & 0x8000) << 16);
+    int32_t magnitude = (int32_t)(code << 17 >> (17 - HALF_SHIFT));
+    uint32_t bits = (uint32_t)magnitude + (magnitude >= HALF_INFINITY << HALF_SHIFT ? 2 * REBIAS : REBIAS);
+    bits = magnitude < HALF_LEAST_NORMAL << HALF_SHIFT ? bits_of_float((float)magnitude * 0x1p-37F) : bits;
+    return float_of_bits(bits | (code << 16 & 0x80000000));
 }
 
 INLINED uint16_t to_float16(float value) {
@@ -33,7 +31,14 @@ INLINED uint16_t to_bfloat16(float value) {
 
 WIDEST_VECTORS static void widen(const uint16_t *codes, bool float16, int64_t count, float *out) {
     if (float16) {
-        VECTORISED for (int64_t k = 0; k < count; k++) {
+        int64_t first = 0;
+        for (; count - first >= CODES_IN_LINE; first += CODES_IN_LINE) {
+            prefetch_after(codes + first);
+            VECTORISED for (int k = 0; k < CODES_IN_LINE; k++) {
+                out[first + k] = from_float16(codes[first + k]);
+            }
+        }
+        VECTORISED for (int64_t k = first; k < count; k++) {
             out[k] = from_float16(codes[k]);
         }
     } else {
@@ -43,15 +48,15 @@ WIDEST_VECTORS static void widen(const uint16_t *codes, bool float16, int64_t co
     }
 }
 
-WIDEST_VECTORS static void narrow(const float *values, bool float16, int64_t count, uint16_t *out) {
-    if (float16) {
-        VECTORISED for (int64_t k = 0; k < count; k++) {
-            out[k] = to_float16(values[k]);
-        }
-    } else {
-        VECTORISED for (int64_t k = 0; k < count; k++) {
-            out[k] = to_bfloat16(values[k]);
-        }
+WIDEST_VECTORS static void narrow_to_float16(const float *values, int64_t count, uint16_t *out) {
+    VECTORISED for (int64_t k = 0; k < count; k++) {
+        out[k] = to_float16(values[k]);
+    }
+}
+
+WIDEST_VECTORS static void narrow_to_bfloat16(const float *values, int64_t count, uint16_t *out) {
+    VECTORISED for (int64_t k = 0; k < count; k++) {
+        out[k] = to_bfloat16(values[k]);
     }
 }
 
@@ -66,8 +71,10 @@ void sw_onnx_load_floats(const onnx_tensor *from, int64_t first, int64_t count, 
 void sw_onnx_store_floats(const onnx_tensor *to, int64_t first, int64_t count, const float *values) {
     if (to->type == ONNX_FLOAT) {
         memmove(floats_of(to) + first, values, (size_t)count * sizeof *values);
+    } else if (to->type == ONNX_FLOAT16) {
+        narrow_to_float16(values, count, (uint16_t *)to->data + first);
     } else {
-        narrow(values, to->type == ONNX_FLOAT16, count, (uint16_t *)to->data + first);
+        narrow_to_bfloat16(values, count, (uint16_t *)to->data + first);
     }
 }
 

@@ -19,6 +19,12 @@ INLINED float sum_of_lanes(const float_lanes *lanes) {
     return ((x[0] + x[4]) + (x[2] + x[6])) + ((x[1] + x[5]) + (x[3] + x[7]));
 }
 
+/* For a loop over weights that is too busy for the processor to read ahead by itself. The address need not be valid. */
+INLINED void prefetch_after(const void *address) {
+    enum { AHEAD = 2048 };
+    __builtin_prefetch((const void *)((uintptr_t)address + AHEAD)); // NOLINT(performance-no-int-to-ptr)
+}
+
 typedef union float_bits {
     float value;
     uint32_t bits;

@@ -173,12 +173,6 @@ INLINED void add_chunk(const void *codes, const float *arranged, column from, in
     *sums += (parts[0] + parts[1] - zeros * a[WORD_BITS / bits]) * scales;
 }
 
-/* The loop is too busy for the processor to run ahead to the next codes by itself. The address need not be valid. */
-INLINED void prefetch_after(const void *address) {
-    enum { AHEAD = 2048 };
-    __builtin_prefetch((const void *)((uintptr_t)address + AHEAD)); // NOLINT(performance-no-int-to-ptr)
-}
-
 INLINED float dot_with_codes(const packing *how, column from, const float *arranged, int bits) {
     int block_shift = __builtin_ctzll((uint64_t)(how->block * bits / 8));
     float_lanes sums = {0};

@@ -2,7 +2,10 @@
 
 import numpy as np
 
+from onnx import TensorProto
 from tests.onnx.random_cases import Case, Dice, rotated, softmax
+
+UINT4, INT4 = 21, 22
 
 
 def apart(x, heads):
@@ -163,6 +166,28 @@ def block_gather_case(seed):
     return Case("GatherBlockQuantized", "codes indices scales zeros", inputs, attributes, {"y": y})
 
 
+def nibble_gather_case(seed):
+    """A table of int4 or uint4, gathered and cut into blocks along any axes."""
+    dice = Dice(seed)
+    data_type, least = dice.pick((UINT4, 0), (INT4, -8))
+    shape, gathered, blocked = [5, 19, 35], dice.between(-3, 2), dice.between(-3, 2)
+    blocks = np.arange(shape[blocked]) // 16
+    tables = {"codes": dice.between(least, least + 15, *shape)}
+    shape[blocked] = blocks[-1] + 1
+    inputs = {"indices": dice.between(-5, 4, 2, 3), "scales": dice.floats(*shape)}
+    values = wide(tables["codes"])
+    if dice.chance():
+        tables["zeros"] = dice.between(least, least + 15, *shape)
+        values -= tables["zeros"].take(blocks, blocked)
+    y = (values * inputs["scales"].take(blocks, blocked)).take(inputs["indices"], gathered).astype(dice.dtype)
+    constants = {
+        name: TensorProto(name=name, dims=x.shape, data_type=data_type, raw_data=packed(x.ravel(), 4).tobytes())
+        for name, x in tables.items()
+    }
+    attributes = {"block_size": 16, "gather_axis": gathered, "quantize_axis": blocked}
+    return Case("GatherBlockQuantized", "codes indices scales zeros", inputs, attributes, {"y": y}, constants=constants)
+
+
 def packed_product_case(seed):
     dice = Dice(seed)
     bits, block, columns = dice.pick(2, 4, 4, 8), dice.pick(16, 32, 32, 64, 128), dice.pick(1, 7, 130)
@@ -179,4 +204,12 @@ def packed_product_case(seed):
     return Case("MatMulNBits", "a codes scales zeros groups bias", inputs, attributes, {"y": y.astype(dice.dtype)})
 
 
-MAKERS = [rotary_case, multi_head_case, projected_case, embedding_case, block_gather_case, packed_product_case]
+MAKERS = [
+    rotary_case,
+    multi_head_case,
+    projected_case,
+    embedding_case,
+    block_gather_case,
+    nibble_gather_case,
+    packed_product_case,
+]

@@ -15,12 +15,15 @@ class Case:
     attributes: dict
     outputs: dict = field(default_factory=dict)
     unread: str = ""  # outputs of the node that are not the model's
+    constants: dict = field(default_factory=dict)
 
     def model(self):
-        names = " ".join(name if name in self.inputs else "-" for name in self.order.split()).rstrip(" -")
+        names = " ".join(name if name in self.inputs | self.constants else "-" for name in self.order.split()).rstrip(
+            " -"
+        )
         made = node(f"com.microsoft.{self.op}", names, f"{' '.join(self.outputs)} {self.unread}", **self.attributes)
         specs = {name: (tensor(name, x).data_type, list(x.shape)) for name, x in self.inputs.items()}
-        return model([made], specs, " ".join(self.outputs))
+        return model([made], specs, " ".join(self.outputs), self.constants)
 
     def check(self, cli, folder, *options, expect=0):
         data = folder / "test_data_set_0"

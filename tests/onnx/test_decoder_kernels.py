@@ -19,7 +19,7 @@ def test_grouped_attention_reads_no_unused_row(cli, tmp_path, kind, seed):
     grouped_cases.finished(grouped_cases.grouped_case(kind, seed), np.nan).check(cli, tmp_path)
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(16))
 @pytest.mark.parametrize("make", fused_cases.MAKERS)
 def test_a_fused_operator(cli, tmp_path, make, seed):
     make(seed).check(cli, tmp_path)

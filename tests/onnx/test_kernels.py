@@ -319,7 +319,7 @@ def test_a_constant_needs_a_kernel_only_if_it_is_read(check):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float16])
 @pytest.mark.parametrize(
-    ("rows", "depth", "columns"), [(1, 1031, 7), (3, 9, 1031), (4, 0, 3), (5, 1, 1), (260, 259, 258)]
+    ("rows", "depth", "columns"), [(1, 2055, 7), (3, 9, 2055), (4, 0, 3), (5, 1, 1), (260, 259, 258)]
 )
 @pytest.mark.parametrize("turned", ["", "transA", "transB", "transA transB"])
 def test_products_of_few_rows_and_of_several_tiles(check, dtype, rows, depth, columns, turned):
