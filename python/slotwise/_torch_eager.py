@@ -17,7 +17,7 @@ from torch._subclasses import fake_tensor
 from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode, ShapeEnv
 from torch.optim.optimizer import _default_to_fused_or_foreach, register_optimizer_step_pre_hook
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, is_traceable_wrapper_subclass
 from torch.utils._pytree import tree_map_only
 
 from . import _torch_rules as rules
@@ -43,6 +43,12 @@ def _device_of(tensor: Any) -> Any:
     return torch.device("cpu") if tensor.is_meta else tensor.device
 
 
+def _as_leaf(fake: Any, real: Any) -> Any:
+    if isinstance(real, torch.nn.Parameter):
+        return torch.nn.Parameter(fake, real.requires_grad)
+    return fake.requires_grad_(real.requires_grad)
+
+
 class _Copies:
     """The arguments with a fake for each tensor. Nothing that the function does reaches the originals."""
 
@@ -61,6 +67,11 @@ class _Copies:
                 else:
                     stored.append(Stored(key, held.name, held.tensor, _device_of(held.tensor)))
             memo |= self._fakes(stored)
+            for wrapper in originals.wrappers:
+                keys, context = wrapper.__tensor_flatten__()
+                inner = {key: memo.get(id(part := getattr(wrapper, key)), part) for key in keys}
+                rebuilt = type(wrapper).__tensor_unflatten__(inner, context, wrapper.shape, wrapper.stride())
+                memo[id(wrapper)] = _as_leaf(rebuilt, wrapper)
         self.arguments: dict[str, Any] = copy.deepcopy(dict(arguments), memo)
         for optimizer in originals.optimizers:
             _copy_own_attributes(optimizer, memo)
@@ -71,10 +82,8 @@ class _Copies:
         for memory in memories(stored):
             made = make_fakes(memory)
             for one in memory.tensors:
-                fake, learns = made[one.key].detach(), one.real.requires_grad
-                is_parameter = isinstance(one.real, torch.nn.Parameter)
-                fakes[one.key] = torch.nn.Parameter(fake, learns) if is_parameter else fake.requires_grad_(learns)
-                vars(fakes[one.key]).update({} if fake_tensor.is_fake(one.real) else vars(one.real))
+                fake = fakes[one.key] = _as_leaf(made[one.key].detach(), one.real)
+                vars(fake).update({} if fake_tensor.is_fake(one.real) else vars(one.real))
                 self.memory_of[fake.untyped_storage()] = memory
         return fakes
 
@@ -97,9 +106,8 @@ class _Copies:
 
         def check(optimizer: Any, *_: Any) -> None:
             parameters = rules.tensors_in([group["params"] for group in optimizer.param_groups])
-            if threading.get_ident() == thread and any(
-                getattr(one, "fake_mode", 0) is not self.mode for one in parameters
-            ):
+            is_ours = all(fake_tensor.maybe_get_fake_mode(one) is self.mode for one in parameters)
+            if threading.get_ident() == thread and not is_ours:
                 raise invalid(f"the function steps an optimizer that is none of its arguments; {PASS_IT}")
 
         with register_optimizer_step_pre_hook(check):
@@ -132,6 +140,8 @@ class _Rehearsal(TorchDispatchMode):  # type: ignore[misc]
         self.copies = copies
 
     def __torch_dispatch__(self, operator: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if any(map(is_traceable_wrapper_subclass, rules.tensors_in((args, kwargs)))):
+            return NotImplemented  # the subclass turns it into operators on its inner tensors, which come back here
         if operator.namespace in ("prim", "profiler"):
             return operator(*args, **kwargs or {})
         if operator is not torch.ops.aten.lift_fresh.default:
@@ -237,8 +247,9 @@ def _hold_arguments(holders: Holders, recording: _Recording) -> None:
     for held in holders.tensors.values():
         is_input = held.module is None and not held.in_optimizer and not isinstance(held.tensor, torch.nn.Parameter)
         recording.hold(held.tensor, held.name, "input" if is_input else "weight", held.module)
-        if held.tensor.is_leaf and held.tensor.grad is not None:
-            recording.hold_gradient(held.tensor.grad, f"{held.name}.grad", held.module)
+        if held.tensor.is_leaf:
+            for gradient in find({f"{held.name}.grad": held.tensor.grad}).tensors.values():
+                recording.hold_gradient(gradient.tensor, gradient.name, held.module)
 
 
 def trace_function(function: Callable[..., Any], given: Sequence[Any], owner: str | None) -> dict[str, Any]:

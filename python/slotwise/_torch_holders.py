@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch.optim import Optimizer
+from torch.utils._python_dispatch import is_traceable_wrapper_subclass
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Holders:
     """A tensor, module or optimizer that several paths lead to is listed once, under the first."""
 
     tensors: dict[int, Held] = field(default_factory=dict)  # by id
+    wrappers: list[Any] = field(default_factory=list)  # such as quantised weights; each after those inside it
     modules: dict[Any, str] = field(default_factory=dict)  # to their paths inside the outermost
     optimizers: dict[Any, str] = field(default_factory=dict)
     _seen: set[int] = field(default_factory=set)
@@ -31,7 +33,11 @@ class Holders:
         if id(value) in self._seen or isinstance(value, type | ModuleType) or inspect.isroutine(value):
             return
         self._seen.add(id(value))
-        if isinstance(value, torch.Tensor):
+        if is_traceable_wrapper_subclass(value):
+            for key in value.__tensor_flatten__()[0]:
+                self.visit(getattr(value, key), f"{name}.{key}", module)
+            self.wrappers.append(value)
+        elif isinstance(value, torch.Tensor):
             self.tensors[id(value)] = Held(name, value, module)
         elif isinstance(value, Optimizer):
             self.optimizers[value] = name
@@ -48,8 +54,8 @@ class Holders:
         """Last, so that a parameter has its module's name, and its state is named after it."""
         for optimizer, name in list(self.optimizers.items()):
             for i, parameter in enumerate(one for group in optimizer.param_groups for one in group["params"]):
-                self.visit(parameter, f"{name}.params.{i}")
-                owner, known = self.tensors[id(parameter)], len(self.tensors)
+                self.visit(parameter, place := f"{name}.params.{i}")
+                owner, known = self.tensors.get(id(parameter), Held(place, parameter, "")), len(self.tensors)
                 self.visit(optimizer.state.get(parameter), f"{name}.{owner.name.partition('.')[2]}", owner.module)
                 for key, _ in zip(reversed(self.tensors), range(len(self.tensors) - known), strict=False):
                     self.tensors[key].in_optimizer = True

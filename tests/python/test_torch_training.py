@@ -9,6 +9,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 from torch.utils.checkpoint import checkpoint
+from torchao.quantization import Int8WeightOnlyConfig, quantize_
 
 from bench.torch_memory import measure
 
@@ -142,6 +143,18 @@ def test_a_convolutional_step():
     layout = assert_totals_like_eager(function, model, torch.optim.SGD(model.parameters()), torch.randn(8, 3, 32, 32))
     kernels = {one.kernel for one in layout.undeclared_workspace}
     assert kernels == {"aten.convolution.default", "aten.convolution_backward.default"}
+
+
+def test_a_head_that_trains_on_quantised_layers():
+    model = nn.Sequential(nn.Linear(256, 512, bias=False), nn.ReLU(), nn.Linear(512, 8))
+    quantize_(model[:1].requires_grad_(False), Int8WeightOnlyConfig())
+    arguments = (model, torch.optim.AdamW(model[2].parameters()), torch.ones(64, 256))
+    layout = slotwise.size(slotwise.torch.trace(small_step, *arguments), align=16)
+    assert layout.total.weight_bytes == model[0].weight.qdata.nbytes + model[0].weight.scale.nbytes
+    small_step(*arguments)
+    gradients = sum(one.nbytes for one in model[2].parameters())
+    peak = measure(lambda: small_step(*arguments)).between_operators
+    assert peak <= layout.heap_bytes <= peak + gradients
 
 
 def test_names_kinds_and_modules():
