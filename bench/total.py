@@ -1,0 +1,150 @@
+"""The total beside the peak memory of real models, in ONNX Runtime and in eager PyTorch.
+
+PYTHONPATH=build/python python bench/total.py FOLDER [--only onnxruntime|eager] [--models NAME...]
+
+FOLDER keeps the ONNX files, which are exported if they are missing. Each measurement has a process of its own.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from common import ROOT, make_parser, output_of, print_header, print_row
+
+MODELS = ["resnet50", "minilm", "whisper_encoder", "smollm2"]
+# ResNet-50 has next to nothing for a quantiser of linear layers, and the encoders have no loss.
+EAGER_FORMS = {"resnet50": ["", "_training"], "smollm2": ["", "_int8", "_training"]}
+SWITCHES = ["no_arena", "no_prepacking", "no_fusion", "no_reuse"]
+
+Row = dict[str, Any]
+
+
+def probe(*arguments: str | Path, returns_memory: bool = False) -> Row:
+    """By default, glibc keeps freed blocks of up to 32 MiB. With `returns_memory`, only those under 64 KiB."""
+    environment = os.environ | {"OMP_NUM_THREADS": "1"}
+    if returns_memory:
+        environment["MALLOC_MMAP_THRESHOLD_"] = str(64 << 10)
+    command = [sys.executable, ROOT / "bench/total_probe.py", *arguments]
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, env=environment, check=False)
+    if done.returncode != 0:
+        sys.exit(done.stderr)
+    return dict(json.loads(done.stdout.splitlines()[-1]))
+
+
+def print_table(rows: dict[str, Row], columns: dict[str, Callable[[Row], Any]]) -> None:
+    """Integers are bytes, shown as MiB, and floats are ratios."""
+
+    def cell(value: Any) -> str:
+        if isinstance(value, int):
+            return f"{round(value / 2**20, 1) + 0:,.1f}"
+        return f"{value:.2f}" if isinstance(value, float) else value or ""
+
+    print_header("model", *columns)
+    for name, row in rows.items():
+        print_row(name, *(cell(column(row)) for column in columns.values()))
+    print()
+
+
+def measure_onnxruntime(slotwise: Path, model: Path, given: Path) -> Row:
+    sized = json.loads(output_of(slotwise, "size", "--json", model))
+    steps = [probe("onnxruntime_resident", model, given, *SWITCHES[:n], returns_memory=True) for n in range(5)]
+    return {
+        **sized["total"],
+        "undeclared": max((one["bytes"] for one in sized.get("undeclared_workspace", [])), default=0),
+        "default": probe("onnxruntime_resident", model, given),
+        "steps": [step["running"] for step in steps],
+        "loaded": steps[-1]["loaded"],
+        **probe("onnxruntime_count", model, given, *SWITCHES[1:]),
+    }
+
+
+def compare_onnxruntime(slotwise: Path, folder: Path, models: Sequence[str]) -> None:
+    rows = {}
+    for model in models:
+        if not (folder / f"{model}.onnx").exists():
+            output_of(sys.executable, ROOT / "bench/total_models.py", folder, model)
+        for name in (model, f"{model}_int8"):
+            rows[name] = measure_onnxruntime(slotwise, folder / f"{name}.onnx", folder / f"{model}.npy")
+    print_table(
+        rows,
+        {
+            "total": lambda row: row["bytes"],
+            "loading": lambda row: row["default"]["loading"],
+            "running": lambda row: row["default"]["running"],
+            "running / total": lambda row: row["default"]["running"] / row["bytes"],
+            "malloc": lambda row: row["steps"][0] - row["default"]["running"],
+            "arena": lambda row: row["steps"][1] - row["steps"][0],
+            "prepacking": lambda row: row["steps"][2] - row["steps"][1],
+            "fusion": lambda row: row["steps"][3] - row["steps"][2],
+            "reuse": lambda row: row["steps"][4] - row["steps"][3],
+            "bare": lambda row: row["steps"][4],
+        },
+    )
+    print_table(
+        rows,
+        {
+            "weights, inputs": lambda row: row["weight_bytes"] + row["input_bytes"],
+            "loaded": lambda row: row["loaded"],
+            "folded": lambda row: row["folded_bytes"],
+            "slot, outputs": lambda row: row["slot_bytes"] + row["output_bytes"],
+            "tensors": lambda row: row["tensors"],
+            "undeclared": lambda row: row["undeclared"],
+            "rest": lambda row: row["steps"][4] - row["loaded"] - row["tensors"],
+            "peak in": lambda row: row["operator"],
+        },
+    )
+
+
+def compare_eager(models: Sequence[str]) -> None:
+    rows = {
+        name: {
+            **probe("eager_count", name),
+            "default": probe("eager_resident", name)["running"],
+            "returning": probe("eager_resident", name, returns_memory=True)["running"],
+        }
+        for name in (model + form for model in models for form in EAGER_FORMS.get(model, ["", "_int8"]))
+    }
+    print_table(
+        rows,
+        {
+            "`graph` total": lambda row: row["exported"],
+            "`trace` total": lambda row: row["traced"],
+            "running": lambda row: row["default"],
+            "running / `trace`": lambda row: row["default"] / row["traced"],
+            "malloc": lambda row: row["returning"] - row["default"],
+            "outside the allocator": lambda row: row["peak"] - row["returning"],
+            "inside operators": lambda row: row["between_operators"] - row["peak"],
+            "tensors": lambda row: row["between_operators"],
+        },
+    )
+    print_table(
+        rows,
+        {
+            "`trace` total less tensors": lambda row: row["traced"] - row["between_operators"],
+            "outputs": lambda row: row["traced_outputs"],
+            "the slot's arena": lambda row: row["traced_arena"],
+            "undeclared": lambda row: row["undeclared"],
+            "peak in": lambda row: row["operator"].removeprefix("aten::"),
+        },
+    )
+
+
+def main() -> None:
+    parser = make_parser(__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--only", choices=["onnxruntime", "eager"])
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
+    options = parser.parse_args()
+    if options.only != "eager":
+        options.folder.mkdir(parents=True, exist_ok=True)
+        compare_onnxruntime(options.slotwise, options.folder, options.models)
+    if options.only != "onnxruntime":
+        compare_eager(options.models)
+
+
+if __name__ == "__main__":
+    main()
