@@ -1,16 +1,18 @@
 """Runs random programs with control flow in ExecuTorch's runtime, and compares their outputs with eager PyTorch's.
 
-PYTHONPATH=build/python python bench/executorch_control_flow.py [--first SEED] [--count N]
+PYTHONPATH=build/python python bench/executorch_control_flow.py [--first SEED] [--count N] [--nested]
 """
 
 import argparse
 import copy
+import itertools
 import logging
 import random
 import warnings
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import slotwise.executorch
@@ -51,6 +53,15 @@ class Step:
 class Body:
     steps: list[Step]
     results: list[int]
+
+    def count_conds(self) -> int:
+        return sum((step.kind == "cond") + sum(body.count_conds() for body in step.bodies) for step in self.steps)
+
+    def is_nested(self) -> bool:
+        """Several conds in turn, one with another inside. More than six in all are slow to export."""
+        conds = [step for step in self.steps if step.kind == "cond"]
+        has_inner = any(body.count_conds() for step in conds for body in step.bodies)
+        return len(conds) > 1 and has_inner and self.count_conds() <= 6
 
 
 def make_body(rng: random.Random, inputs: int, results: int, depth: int, kinds: Sequence[str]) -> Body:
@@ -151,12 +162,15 @@ class Case:
         }
         if len(self.methods) > 1 and not self.has_pools and rng.random() < 0.5:
             self.options["share_mutable_buffers"] = True
+
+    @cached_property
+    def edge(self) -> Any:
         shapes = ({0: torch.export.Dim("rows", min=2, max=9)}, None) if self.is_dynamic else None
         example = (torch.ones(SIDE, SIDE), torch.ones(5))
         programs = {
             name: torch.export.export(one, example, dynamic_shapes=shapes) for name, one in self.methods.items()
         }
-        self.edge = to_edge_transform_and_lower(
+        return to_edge_transform_and_lower(
             programs, partitioner=[XnnpackPartitioner()] if self.is_delegated else None
         )
 
@@ -185,6 +199,9 @@ class Case:
                 got = method.execute([x.clone(), signs])
                 if not all(torch.allclose(a, b, rtol=1e-3, atol=1e-3) for a, b in zip(got, expected, strict=True)):
                     return False
+                if model.has_state:
+                    # Each call can multiply a rounding error in the state tenfold, so eager goes on from the runtime's.
+                    model.state.copy_(got[1].sin())
         return True
 
 
@@ -196,12 +213,14 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--first", type=int, default=0)
     parser.add_argument("--count", type=int, default=300)
+    parser.add_argument("--nested", action="store_true", help="only programs with several conds, and one in another")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     totals: Counter[str] = Counter()
-    for seed in range(options.first, options.first + options.count):
-        case = Case(seed)
+    cases = map(Case, itertools.count(options.first))
+    chosen = (case for case in cases if not options.nested or case.methods["forward"].body.is_nested())
+    for case in itertools.islice(chosen, options.count):
         ours = case.lower(slotwise.executorch.memory_planning_pass().memory_planning_algo)
         theirs = case.lower(None)
         try:
@@ -216,7 +235,7 @@ def main() -> int:
             "Slotwise bytes": arena_bytes(ours),
             "greedy bytes": arena_bytes(theirs),
         }
-        print("seed", seed, *row.values(), flush=True)
+        print("seed", case.seed, *row.values(), flush=True)
         totals.update(row)
     for name, total in totals.items():
         print(f"{name}: {total:,}")

@@ -216,7 +216,7 @@ def test_a_delegate_in_a_branch_keeps_its_padding():
     assert arenas(delegated)[1] == arenas(plain)[1] + 64
 
 
-@pytest.mark.parametrize("seed", [1, 2, 3, 4, 6, 7, 10, 12, 13, 15, 22, 31, 33, 42])
+@pytest.mark.parametrize("seed", [1, 2, 3, 4, 6, 7, 10, 12, 13, 15, 22, 31, 33, 42, 5222])
 def test_a_random_program_equals_eager(seed):
     case = Case(seed)
     assert case.equals_eager(case.lower(memory_planning_pass().memory_planning_algo))
