@@ -170,9 +170,7 @@ class Case:
         programs = {
             name: torch.export.export(one, example, dynamic_shapes=shapes) for name, one in self.methods.items()
         }
-        return to_edge_transform_and_lower(
-            programs, partitioner=[XnnpackPartitioner()] if self.is_delegated else None
-        )
+        return to_edge_transform_and_lower(programs, partitioner=[XnnpackPartitioner()] if self.is_delegated else None)
 
     def lower(self, algorithm: Any) -> Any:
         planner = (Pools if self.has_pools else MemoryPlanningPass)(memory_planning_algo=algorithm, **self.options)

@@ -51,12 +51,16 @@ def print_table(rows: dict[str, Row], columns: dict[str, Callable[[Row], Any]]) 
 
 def measure_onnxruntime(slotwise: Path, model: Path, given: Path) -> Row:
     sized = json.loads(output_of(slotwise, "size", "--json", model))
+    apart = json.loads(output_of(slotwise, "size", "--json", "--alias", "views", model))["total"]
     steps = [probe("onnxruntime_resident", model, given, *SWITCHES[:n], returns_memory=True) for n in range(5)]
     return {
         **sized["total"],
+        "tasks": f"{sized['graphs'][0]['tasks']:,}",
+        "views": apart["slot_bytes"] + apart["output_bytes"],
         "undeclared": max((one["bytes"] for one in sized.get("undeclared_workspace", [])), default=0),
         "default": probe("onnxruntime_resident", model, given),
         "steps": [step["running"] for step in steps],
+        "loading_bare": steps[-1]["loading"],
         "loaded": steps[-1]["loaded"],
         **probe("onnxruntime_count", model, given, *SWITCHES[1:]),
     }
@@ -73,24 +77,27 @@ def compare_onnxruntime(slotwise: Path, folder: Path, models: Sequence[str]) -> 
         rows,
         {
             "total": lambda row: row["bytes"],
-            "loading": lambda row: row["default"]["loading"],
             "running": lambda row: row["default"]["running"],
             "running / total": lambda row: row["default"]["running"] / row["bytes"],
             "malloc": lambda row: row["steps"][0] - row["default"]["running"],
             "arena": lambda row: row["steps"][1] - row["steps"][0],
             "prepacking": lambda row: row["steps"][2] - row["steps"][1],
-            "fusion": lambda row: row["steps"][3] - row["steps"][2],
+            "optimiser": lambda row: row["steps"][3] - row["steps"][2],
             "reuse": lambda row: row["steps"][4] - row["steps"][3],
             "bare": lambda row: row["steps"][4],
+            "loading": lambda row: row["default"]["loading"],
+            "loading, bare": lambda row: row["loading_bare"],
         },
     )
     print_table(
         rows,
         {
+            "tasks": lambda row: row["tasks"],
             "weights, inputs": lambda row: row["weight_bytes"] + row["input_bytes"],
             "loaded": lambda row: row["loaded"],
             "folded": lambda row: row["folded_bytes"],
             "slot, outputs": lambda row: row["slot_bytes"] + row["output_bytes"],
+            "with `--alias views`": lambda row: row["views"],
             "tensors": lambda row: row["tensors"],
             "undeclared": lambda row: row["undeclared"],
             "rest": lambda row: row["steps"][4] - row["loaded"] - row["tensors"],

@@ -47,8 +47,8 @@ def trace(function: Callable[..., Any], *arguments: Any, name: str = "step", own
     """The graph of `function(*arguments)` as eager PyTorch runs it, with any backward pass and optimizer's step.
 
     The function is called twice on copies of the arguments whose tensors are fake, and the second call is recorded. So
-    the graph has the state that the first call makes, and no argument changes. Models and optimizers must be among the
-    arguments. Raises UnsupportedError where the function needs a tensor's value.
+    the graph has the state that the first call makes, and no argument changes. Optimizers and what they train must be
+    among the arguments. Raises UnsupportedError where the function needs a tensor's value.
     """
     if isinstance(function, Module):
         return trace(lambda module, *args: module(*args), function, *arguments, name=name, owner=owner)
