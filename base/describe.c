@@ -16,6 +16,15 @@ sw_gap_text sw_describe_gap(uint64_t heap_bytes, uint64_t lower_bound) {
     return gap;
 }
 
+sw_gap_text sw_describe_plan_gap(uint64_t heap_bytes, const sw_plan_info *plan) {
+    static const char *const scopes[] = {
+        [SW_MODE_TIGHT] = " for this order", [SW_MODE_BALANCED] = " for these levels", [SW_MODE_PARALLEL] = ""};
+    sw_gap_text gap = sw_describe_gap(heap_bytes, plan->heap_lower_bound);
+    size_t length = strlen(gap.text);
+    (void)snprintf(gap.text + length, sizeof gap.text - length, "%s", scopes[plan->mode]);
+    return gap;
+}
+
 sw_type_text sw_describe_type(const char *dtype, const uint64_t *shape, uint32_t rank) {
     sw_type_text type;
     type.text[0] = '\0';

@@ -2,14 +2,16 @@
 #ifndef SW_BASE_DESCRIBE_H
 #define SW_BASE_DESCRIBE_H
 
-#include "slotwise/api.h"
 #include "slotwise/limits.h"
+#include "slotwise/plan.h"
 
 /* "at its lower bound", or "1.25 % over its lower bound". */
 typedef struct sw_gap_text {
-    char text[64];
+    char text[96];
 } sw_gap_text;
 sw_gap_text sw_describe_gap(uint64_t heap_bytes, uint64_t lower_bound);
+/* The same, but says so where the bound holds only for the plan's own order. */
+sw_gap_text sw_describe_plan_gap(uint64_t heap_bytes, const sw_plan_info *plan);
 
 /* "float[1,3,224,224]", or "" for a buffer that has no type. */
 typedef struct sw_type_text {

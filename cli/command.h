@@ -96,7 +96,7 @@ struct cli_call {
 extern const cli_command *const cli_commands[];
 
 extern const cli_group cli_model_options;    /* --dim --bucket --shape --inputs */
-extern const cli_group cli_planning_options; /* --mode --alias --reorder --effort --align */
+extern const cli_group cli_planning_options; /* --mode --alias --reorder --heap --effort --align */
 extern const cli_group cli_total_options;    /* --reserve */
 extern const cli_group cli_json_options;     /* --json */
 

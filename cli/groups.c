@@ -18,6 +18,7 @@ static const cli_option planning[] = {
     {"alias", CLI_CHOICE, "none|views|inplace",
      "what may share a source's bytes: nothing, reshapes, or also in-place kernels (default)"},
     {"reorder", CLI_FLAG, NULL, "also choose the task order that lowers the peak"},
+    {"heap", CLI_TEXT, "SIZE|slot", "the shallowest plan within this heap, or within the one that the largest graph needs"},
     {"effort", CLI_CHOICE, "fast|default|max", "how long to search when the first placements miss the bound"},
     {"align", CLI_SIZE, "N", "round offsets and buffers up to this power of two (256; deps.json 1024; CSV 1)"},
     {0}};

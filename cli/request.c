@@ -118,6 +118,22 @@ static sw_status read_model_options(const cli_call *call, request_reader *reader
     return SW_OK;
 }
 
+bool cli_shares_heap(const cli_call *call) {
+    return strcmp(cli_text(call, "heap", ""), "slot") == 0;
+}
+
+static sw_status read_heap_limit(const cli_call *call, sw_plan_options *options, sw_error *error) {
+    if (!cli_given(call, "heap") || cli_shares_heap(call)) {
+        return SW_OK;
+    }
+    options->flags |= SW_PLAN_LIMIT_HEAP;
+    sw_status status = cli_read_size(cli_text(call, "heap", NULL), &options->heap_limit, error);
+    if (status != SW_OK) {
+        sw_error_prefix(error, "--heap takes a size or \"slot\"");
+    }
+    return status;
+}
+
 /* Each table is in the order of its option's words. */
 sw_status cli_plan_options(const cli_call *call, sw_plan_options *out_options, sw_error *error) {
     static const sw_mode modes[] = {SW_MODE_TIGHT, SW_MODE_BALANCED, SW_MODE_PARALLEL};
@@ -136,7 +152,7 @@ sw_status cli_plan_options(const cli_call *call, sw_plan_options *out_options, s
         .alignment = alignment,
         .flags = cli_given(call, "reorder") ? SW_PLAN_REORDER : 0U,
         .progress = cli_progress()};
-    return SW_OK;
+    return read_heap_limit(call, out_options, error);
 }
 
 /* A stored plan keeps the options that were not typed. */
@@ -193,6 +209,7 @@ sw_status cli_read_request(cli_call *call, cli_flags flags, sw_workload_request 
                                          .bindings = bindings,
                                          .planning = planning,
                                          .keep = options_to_keep(call),
+                                         .flags = cli_shares_heap(call) ? SW_WORKLOAD_SHARE_HEAP : 0U,
                                          .reserve_bytes = cli_number(call, "reserve", 0),
                                          .warnings = cli_warnings()};
     return SW_OK;

@@ -18,6 +18,9 @@ SW_MUST_USE sw_status cli_read_request(cli_call *call, cli_flags flags, sw_workl
 /* The planning options that were typed, with the defaults for the rest and a progress line. */
 SW_MUST_USE sw_status cli_plan_options(const cli_call *call, sw_plan_options *out_options, sw_error *error);
 
+/* Whether --heap slot was typed. */
+bool cli_shares_heap(const cli_call *call);
+
 /* Where an operand is read from: "-" is standard input. */
 const char *cli_input_path(const char *operand);
 

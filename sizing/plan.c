@@ -17,15 +17,32 @@ static sw_status read_options(const sw_graph *graph, const sw_plan_options *give
     SW_TRY(SW_READ_STRUCT(sw_plan_options, given, options, error));
     if ((unsigned)options->mode > SW_MODE_PARALLEL || (unsigned)options->alias > SW_ALIAS_NONE ||
         (unsigned)options->effort > SW_EFFORT_MAX ||
-        (options->flags & ~(uint32_t)(SW_PLAN_REORDER | SW_PLAN_UNVERIFIED)) != 0) {
+        (options->flags & ~(uint32_t)(SW_PLAN_REORDER | SW_PLAN_UNVERIFIED | SW_PLAN_LIMIT_HEAP)) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "unknown mode %u, alias %u, effort %u or flags %#" PRIx32,
                        (unsigned)options->mode, (unsigned)options->alias, (unsigned)options->effort, options->flags);
+    }
+    if (options->heap_limit != 0 && (options->flags & SW_PLAN_LIMIT_HEAP) == 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "sw_plan_options.heap_limit needs the flag SW_PLAN_LIMIT_HEAP");
     }
     if (options->alignment == 0) {
         uint64_t preferred = graph->info.properties.alignment;
         options->alignment = preferred != 0 ? preferred : DEFAULT_ALIGNMENT;
     }
     return sw_check_alignment(options->alignment, error);
+}
+
+sw_status sw_check_heap_limit(const sw_plan_options *options, uint64_t heap_bytes, uint64_t lower_bound,
+                              sw_error *error) {
+    static const char *const scopes[] = {[SW_MODE_TIGHT] = "its order",
+                                         [SW_MODE_BALANCED] = "its levels in balanced mode",
+                                         [SW_MODE_PARALLEL] = "parallel mode"};
+    if ((options->flags & SW_PLAN_LIMIT_HEAP) == 0 || heap_bytes <= options->heap_limit) {
+        return SW_OK;
+    }
+    return sw_fail(error, SW_DOES_NOT_FIT,
+                   "no plan was found within a heap of %" PRIu64 " bytes: the smallest takes %" PRIu64
+                   ", and the lower bound for %s is %" PRIu64,
+                   options->heap_limit, heap_bytes, scopes[options->mode], lower_bound);
 }
 
 static sw_status sum_temps(const sw_graph *graph, uint64_t alignment, uint64_t *out_sum, sw_error *error) {
@@ -216,6 +233,7 @@ static sw_status measure(sw_plan *plan, sw_error *error) {
 static sw_status fill(sw_plan *plan, const sw_plan_options *options, const sw_proposal *proposal, sw_pool *scratch,
                       sw_error *error) {
     plan->info = (sw_plan_info){options->mode, options->alias, options->effort, options->flags, options->alignment};
+    plan->info.heap_limit = options->heap_limit;
     SW_TRY(sum_temps(plan->graph, options->alignment, &plan->info.heap_no_reuse, error));
     sw_proposal own;
     if (proposal == NULL) {
@@ -272,6 +290,7 @@ sw_status sw_plan_adopt(sw_graph *graph, const sw_plan_options *options, const s
         (given.added_edges == NULL && given.added_edge_count > 0)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the proposal's placements or added edges are NULL");
     }
+    SW_TRY(sw_check_heap_limit(&complete, given.heap_bytes, given.heap_lower_bound, error));
     return make_plan(graph, &complete, &given, out_plan, error);
 }
 

@@ -70,11 +70,19 @@ sw_status sw_workload_make_graph(sw_workload *workload, uint32_t index, sw_graph
     return sw_blame_member(member, sw_source_graph(member->input->source, &bindings, out_graph, error), error);
 }
 
+static bool limits_heap(const sw_plan_options *options) {
+    return (options->flags & SW_PLAN_LIMIT_HEAP) != 0;
+}
+
 void sw_keep_options(const sw_plan_info *stored, uint32_t keep, sw_plan_options *options) {
     options->mode = keep & SW_KEEP_MODE ? stored->mode : options->mode;
     options->alias = keep & SW_KEEP_ALIAS ? stored->alias : options->alias;
     options->effort = keep & SW_KEEP_EFFORT ? stored->effort : options->effort;
     options->alignment = keep & SW_KEEP_ALIGNMENT ? stored->alignment : options->alignment;
+    if ((keep & SW_KEEP_MODE) != 0 && !limits_heap(options)) {
+        options->flags |= stored->flags & SW_PLAN_LIMIT_HEAP;
+        options->heap_limit = stored->heap_limit;
+    }
     if (keep & SW_KEEP_REORDER) {
         options->flags = (options->flags & ~(uint32_t)SW_PLAN_REORDER) | (stored->flags & SW_PLAN_REORDER);
     }
@@ -84,7 +92,7 @@ static sw_status plan_member(const sw_workload *workload, const sw_member *membe
                              sw_error *error) {
     sw_plan_options options = workload->planning;
     sw_plan *stored = sw_stored_plan(member);
-    if (stored != NULL && workload->keep == SW_KEEP_PLAN) {
+    if (stored != NULL && workload->keep == SW_KEEP_PLAN && !limits_heap(&options)) {
         sw_plan_retain(*out_plan = stored);
         return SW_OK;
     }
@@ -98,9 +106,45 @@ static sw_status plan_member(const sw_workload *workload, const sw_member *membe
     return sw_blame_member(member, status, error);
 }
 
+/* The plans start as NULL, and the caller releases them even after a failure. */
+static sw_status plan_members(const sw_workload *workload, const sw_member *members, size_t count, sw_plan **plans,
+                              sw_error *error) {
+    for (size_t i = 0; i < count; i++) {
+        SW_TRY(plan_member(workload, &members[i], &plans[i], error));
+    }
+    return workload->shares_heap ? sw_share_heap(workload, members, plans, count, error) : SW_OK;
+}
+
+void sw_release_plans(sw_pool *pool, sw_plan **plans, size_t count) {
+    for (size_t i = 0; plans != NULL && i < count; i++) {
+        sw_plan_release(plans[i]);
+    }
+    sw_pool_free(pool, plans);
+}
+
+static sw_status make_shared_plans(sw_workload *workload, sw_error *error) {
+    size_t count = workload->members.count;
+    sw_plan **plans;
+    if (!SW_NEW(&workload->pool, plans, count)) {
+        return sw_fail_memory(error);
+    }
+    sw_status status = plan_members(workload, workload->members.items, count, plans, error);
+    if (status == SW_OK) {
+        workload->shared_plans = plans;
+    } else {
+        sw_release_plans(&workload->pool, plans, count);
+    }
+    return status;
+}
+
 sw_status sw_workload_make_plan(sw_workload *workload, uint32_t index, sw_plan **out_plan, sw_error *error) {
     const sw_member *member = sw_member_at(workload, index, error);
-    return member != NULL ? plan_member(workload, member, out_plan, error) : SW_INVALID_ARGUMENT;
+    if (member == NULL || !workload->shares_heap) {
+        return member != NULL ? plan_member(workload, member, out_plan, error) : SW_INVALID_ARGUMENT;
+    }
+    SW_TRY(workload->shared_plans == NULL ? make_shared_plans(workload, error) : SW_OK);
+    sw_plan_retain(*out_plan = workload->shared_plans[index]);
+    return SW_OK;
 }
 
 static sw_status deploy_plans(const sw_workload *workload, sw_plan *const *plans, const char *const *files,
@@ -129,14 +173,12 @@ sw_status sw_deploy_members(const sw_workload *workload, const sw_member *member
     sw_status status = SW_NEW(&scratch, plans, count) && SW_NEW(&scratch, files, count) ? SW_OK : sw_fail_memory(error);
     for (size_t i = 0; status == SW_OK && i < count; i++) {
         files[i] = members[i].input->file;
-        status = plan_member(workload, &members[i], &plans[i], error);
     }
+    status = status == SW_OK ? plan_members(workload, members, count, plans, error) : status;
     if (status == SW_OK) {
         status = deploy_plans(workload, plans, files, count, out_deployment, error);
     }
-    for (size_t i = 0; plans != NULL && i < count; i++) {
-        sw_plan_release(plans[i]);
-    }
+    sw_release_plans(&scratch, plans, count);
     sw_pool_release(&scratch);
     return status;
 }

@@ -63,7 +63,7 @@ static sw_status list_storages(owned_table *owned, sw_plan *plan, sw_error *erro
     sw_sizes sizes;
     SW_TRY(sw_plan_sizes(plan, &sizes));
     sw_heap_table *table = &owned->table;
-    *table = (sw_heap_table){0, items, ids, offsets, buffers, sizes.heap_bytes, info->heap_lower_bound, .graph = graph};
+    *table = (sw_heap_table){0, items, ids, offsets, buffers, sizes.heap_bytes, info->heap_lower_bound, .graph = graph, .plan = plan};
     for (uint32_t i = 0; i < buffer_count; i++) {
         const sw_buffer *buffer = sw_graph_buffer(graph, i);
         table->temp_count += buffer->kind == SW_BUFFER_TEMP;
@@ -90,6 +90,9 @@ sw_status sw_heap_table_of_plan(sw_plan *plan, const sw_allocator *allocator, sw
 static sw_status pack_rows(const sw_workload *workload, const sw_member *member, uint64_t capacity, owned_table *owned,
                            sw_error *error) {
     const sw_lifetimes *rows = sw_source_lifetimes(member->input->source);
+    if ((workload->planning.flags & SW_PLAN_LIMIT_HEAP) != 0) {
+        capacity = SW_MIN(capacity, workload->planning.heap_limit);
+    }
     const sw_pack_options options = {.struct_size = sizeof options,
                                      .effort = workload->planning.effort,
                                      .alignment = workload->planning.alignment,

@@ -85,8 +85,8 @@ sw_status sw_workload_create(const sw_workload_request *request, bool apart, sw_
     if (known.input_count == 0 || known.inputs == NULL || out_workload == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a workload needs at least one input, and a place for the result");
     }
-    if ((known.keep & ~(uint32_t)SW_KEEP_PLAN) != 0) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "sw_workload_request.keep has unknown bits");
+    if ((known.keep & ~(uint32_t)SW_KEEP_PLAN) != 0 || (known.flags & ~(uint32_t)SW_WORKLOAD_SHARE_HEAP) != 0) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "sw_workload_request.keep or .flags has unknown bits");
     }
     sw_pool pool = sw_pool_make(known.allocator);
     sw_workload *workload;
@@ -95,6 +95,7 @@ sw_status sw_workload_create(const sw_workload_request *request, bool apart, sw_
     }
     *workload = (sw_workload){.pool = pool,
                               .keep = known.planning != NULL ? known.keep : SW_KEEP_PLAN,
+                              .shares_heap = (known.flags & SW_WORKLOAD_SHARE_HEAP) != 0,
                               .reserve_bytes = known.reserve_bytes,
                               .warnings = known.warnings};
     sw_status status = fill(workload, &known, apart, error);
@@ -114,6 +115,7 @@ void sw_workload_close(sw_workload *workload) {
     if (workload == NULL) {
         return;
     }
+    sw_release_plans(&workload->pool, workload->shared_plans, workload->members.count);
     while (workload->inputs.count > 0) {
         const sw_open_input *input = &workload->inputs.items[--workload->inputs.count];
         sw_source_close(input->source);

@@ -28,6 +28,8 @@ struct sw_workload {
     sw_bindings bindings; /* but for each member's `dims` */
     sw_plan_options planning;
     uint32_t keep;
+    bool shares_heap;
+    sw_plan **shared_plans; /* then every member's, once one of them has been asked for */
     uint64_t reserve_bytes;
     sw_warnings warnings;
     bool muted;
@@ -68,8 +70,18 @@ SW_MUST_USE sw_status sw_total_of_plans(const sw_workload *workload, sw_plan *co
                                         uint64_t *out_bytes, sw_error *error);
 /* Starts a failure's message with the file, once, and its binding. Answers `status`. */
 sw_status sw_blame_member(const sw_member *member, sw_status status, sw_error *error);
+/* Frees the array too. It and its items may be NULL. */
+void sw_release_plans(sw_pool *pool, sw_plan **plans, size_t count);
 /* The members may be others than the workload's, over its inputs. */
 SW_MUST_USE sw_status sw_deploy_members(const sw_workload *workload, const sw_member *members, size_t count,
                                         sw_deployment **out_deployment, sw_error *error);
+
+/* share_heap.c */
+
+/* Replaces the plan by a shallower one with the same heap, if reordering finds one. `planning` gives the allocator. */
+SW_MUST_USE sw_status sw_use_own_heap(const sw_plan_options *planning, sw_plan **plan, sw_error *error);
+/* Replaces the members' plans by shallower ones within the largest of their heaps. */
+SW_MUST_USE sw_status sw_share_heap(const sw_workload *workload, const sw_member *members, sw_plan **plans,
+                                    size_t count, sw_error *error);
 
 #endif

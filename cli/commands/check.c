@@ -140,7 +140,8 @@ static sw_status run_check(check *state, sw_error *error) {
     const sw_golden_request request = {.struct_size = sizeof request,
                                        .flags = (cli_given(call, "rtol") ? SW_GOLDEN_HAS_RTOL : 0U) |
                                                 (cli_given(call, "atol") ? SW_GOLDEN_HAS_ATOL : 0U) |
-                                                (cli_given(call, "record") ? SW_GOLDEN_RECORD : 0U),
+                                                (cli_given(call, "record") ? SW_GOLDEN_RECORD : 0U) |
+                                                (cli_shares_heap(call) ? SW_GOLDEN_SHARE_HEAP : 0U),
                                        .folder = cli_text(call, "data", call->operands.items[0]),
                                        .plan = plan.plan,
                                        .kernels = device == NULL ? cli_text(call, "kernels", NULL) : NULL,

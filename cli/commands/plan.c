@@ -21,8 +21,9 @@ static sw_status run(cli_call *call, sw_error *error) {
     uint64_t capacity = cli_number(call, "capacity", UINT64_MAX);
     SW_TRY(cli_keep_table(call, sw_workload_make_table(workload, 0, capacity, &rows, error), &rows, error));
     SW_TRY(cli_write_text(output, write_rows, rows, error));
-    cli_message("verified: a heap of %s, %s", cli_bytes(rows->heap_bytes).text,
-                sw_describe_gap(rows->heap_bytes, rows->lower_bound).text);
+    sw_gap_text gap = rows->plan != NULL ? sw_describe_plan_gap(rows->heap_bytes, sw_plan_get_info(rows->plan))
+                                         : sw_describe_gap(rows->heap_bytes, rows->lower_bound);
+    cli_message("verified: a heap of %s, %s", cli_bytes(rows->heap_bytes).text, gap.text);
     return SW_OK;
 }
 

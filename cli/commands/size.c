@@ -42,6 +42,9 @@ static void write_graph(sw_json_writer *json, const cli_plan *plan) {
     sw_write_u64(json, "definition_bytes", plan->sizes.definition_bytes);
     sw_write_u64(json, "scheduler_bytes", plan->sizes.scheduler_bytes);
     sw_write_u64(json, "heap_lower_bound", info->heap_lower_bound);
+    if ((info->flags & SW_PLAN_LIMIT_HEAP) != 0) {
+        sw_write_u64(json, "heap_limit", info->heap_limit);
+    }
     sw_write_u64(json, "heap_no_reuse", info->heap_no_reuse);
     sw_write_u64(json, "weight_bytes", graph->weight_bytes);
     sw_write_u64(json, "folded_bytes", graph->folded_bytes);
@@ -105,7 +108,7 @@ static void add_quality(cli_table *table, const cli_plan *plan) {
     cli_table_number(table, graph->depth);
     cli_table_number(table, info->planned_depth);
     cli_table_cell(table, "%s", cli_rounded(info->heap_no_reuse).text);
-    cli_table_cell(table, "%s", sw_describe_gap(plan->sizes.heap_bytes, info->heap_lower_bound).text);
+    cli_table_cell(table, "%s", sw_describe_plan_gap(plan->sizes.heap_bytes, info).text);
 }
 
 /* What this graph alone would need. Unlike the graph's own `weight_bytes`, that leaves out weights that no task reads.

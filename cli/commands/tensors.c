@@ -118,7 +118,7 @@ static sw_status run(cli_call *call, sw_error *error) {
     const sw_plan_info *info = sw_plan_get_info(plan.plan);
     cli_blank_line();
     cli_line("The heap takes %s, %s.", cli_bytes(plan.sizes.heap_bytes).text,
-             sw_describe_gap(plan.sizes.heap_bytes, info->heap_lower_bound).text);
+             sw_describe_plan_gap(plan.sizes.heap_bytes, info).text);
     cli_print_undersized(plan.label, plan.graph);
     cli_line("Tasks count from 0 in the plan's order; --json lists it, and the edges added for reuse (%s).",
              cli_grouped(info->added_edge_count).text);

@@ -18,10 +18,10 @@ typedef enum sw_outcome {
     SW_OUTCOME_NOT_TRIED = 2 /* it would take too long for what it could give, or the graph refuses it */
 } sw_outcome;
 
-/* A planning option: "mode", "alias", "effort", "alignment" or "reorder". */
+/* A planning option: "mode", "alias", "effort", "alignment", "reorder" or "heap". */
 typedef struct sw_setting {
     const char *field;
-    const char *value; /* "tight" or "64"; NULL for "reorder" */
+    const char *value; /* "tight" or "64"; NULL for "reorder", and for "heap", which is to be left out */
 } sw_setting;
 
 /* One change to the request: planning options to add, or graphs to do without. */

@@ -19,9 +19,10 @@ typedef struct sw_golden sw_golden;
 
 enum {
     /* With either, a buffer that has no dtype is compared as 32-bit floats, and otherwise exactly. */
-    SW_GOLDEN_HAS_RTOL = 1, /* or else it is 1e-3 */
-    SW_GOLDEN_HAS_ATOL = 2, /* or else it is 1e-4 */
-    SW_GOLDEN_RECORD = 4    /* write the plan's outputs to the folder, and make up the inputs that it lacks */
+    SW_GOLDEN_HAS_RTOL = 1,  /* or else it is 1e-3 */
+    SW_GOLDEN_HAS_ATOL = 2,  /* or else it is 1e-4 */
+    SW_GOLDEN_RECORD = 4,    /* write the plan's outputs to the folder, and make up the inputs that it lacks */
+    SW_GOLDEN_SHARE_HEAP = 8 /* plan each data set as SW_WORKLOAD_SHARE_HEAP would in a slot of its own */
 };
 
 typedef struct sw_golden_request {

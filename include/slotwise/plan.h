@@ -16,7 +16,7 @@ SW_BEGIN_DECLS
 typedef struct sw_plan sw_plan;
 
 typedef enum sw_mode {
-    SW_MODE_TIGHT = 0,    /* smallest heap: adds whatever edges reuse needs */
+    SW_MODE_TIGHT = 0,    /* the smallest heap for the order, with as little depth added as is found */
     SW_MODE_BALANCED = 1, /* adds only edges that leave the depth as it was */
     SW_MODE_PARALLEL = 2  /* adds no edge */
 } sw_mode;
@@ -29,7 +29,10 @@ typedef enum sw_alias {
 
 enum {
     SW_PLAN_REORDER = 1,   /* also choose the task order; the heap is never larger for it */
-    SW_PLAN_UNVERIFIED = 2 /* return even an unsafe plan, to show what goes wrong; it cannot be saved */
+    SW_PLAN_UNVERIFIED = 2, /* return even an unsafe plan, to show what goes wrong; it cannot be saved */
+    /* Stay within `heap_limit`, or fail with SW_DOES_NOT_FIT. Tight mode then looks for the shallowest plan in place of
+     * the smallest, and reorders as needed. A larger limit never gives a deeper plan. */
+    SW_PLAN_LIMIT_HEAP = 4
 };
 
 typedef struct sw_plan_options {
@@ -42,6 +45,7 @@ typedef struct sw_plan_options {
     uint32_t reserved;
     const sw_allocator *allocator;
     sw_progress_listener progress;
+    uint64_t heap_limit; /* bytes; 0 without SW_PLAN_LIMIT_HEAP */
 } sw_plan_options;
 
 /* Where a buffer lies. Times are positions in the plan's order. */
@@ -68,6 +72,7 @@ typedef struct sw_plan_info {
     const uint32_t *order;          /* every task once, each after all that it waits for */
     const sw_placement *placements; /* one for each buffer */
     uint32_t added_join_count;
+    uint64_t heap_limit; /* as in the options */
 } sw_plan_info;
 
 /* Plans and verifies. The same graph and options give the same plan on any machine. `options` may be NULL. The plan

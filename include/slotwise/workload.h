@@ -46,12 +46,18 @@ typedef struct sw_sweep {
 
 /* The options of a stored plan. */
 enum {
-    SW_KEEP_MODE = 1,
+    SW_KEEP_MODE = 1, /* and its limit on the heap, unless `planning` has one */
     SW_KEEP_ALIAS = 2,
     SW_KEEP_EFFORT = 4,
     SW_KEEP_ALIGNMENT = 8,
     SW_KEEP_REORDER = 16,
-    SW_KEEP_PLAN = 31 /* all of them, and so the plan itself */
+    SW_KEEP_PLAN = 31 /* all of them, and so the plan itself, unless `planning` limits the heap */
+};
+
+enum {
+    /* Plan each graph again, for the least depth within the heap that the largest needs. The slot's heap keeps its
+       size. */
+    SW_WORKLOAD_SHARE_HEAP = 1
 };
 
 /* The graphs are each input, times each bucket, times every combination of the sweeps, the last changing fastest. An
@@ -67,9 +73,9 @@ typedef struct sw_workload_request {
     const sw_bindings *bindings;     /* for every graph; may be NULL */
     const sw_plan_options *planning; /* NULL for the defaults, and to keep stored plans */
     uint32_t keep;                   /* the SW_KEEP_ options that a stored plan has in place of `planning`'s */
-    uint32_t reserved;
-    uint64_t reserve_bytes; /* headroom for the driver and libraries */
-    sw_warnings warnings;   /* for this call and every later one on the workload */
+    uint32_t flags;                  /* SW_WORKLOAD_ */
+    uint64_t reserve_bytes;          /* headroom for the driver and libraries */
+    sw_warnings warnings;            /* for this call and every later one on the workload */
     const sw_allocator *allocator;
 } sw_workload_request;
 
@@ -89,7 +95,7 @@ SW_API SW_MUST_USE sw_status sw_workload_deploy(sw_workload *workload, sw_deploy
 SW_API uint32_t sw_workload_graph_count(const sw_workload *workload);
 /* Borrowed. NULL if that graph was given as a graph or a plan, or the index is out of range. */
 SW_API const sw_source *sw_workload_source(const sw_workload *workload, uint32_t index);
-/* The caller releases the graph or the plan. */
+/* The caller releases the graph or the plan. With SW_WORKLOAD_SHARE_HEAP, the first call for a plan makes them all. */
 SW_API SW_MUST_USE sw_status sw_workload_make_graph(sw_workload *workload, uint32_t index, sw_graph **out_graph,
                                                     sw_error *error);
 SW_API SW_MUST_USE sw_status sw_workload_make_plan(sw_workload *workload, uint32_t index, sw_plan **out_plan,
@@ -107,6 +113,7 @@ typedef struct sw_heap_table {
     uint64_t temp_count;   /* with those that share another's row */
     uint64_t stated_count; /* the temps whose offsets the input gave */
     const sw_graph *graph; /* NULL if the rows are a file's own */
+    const sw_plan *plan;   /* likewise */
 } sw_heap_table;
 
 /* A row for each temp that shares no other's bytes, as large and as long-lived as any buffer that shares its own. Times

@@ -9,6 +9,8 @@ SW_NONE = 0xFFFFFFFF
 SW_ITEM_PINNED = 1
 SW_PACK_HAS_CAPACITY = 1
 SW_PLAN_REORDER = 1
+SW_PLAN_LIMIT_HEAP = 4
+SW_WORKLOAD_SHARE_HEAP = 1
 SW_BUFFER_PINNED = 1
 SW_BUFFER_UPPER_BOUND = 2
 SW_NO_BUDGET = 2**64 - 1
@@ -90,12 +92,12 @@ sw_pack_result = _struct("sw_pack_result", heap_bytes=u64, lower_bound=u64, no_r
 
 sw_plan_options = _struct(
     "sw_plan_options", struct_size=u32, mode=c_int, alias=c_int, effort=c_int, alignment=u64, flags=u32, reserved=u32,
-    allocator=c_void_p, progress=sw_progress_listener)
+    allocator=c_void_p, progress=sw_progress_listener, heap_limit=u64)
 sw_placement = _struct("sw_placement", offset=u64, shares=u32, storage=u32, lower=u32, upper=u32)
 sw_plan_info = _struct(
     "sw_plan_info", mode=c_int, alias=c_int, effort=c_int, flags=u32, alignment=u64, heap_lower_bound=u64,
     heap_no_reuse=u64, sealed_bytes=u64, planned_depth=u32, added_edge_count=u32, added_edges=POINTER(sw_edge),
-    order=POINTER(u32), placements=POINTER(sw_placement), added_join_count=u32)
+    order=POINTER(u32), placements=POINTER(sw_placement), added_join_count=u32, heap_limit=u64)
 
 sw_sizes = _struct(
     "sw_sizes", layout_version=u32, reserved0=u32, heap_bytes=u64, image_bytes=u64, definition_bytes=u64,
@@ -134,7 +136,7 @@ sw_sweep = _struct("sw_sweep", name=c_char_p, values=POINTER(u64), value_count=u
 sw_workload_request = _struct(
     "sw_workload_request", struct_size=u32, input_count=u32, inputs=POINTER(sw_workload_input),
     buckets=POINTER(sw_bucket), sweeps=POINTER(sw_sweep), bucket_count=u32, sweep_count=u32,
-    bindings=POINTER(sw_bindings), planning=POINTER(sw_plan_options), keep=u32, reserved=u32, reserve_bytes=u64,
+    bindings=POINTER(sw_bindings), planning=POINTER(sw_plan_options), keep=u32, flags=u32, reserve_bytes=u64,
     warnings=sw_warnings, allocator=c_void_p)
 
 sw_tie = _struct("sw_tie", name=c_char_p, formula=c_char_p)

@@ -18,6 +18,7 @@ class PlanOptions(TypedDict, total=False):
     effort: Effort
     align: int
     reorder: bool
+    heap: int | Literal["slot"] | None
 
 
 def integer(value: Any, what: str, least: int = 0, most: int = 2**64 - 1) -> int:
@@ -81,7 +82,13 @@ def apply_plan_options(given: Mapping[str, Any], target: Any) -> Any:
         elif name == "reorder":
             if value not in (True, False):
                 raise TypeError(f"reorder must be True or False, not {value!r}")
-            target.flags = _abi.SW_PLAN_REORDER if value else 0
+            target.flags |= _abi.SW_PLAN_REORDER if value else 0
+        elif name == "heap":
+            if isinstance(value, str) and value != "slot":
+                raise TypeError(f'heap must be a number of bytes or "slot", not {value!r}')
+            if value is not None and not isinstance(value, str):
+                target.heap_limit = integer(value, name)
+                target.flags |= _abi.SW_PLAN_LIMIT_HEAP
         else:
             raise TypeError(f"unknown option {name!r}; planning takes {', '.join(PlanOptions.__annotations__)}")
     return target

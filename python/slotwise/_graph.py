@@ -92,7 +92,9 @@ class Graph:
         return f"<slotwise.Graph {_label(self.name, self.dims)}: {self.task_count:,} tasks>"
 
     def plan(self, **options: Unpack[PlanOptions]) -> Plan:
-        """Plans the heap and verifies it. The options are `mode`, `alias`, `effort`, `align` and `reorder`."""
+        """Plans the heap and verifies it. The options are `mode`, `alias`, `effort`, `align`, `reorder` and `heap`."""
+        if options.get("heap") == "slot":
+            options["heap"] = self.plan(**{**options, "heap": None}).heap_bytes
         planning = apply_plan_options(options, make_options(_abi.sw_plan_options))
         return Plan(create(lib.sw_plan_create, self._handle, planning, release=lib.sw_plan_release))
 
@@ -145,6 +147,7 @@ class Plan:
         self.scheduler_bytes: int = sizes.scheduler_bytes
         info = self._info()
         self.heap_lower_bound: int = info.heap_lower_bound
+        self.heap_limit: int | None = info.heap_limit if info.flags & _abi.SW_PLAN_LIMIT_HEAP else None
         self.heap_no_reuse: int = info.heap_no_reuse
         self.sealed_bytes: int = info.sealed_bytes
         self.planned_depth: int = info.planned_depth

@@ -40,13 +40,15 @@ class Advice:
 def _keyword(setting: Any) -> tuple[str, Any]:
     if setting.field == b"alignment":
         return "align", int(setting.value)
+    if setting.field == b"heap":
+        return "heap", None
     return decode(setting.field), setting.value is None or decode(setting.value)
 
 
 def _suggestion(one: Any) -> Suggestion:
     options = dict(_keyword(one.settings[i]) for i in range(one.setting_count))
     without = {} if one.without.name is None else {decode(one.without.name): one.without.value}
-    text = decode(one.text).replace(" ", ", ") if options else decode(one.text)
+    text = decode(one.text).replace(" ", ", ") if len(options) > 1 else decode(one.text)
     return Suggestion(text, options, without, one.total_bytes, one.saved_bytes, decode(one.note))
 
 

@@ -122,6 +122,7 @@ def make_request(given: Sequence[Any], options: Mapping[str, Any], listener: Lis
         bindings=ctypes.pointer(bindings),
         planning=ctypes.pointer(apply_plan_options(planning, make_options(_abi.sw_plan_options))),
         keep=sum(bit for name, bit in _KEPT.items() if name not in planning),
+        flags=_abi.SW_WORKLOAD_SHARE_HEAP if planning.get("heap") == "slot" else 0,
         reserve_bytes=reserve,
         warnings=listener.warnings,
     )

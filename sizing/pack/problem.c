@@ -82,7 +82,7 @@ static sw_status measure(const sw_item *items, uint32_t count, const sw_pack_opt
                            items[i].bytes);
         }
         problem->no_reuse_bytes += sw_round_up(items[i].bytes, options->alignment);
-        if (is_pinned(&items[i]) || !takes_room(&items[i])) {
+        if (items[i].bytes > 0 && (is_pinned(&items[i]) || !takes_room(&items[i]))) {
             problem->least_heap = SW_MAX(problem->least_heap, e->offset + e->bytes);
         }
         unit = gcd(e->offset, gcd(e->bytes, unit));

@@ -22,11 +22,11 @@ static uint32_t first_free_level(const sw_dag *dag, const uint32_t *levels, uint
 }
 
 /* Whether moving the task down to `level` ends at least as many bytes early as it starts early. */
-static bool gains_by_moving(const sw_planning *problem, const sw_lists *used, const uint32_t *levels, uint32_t task,
+static bool gains_by_moving(const sw_planning *problem, const uint32_t *levels, uint32_t task,
                             uint32_t level) {
     uint64_t ended = 0;
     uint64_t started = 0;
-    SW_EACH (value, sw_row(used, task)) {
+    SW_EACH (value, sw_row(&problem->used, task)) {
         sw_list users = sw_row(&problem->users, value);
         bool ends = users.count <= SCANNED_USERS;
         for (uint32_t at = 0; ends && at < users.count; at++) {
@@ -40,35 +40,29 @@ static bool gains_by_moving(const sw_planning *problem, const sw_lists *used, co
 
 typedef enum level_rule { LATEST, LATEST_BUT_FREE_EARLY, AS_DECLARED, EARLIEST, RULE_COUNT } level_rule;
 
-static void apply_rule(const sw_planning *problem, const sw_lists *used, level_rule rule, uint32_t *levels) {
+static void apply_rule(const sw_planning *problem, level_rule rule, uint32_t *levels) {
     sw_latest_levels(&problem->dag, levels);
     for (uint32_t task = 0; rule != LATEST && task < problem->dag.count; task++) {
         uint32_t earliest = first_free_level(&problem->dag, levels, task);
         if (rule == AS_DECLARED && task > 0) {
             levels[task] =
                 SW_MIN(levels[task], SW_MAX(earliest, levels[task - 1] + sw_dag_height(&problem->dag, task - 1)));
-        } else if (rule != LATEST_BUT_FREE_EARLY || gains_by_moving(problem, used, levels, task, earliest)) {
+        } else if (rule != LATEST_BUT_FREE_EARLY || gains_by_moving(problem, levels, task, earliest)) {
             levels[task] = earliest;
         }
     }
 }
 
-bool sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *out_levels) {
-    sw_lists used;
-    if (!sw_lists_invert(problem->pool, &problem->users, problem->dag.count, &used)) {
-        return false;
-    }
+void sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *out_levels) {
     level_rule best = LATEST;
     uint64_t lowest_peak = UINT64_MAX;
     for (level_rule rule = LATEST; rule < RULE_COUNT; rule++) {
-        apply_rule(problem, &used, rule, out_levels);
+        apply_rule(problem, rule, out_levels);
         sw_lifetimes_measure(problem, out_levels, trial);
         best = trial->peak < lowest_peak ? rule : best;
         lowest_peak = SW_MIN(lowest_peak, trial->peak);
     }
-    apply_rule(problem, &used, best, out_levels);
-    sw_lists_free(problem->pool, &used);
-    return true;
+    apply_rule(problem, best, out_levels);
 }
 
 typedef struct level_search {
@@ -112,12 +106,15 @@ static bool move_off_peak(level_search *state, const sw_liveness *now) {
                      level, down);
 }
 
-bool sw_improve_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *levels) {
+bool sw_improve_levels(sw_draft *draft, sw_effort effort) {
+    const sw_planning *problem = draft->problem;
+    sw_liveness *trial = &draft->lifetimes;
+    uint32_t *levels = draft->times;
     const sw_dag *dag = &problem->dag;
-    sw_search_budget budget = sw_budget_for_search(problem);
+    sw_search_budget budget = sw_budget_for_search(problem, effort);
     level_search state = {problem};
     uint32_t *latest;
-    if (!SW_NEW(problem->pool, latest, dag->count) || !SW_NEW(problem->pool, state.levels, dag->count)) {
+    if (!SW_NEW(&draft->pool, latest, dag->count) || !SW_NEW(&draft->pool, state.levels, dag->count)) {
         return false;
     }
     sw_latest_levels(dag, latest);

@@ -2,10 +2,10 @@
 
 #include "base/checked.h"
 
-bool sw_lifetimes_init(const sw_planning *problem, sw_liveness *lifetimes) {
-    return SW_NEW(problem->pool, lifetimes->lives, problem->value_count) &&
-           SW_NEW(problem->pool, lifetimes->storages, problem->value_count) &&
-           SW_NEW(problem->pool, lifetimes->loads, problem->dag.count + 1);
+bool sw_lifetimes_init(sw_pool *pool, const sw_planning *problem, sw_liveness *lifetimes) {
+    return SW_NEW(pool, lifetimes->lives, problem->value_count) &&
+           SW_NEW(pool, lifetimes->storages, problem->value_count) &&
+           SW_NEW(pool, lifetimes->loads, problem->dag.count + 1);
 }
 
 sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t value) {
@@ -49,7 +49,7 @@ static bool choose_overwrites(const sw_planning *problem, sw_life *lives, bool a
     return passed_over;
 }
 
-static void gather_storages(const sw_planning *problem, sw_liveness *lifetimes) {
+void sw_gather_storages(const sw_planning *problem, sw_liveness *lifetimes) {
     uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.count + 1) * sizeof *loads);
     lifetimes->storage_count = 0;
     for (uint32_t first = 0; first < problem->value_count; first++) {
@@ -83,7 +83,7 @@ void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_
         lifetimes->lives[value] = sw_find_life(problem, times, value);
     }
     bool sizes_differ = choose_overwrites(problem, lifetimes->lives, false);
-    gather_storages(problem, lifetimes);
+    sw_gather_storages(problem, lifetimes);
     if (!sizes_differ) {
         return;
     }
@@ -91,21 +91,20 @@ void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_
      * saves. */
     uint64_t cautious_peak = lifetimes->peak;
     choose_overwrites(problem, lifetimes->lives, true);
-    gather_storages(problem, lifetimes);
+    sw_gather_storages(problem, lifetimes);
     if (lifetimes->peak >= cautious_peak) {
         choose_overwrites(problem, lifetimes->lives, false);
-        gather_storages(problem, lifetimes);
+        sw_gather_storages(problem, lifetimes);
     }
 }
 
-sw_search_budget sw_budget_for_search(const sw_planning *problem) {
+sw_search_budget sw_budget_for_search(const sw_planning *problem, sw_effort effort) {
     /* A step is one visit of a task, an edge or a use; about 100 million take a second. */
     static const struct {
         uint64_t steps;
         uint32_t patience;
     } budgets[] = {
         [SW_EFFORT_FAST] = {3000000, 50}, [SW_EFFORT_DEFAULT] = {60000000, 400}, [SW_EFFORT_MAX] = {600000000, 5000}};
-    sw_effort effort = problem->options->effort;
     uint64_t move_steps =
         1ULL + problem->dag.count + sw_lists_total(&problem->dag.predecessors) + sw_lists_total(&problem->users);
     return (sw_search_budget){budgets[effort].steps / move_steps, budgets[effort].patience};
@@ -147,11 +146,11 @@ sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, i
     return item;
 }
 
-sw_status sw_pack_items(const sw_planning *problem, const sw_item *items, size_t count, uint64_t *out_offsets,
+sw_status sw_pack_items(const sw_planning *problem, sw_effort effort, const sw_item *items, size_t count, uint64_t *out_offsets,
                         uint64_t *out_heap_bytes) {
     /* Judging the pins is left to the verifier, which can name their tasks. */
     sw_pack_options options = {.struct_size = sizeof options,
-                               .effort = problem->options->effort,
+                               .effort = effort,
                                .alignment = problem->options->alignment,
                                .flags = SW_PACK_TRUST_PINS,
                                .allocator = &problem->pool->allocator,
@@ -159,7 +158,7 @@ sw_status sw_pack_items(const sw_planning *problem, const sw_item *items, size_t
     sw_pack_result result;
     sw_status status = sw_pack(items, count, &options, out_offsets, &result, problem->error);
     if (status == SW_OK) {
-        *out_heap_bytes = result.heap_bytes;
+        *out_heap_bytes = SW_MAX(result.heap_bytes, problem->pinned_end);
     }
     return status;
 }

@@ -35,7 +35,7 @@ typedef struct sw_liveness {
 } sw_liveness;
 
 /* False when memory runs out. */
-SW_MUST_USE bool sw_lifetimes_init(const sw_planning *problem, sw_liveness *lifetimes);
+SW_MUST_USE bool sw_lifetimes_init(sw_pool *pool, const sw_planning *problem, sw_liveness *lifetimes);
 
 /* One value's times and sole users. */
 sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t value);
@@ -44,13 +44,16 @@ sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t
  * times of all tasks that the node waits for. Allocates nothing. */
 void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_liveness *lifetimes);
 
+/* Lists the storages and finds the peak again, after a change in what works in place. */
+void sw_gather_storages(const sw_planning *problem, sw_liveness *lifetimes);
+
 /* For a search that measures the lifetimes after each move. */
 typedef struct sw_search_budget {
     uint64_t moves;
     uint32_t patience; /* moves in a row that may gain nothing */
 } sw_search_budget;
 
-sw_search_budget sw_budget_for_search(const sw_planning *problem);
+sw_search_budget sw_budget_for_search(const sw_planning *problem, sw_effort effort);
 
 /* What a search lowers: the peak, and then the number of times at which it is reached. */
 typedef struct sw_peak {
@@ -67,8 +70,8 @@ const sw_storage *sw_pick_at_peak(const sw_liveness *lifetimes, sw_random *rando
 /* The storage as the packer takes it, live over [lower, upper). */
 sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, int64_t lower, int64_t upper);
 
-/* Packs under the plan's options. */
-SW_MUST_USE sw_status sw_pack_items(const sw_planning *problem, const sw_item *items, size_t count,
+/* Packs under the plan's options. The heap holds every pin. */
+SW_MUST_USE sw_status sw_pack_items(const sw_planning *problem, sw_effort effort, const sw_item *items, size_t count,
                                     uint64_t *out_offsets, uint64_t *out_heap_bytes);
 
 /* The ticks (dag.h) within which all uses of the storage lie. Storages whose ticks do not meet are ordered. */

@@ -10,7 +10,7 @@ static bool is_ordered(const sw_planning *problem, const sw_lists *pairs, const 
     return detours[pairs->starts[from] + sw_list_find(asked, to)];
 }
 
-bool sw_keep_ordered_overwrites(sw_planning *problem) {
+static bool drop_unordered(sw_planning *problem, sw_pool *scratch) {
     sw_overwrite *overwrites = problem->overwrites.items;
     sw_edges questions = {0};
     size_t count = 0;
@@ -22,12 +22,12 @@ bool sw_keep_ordered_overwrites(sw_planning *problem) {
             continue;
         }
         SW_EACH (reader, sw_row(&problem->lasts, overwrites[i].input)) {
-            if (!SW_PUSH(problem->pool, &questions, (sw_edge){reader, task})) {
+            if (!SW_PUSH(scratch, &questions, (sw_edge){reader, task})) {
                 return false;
             }
         }
         SW_EACH (user, sw_row(&problem->firsts, overwrites[i].output)) {
-            if (!SW_PUSH(problem->pool, &questions, (sw_edge){task, user})) {
+            if (!SW_PUSH(scratch, &questions, (sw_edge){task, user})) {
                 return false;
             }
         }
@@ -35,8 +35,8 @@ bool sw_keep_ordered_overwrites(sw_planning *problem) {
     }
     sw_lists pairs;
     bool *detours;
-    if (!sw_lists_from_edges(problem->pool, &questions, problem->dag.count, problem->dag.count, &pairs) ||
-        !sw_find_detours(problem->pool, &problem->dag, &pairs, &detours)) {
+    if (!sw_lists_from_edges(scratch, &questions, problem->dag.count, problem->dag.count, &pairs) ||
+        !sw_find_detours(scratch, &problem->dag, &pairs, &detours)) {
         return false;
     }
     problem->overwrites.count = 0;
@@ -53,4 +53,17 @@ bool sw_keep_ordered_overwrites(sw_planning *problem) {
         }
     }
     return true;
+}
+
+sw_planning *sw_keep_ordered_overwrites(const sw_planning *problem) {
+    sw_planning *ordered = sw_pool_copy(problem->pool, problem, sizeof *problem);
+    if (ordered == NULL || problem->overwrites.count == 0) {
+        return ordered;
+    }
+    sw_pool scratch = sw_pool_make(&problem->pool->allocator);
+    ordered->overwrites.items =
+        sw_pool_copy(problem->pool, problem->overwrites.items, problem->overwrites.count * sizeof(sw_overwrite));
+    bool ok = ordered->overwrites.items != NULL && drop_unordered(ordered, &scratch);
+    sw_pool_release(&scratch);
+    return ok ? ordered : NULL;
 }

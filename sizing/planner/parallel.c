@@ -17,6 +17,9 @@ enum { FEWEST_TRIES = 2, MOST_TRIES = 2000, STEPS_PER_STORAGE = 1024 };
 typedef struct placing {
     const sw_planning *problem;
     sw_draft *draft;
+    sw_pool pool;
+    sw_effort effort;
+    uint64_t ceiling;
     uint32_t count;
     sw_sequence sequence;
     sw_keyed *sorted;     /* the draft's storages by their first use in the sequence */
@@ -25,26 +28,10 @@ typedef struct placing {
     uint64_t *offsets;
 } placing;
 
-/* Storages that are live at one level cannot be ordered, so each level's load is a bound. */
-static uint64_t level_peak(const sw_planning *problem, const sw_liveness *lifetimes, const uint32_t *levels) {
-    uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.depth + 1) * sizeof *loads);
-    for (uint32_t s = 0; s < lifetimes->storage_count; s++) {
-        const sw_storage *storage = &lifetimes->storages[s];
-        loads[sw_find_life(problem, levels, storage->first).lower] += storage->bytes;
-        loads[sw_find_life(problem, levels, storage->last).upper] -= storage->bytes;
-    }
-    uint64_t peak = 0;
-    for (uint32_t level = 0; level < problem->dag.depth; level++) {
-        loads[level + 1] += loads[level];
-        peak = SW_MAX(peak, loads[level]);
-    }
-    return peak;
-}
-
 static bool prepare(placing *state) {
     const sw_planning *problem = state->problem;
     const sw_liveness *lifetimes = &state->draft->lifetimes;
-    sw_pool *pool = problem->pool;
+    sw_pool *pool = &state->pool;
     uint32_t *order;
     uint32_t *positions;
     if (!SW_NEW(pool, order, problem->dag.count) || !SW_NEW(pool, positions, problem->dag.count) ||
@@ -52,10 +39,6 @@ static bool prepare(placing *state) {
         !SW_NEW(pool, state->items, state->count) || !SW_NEW(pool, state->offsets, state->count)) {
         return false;
     }
-    sw_latest_levels(&problem->dag, positions);
-    uint64_t latest_peak = level_peak(problem, lifetimes, positions);
-    uint64_t earliest_peak = level_peak(problem, lifetimes, problem->dag.levels);
-    state->draft->lower_bound = SW_MAX(state->draft->lower_bound, SW_MAX(latest_peak, earliest_peak));
     if (!sw_order_depth_first(pool, &problem->dag, SW_BRANCH_DECLARED, order)) {
         return false;
     }
@@ -78,12 +61,17 @@ static bool prepare(placing *state) {
 }
 
 static void keep_if_smaller(placing *state, uint64_t heap_bytes) {
-    if (heap_bytes < state->draft->heap_bytes || state->draft->heap_bytes == UINT64_MAX) {
+    heap_bytes = SW_MAX(heap_bytes, state->problem->pinned_end);
+    if (heap_bytes < state->draft->heap_bytes) {
         state->draft->heap_bytes = heap_bytes;
         for (uint32_t s = 0; s < state->count; s++) {
             state->draft->offsets[state->sorted[s].value] = state->offsets[s];
         }
     }
+}
+
+static bool is_hopeless(const placing *state, uint64_t live_bytes) {
+    return sw_least_heap(state->problem, live_bytes) > state->ceiling;
 }
 
 /* What first fit sees: the layer's latest occupants, which are pinned where they lie, and then the next block. */
@@ -131,7 +119,8 @@ static bool carry_latest(sw_pool *pool, window *view) {
     return true;
 }
 
-/* Places a block's storages in the layer, which one item describes. Its bytes are UINT64_MAX if they overflow. */
+/* Places a block's storages in the layer, which one item describes. Its bytes are UINT64_MAX if they overflow, or
+ * pass the ceiling. */
 static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block, sw_item *layer) {
     /* A step of first fit passes one placed storage; about 400 million take a second. */
     static const uint64_t budgets[] = {
@@ -145,18 +134,25 @@ static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block
     for (uint32_t s = view->carried; count < state->count && s < view->count; s++) {
         view->items[s].flags = 0;
     }
-    uint64_t steps = (budgets[problem->options->effort] / state->count + STEPS_PER_STORAGE) * view->count;
+    uint64_t steps = (budgets[state->effort] / state->count + STEPS_PER_STORAGE) * view->count;
     uint64_t tries = SW_MIN(SW_MAX(steps / view->count / view->count, FEWEST_TRIES), SW_MIN(MOST_TRIES, 20 * count));
     sw_relation relation;
     uint64_t bound;
     if (!sw_relate_storages(pool, problem, state->sequence, view->storages, view->count, view->carried, steps,
                             &relation) ||
-        !sw_heaviest_antichain(pool, &relation, steps, &bound) ||
-        !sw_fit_unordered(pool, &relation, view->items, problem->options->alignment, (uint32_t)tries,
-                          SW_MAX(bound, layer->bytes), view->offsets, &layer->bytes)) {
+        !sw_heaviest_antichain(pool, &relation, steps, &bound)) {
         return false;
     }
     state->draft->lower_bound = SW_MAX(state->draft->lower_bound, bound);
+    if (is_hopeless(state, bound)) {
+        layer->bytes = UINT64_MAX;
+        return true;
+    }
+    if (!sw_fit_unordered(pool, &relation, view->items, problem->options->alignment, (uint32_t)tries,
+                          SW_MAX(bound, layer->bytes), view->offsets, &layer->bytes)) {
+        return false;
+    }
+    layer->bytes = layer->bytes > state->ceiling ? UINT64_MAX : layer->bytes;
     memcpy(state->offsets + block.first, view->offsets + view->carried, count * sizeof *view->offsets);
     for (const sw_item *item = state->items + block.first; item < state->items + block.end; item++) {
         layer->lower = SW_MIN(layer->lower, item->lower);
@@ -168,7 +164,7 @@ static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block
 
 /* Packs the layers around the pins, by their ticks. `layer_of` is for each block. */
 static sw_status stack_layers(placing *state, const sw_item *layers, uint32_t layer_count, const uint32_t *layer_of) {
-    sw_pool *pool = state->problem->pool;
+    sw_pool *pool = &state->pool;
     sw_item *items;
     uint64_t *bases;
     if (!SW_NEW(pool, items, layer_count + state->count) || !SW_NEW(pool, bases, layer_count + state->count)) {
@@ -182,7 +178,7 @@ static sw_status stack_layers(placing *state, const sw_item *layers, uint32_t la
         }
     }
     uint64_t heap_bytes;
-    SW_TRY(sw_pack_items(state->problem, items, count, bases, &heap_bytes));
+    SW_TRY(sw_pack_items(state->problem, state->effort, items, count, bases, &heap_bytes));
     for (uint32_t s = 0; s < state->count; s++) {
         bool pinned = state->items[s].flags & SW_ITEM_PINNED;
         state->offsets[s] = pinned ? state->items[s].offset : state->offsets[s] + bases[layer_of[s / BLOCK]];
@@ -199,9 +195,9 @@ static sw_status place_in_blocks(placing *state) {
     window view = {0};
     sw_item *layers;
     uint32_t *layer_of;
-    if (!SW_NEW(problem->pool, layers, block_count) || !SW_NEW(problem->pool, layer_of, block_count) ||
-        !SW_NEW(problem->pool, view.storages, room) || !SW_NEW(problem->pool, view.items, room) ||
-        !SW_NEW(problem->pool, view.offsets, room)) {
+    if (!SW_NEW(&state->pool, layers, block_count) || !SW_NEW(&state->pool, layer_of, block_count) ||
+        !SW_NEW(&state->pool, view.storages, room) || !SW_NEW(&state->pool, view.items, room) ||
+        !SW_NEW(&state->pool, view.offsets, room)) {
         return sw_fail_memory(problem->error);
     }
     uint32_t layer_count = 0;
@@ -226,14 +222,54 @@ static sw_status place_in_blocks(placing *state) {
     return SW_OK;
 }
 
-sw_status sw_place_in_parallel(const sw_planning *problem, sw_draft *draft) {
-    placing state = {problem, draft, draft->lifetimes.storage_count};
-    uint64_t heap_bytes;
-    if (!prepare(&state)) {
-        return sw_fail_memory(problem->error);
+static bool find_peak_by_ticks(placing *state, uint64_t *out_peak) {
+    size_t tick_count = 2 * (size_t)state->problem->dag.count + 2;
+    uint64_t *changes;
+    if (!SW_NEW(&state->pool, changes, tick_count)) {
+        return false;
     }
+    for (const sw_item *item = state->items; item < state->items + state->count; item++) {
+        changes[item->lower] += item->bytes;
+        changes[item->upper] -= item->bytes;
+    }
+    *out_peak = 0;
+    for (uint64_t tick = 0, load = 0; tick < tick_count; tick++) {
+        load += changes[tick];
+        *out_peak = SW_MAX(*out_peak, load);
+    }
+    sw_pool_free(&state->pool, changes);
+    return true;
+}
+
+static sw_status pack_by_ticks(placing *state) {
+    uint64_t heap_bytes;
+    SW_TRY(sw_pack_items(state->problem, state->effort, state->items, state->count, state->offsets, &heap_bytes));
+    keep_if_smaller(state, heap_bytes);
+    return SW_OK;
+}
+
+/* Packing by ticks goes first where it may reach the bound, and otherwise runs only if it could still win. */
+static sw_status place(placing *state) {
+    const sw_draft *draft = state->draft;
+    uint64_t peak;
+    if (!prepare(state) || !find_peak_by_ticks(state, &peak)) {
+        return sw_fail_memory(state->problem->error);
+    }
+    uint64_t least = SW_MAX(draft->lower_bound, state->problem->pinned_end);
+    if (peak <= least) {
+        SW_TRY(pack_by_ticks(state));
+        return draft->heap_bytes > least ? place_in_blocks(state) : SW_OK;
+    }
+    SW_TRY(place_in_blocks(state));
+    bool may_win = !is_hopeless(state, peak) && sw_least_heap(state->problem, peak) < draft->heap_bytes;
+    return may_win ? pack_by_ticks(state) : SW_OK;
+}
+
+sw_status sw_place_in_parallel(sw_draft *draft, sw_effort effort, uint64_t ceiling) {
+    placing state = {draft->problem, draft,   sw_pool_make(&draft->pool.allocator),
+                     effort,         ceiling, draft->lifetimes.storage_count};
     draft->heap_bytes = UINT64_MAX;
-    SW_TRY(sw_pack_items(problem, state.items, state.count, state.offsets, &heap_bytes));
-    keep_if_smaller(&state, heap_bytes);
-    return heap_bytes > draft->lower_bound ? place_in_blocks(&state) : SW_OK;
+    sw_status status = is_hopeless(&state, draft->lower_bound) ? SW_OK : place(&state);
+    sw_pool_release(&state.pool);
+    return status;
 }

@@ -32,16 +32,16 @@ static sw_edge *find_writers(const sw_planning *problem) {
 }
 
 /* Whether a true view gets its root's address. Pins decide that themselves, whatever the options say. */
-static bool lies_on(const sw_planning *problem, const sw_buffer *view, const sw_buffer *root) {
+static bool lies_on(sw_alias alias, const sw_buffer *view, const sw_buffer *root) {
     if (is_pinned(view) || is_pinned(root)) {
         return is_pinned(view) && is_pinned(root) && view->offset == root->offset;
     }
-    return problem->options->alias != SW_ALIAS_NONE && view->kind == SW_BUFFER_TEMP &&
+    return alias != SW_ALIAS_NONE && view->kind == SW_BUFFER_TEMP &&
            (root->kind == SW_BUFFER_TEMP || view->alignment == 0);
 }
 
 /* Fills `viewed`, and gives each buffer's root: itself, or the first in its chain of views. */
-static bool find_views(sw_planning *problem, uint32_t *roots) {
+static bool find_views(sw_planning *problem, sw_alias alias, uint32_t *roots) {
     const sw_graph *graph = problem->graph;
     for (uint32_t b = 0; b < graph->info.buffer_count; b++) {
         problem->viewed[b] = SW_NONE;
@@ -63,7 +63,8 @@ static bool find_views(sw_planning *problem, uint32_t *roots) {
             const sw_buffer *root = &graph->buffers[roots[source->index]];
             bool copies_all = covers_buffer(graph, arg) && covers_buffer(graph, source) && arg->bytes == source->bytes;
             bool stays_equal = writers[arg->index].from == t && writers[source->index].to <= t;
-            if (copies_all && stays_equal && lies_on(problem, view, root)) {
+            if (copies_all && stays_equal && lies_on(alias, view, root)) {
+                problem->has_views |= !is_pinned(view);
                 problem->viewed[arg->index] = source->index;
                 roots[arg->index] = roots[source->index];
             }
@@ -89,6 +90,7 @@ static bool find_values(sw_planning *problem, const uint32_t *roots) {
                 problem->value_of[root] = problem->value_count;
                 problem->values[problem->value_count++] =
                     (sw_value){root, is_pinned(&graph->buffers[root]), (graph->buffers[root].bytes + mask) & ~mask};
+                problem->pinned_bytes += is_pinned(&graph->buffers[root]) ? problem->values[problem->value_of[root]].bytes : 0;
             }
             uint32_t value = problem->value_of[arg->index] = problem->value_of[root];
             problem->values[value].alignment =
@@ -100,7 +102,7 @@ static bool find_values(sw_planning *problem, const uint32_t *roots) {
     }
     bool listed = sw_lists_from_edges(problem->pool, &uses, problem->value_count, problem->dag.count, &problem->users);
     sw_pool_free(problem->pool, uses.items);
-    return listed;
+    return listed && sw_lists_invert(problem->pool, &problem->users, problem->dag.count, &problem->used);
 }
 
 /* A task with very many neighbours is checked against one user only; keeping too many ends is safe. */
@@ -201,14 +203,37 @@ static bool find_overwrites(sw_planning *problem) {
     return true;
 }
 
-bool sw_analyse_graph(sw_planning *problem) {
+static bool analyse_values(sw_planning *problem, sw_alias alias) {
     uint32_t buffer_count = problem->graph->info.buffer_count;
     uint32_t *roots;
     return SW_NEW(problem->pool, roots, buffer_count) && SW_NEW(problem->pool, problem->viewed, buffer_count) &&
            SW_NEW(problem->pool, problem->value_of, buffer_count) &&
-           SW_NEW(problem->pool, problem->values, buffer_count) &&
-           sw_dag_make(problem->pool, &problem->graph->nodes.predecessors, problem->graph->nodes.tasks,
-                       &problem->dag) &&
-           find_views(problem, roots) && find_values(problem, roots) && find_ends(problem, false, &problem->firsts) &&
-           find_ends(problem, true, &problem->lasts) && find_overwrites(problem);
+           SW_NEW(problem->pool, problem->values, buffer_count) && find_views(problem, alias, roots) &&
+           find_values(problem, roots) && find_ends(problem, false, &problem->firsts) &&
+           find_ends(problem, true, &problem->lasts);
+}
+
+bool sw_analyse_graph(sw_planning *problem) {
+    const sw_nodes *nodes = &problem->graph->nodes;
+    return sw_dag_make(problem->pool, &nodes->predecessors, nodes->tasks, &problem->dag) &&
+           analyse_values(problem, problem->options->alias) && find_overwrites(problem);
+}
+
+bool sw_weaken_aliasing(sw_planning *problem, sw_planning **out_weaker) {
+    if (problem->weaker == NULL && (problem->overwrites.count > 0 || problem->has_views)) {
+        sw_planning weaker = *problem;
+        weaker.overwrites.count = 0;
+        if (problem->overwrites.count == 0) {
+            weaker = (sw_planning){problem->graph, problem->options,    problem->pool,
+                                   problem->error, problem->pinned_end, problem->dag};
+            if (!analyse_values(&weaker, SW_ALIAS_NONE)) {
+                return false;
+            }
+        }
+        if ((problem->weaker = sw_pool_copy(problem->pool, &weaker, sizeof weaker)) == NULL) {
+            return false;
+        }
+    }
+    *out_weaker = problem->weaker;
+    return true;
 }

@@ -8,6 +8,7 @@
 #ifndef SW_SIZING_PLANNER_PROBLEM_H
 #define SW_SIZING_PLANNER_PROBLEM_H
 
+#include "base/checked.h"
 #include "graph/dag.h"
 #include "graph/graph.h"
 #include "slotwise/plan.h"
@@ -32,18 +33,31 @@ typedef struct sw_planning {
     const sw_plan_options *options;
     sw_pool *pool;
     sw_error *error;
+    uint64_t pinned_end; /* no heap is smaller */
     sw_dag dag;
     uint32_t *viewed;   /* for each buffer, the one that it is a view of, or SW_NONE */
     uint32_t *value_of; /* for each buffer; SW_NONE if it takes no heap */
     sw_value *values;
     uint32_t value_count;
     sw_lists users;  /* of each value */
+    sw_lists used;   /* the values of each node */
     sw_lists firsts; /* those users that may run first; each of the others follows one of them */
     sw_lists lasts;
     SW_VECTOR(sw_overwrite) overwrites;
+    uint64_t pinned_bytes;
+    bool has_views;
+    struct sw_planning *weaker; /* once it has been made */
 } sw_planning;
 
-/* Fills in everything after `error`. False when memory runs out. */
+/* Fills in everything after `pinned_end`. False when memory runs out, here and below. */
 SW_MUST_USE bool sw_analyse_graph(sw_planning *problem);
+
+/* The same graph without overwrites or, if it has none, without views. NULL if it has neither. */
+SW_MUST_USE bool sw_weaken_aliasing(sw_planning *problem, sw_planning **out_weaker);
+
+/* No heap is smaller in which so many bytes are live at once. Pins may share bytes where the planner would not. */
+static inline uint64_t sw_least_heap(const sw_planning *problem, uint64_t live_bytes) {
+    return SW_MAX(live_bytes - SW_MIN(live_bytes, problem->pinned_bytes), problem->pinned_end);
+}
 
 #endif

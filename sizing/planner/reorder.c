@@ -11,7 +11,7 @@ typedef struct search {
     const sw_planning *problem;
     const sw_dag *dag;
     sw_liveness *trial;
-    sw_lists used; /* the values of each task */
+    sw_effort effort;
     uint32_t *order;
     uint32_t *positions;
     uint32_t *best_order;
@@ -71,7 +71,7 @@ static void offer(search *state, bool forward, uint32_t task) {
 static void run_task(search *state, bool forward, uint32_t task) {
     const sw_planning *problem = state->problem;
     state->waiting[task] = SW_NONE;
-    SW_EACH (value, sw_row(&state->used, task)) {
+    SW_EACH (value, sw_row(&problem->used, task)) {
         sw_list users = sw_row(&problem->users, value);
         if (state->users_left[value] == users.count) {
             SW_EACH (user, users) {
@@ -189,7 +189,7 @@ static void return_to_best(search *state) {
 }
 
 static void move_until_stuck(search *state) {
-    sw_search_budget budget = sw_budget_for_search(state->problem);
+    sw_search_budget budget = sw_budget_for_search(state->problem, state->effort);
     return_to_best(state);
     for (uint32_t idle = 0; budget.moves > 0 && idle < budget.patience && state->best.bytes > 0; budget.moves--) {
         move_across_peak(state);
@@ -204,7 +204,7 @@ static void move_until_stuck(search *state) {
 static bool allocate(search *state, sw_pool *pool) {
     uint32_t count = state->dag->count;
     uint32_t value_count = state->problem->value_count;
-    return sw_lists_invert(pool, &state->problem->users, count, &state->used) && SW_NEW(pool, state->order, count) &&
+    return SW_NEW(pool, state->order, count) &&
            SW_NEW(pool, state->best_order, count) && SW_NEW(pool, state->waiting, count) &&
            SW_NEW(pool, state->starts, count) && SW_NEW(pool, state->ends, count) &&
            SW_NEW(pool, state->scratch, count) && SW_NEW(pool, state->moved, count) &&
@@ -227,8 +227,8 @@ static bool find_order(search *state, sw_pool *pool) {
         polish_in_turns(state);
     }
     /* Level by level suits graphs whose branches must advance together. */
-    if (!sw_choose_levels(state->problem, state->trial, state->scratch) ||
-        !sw_order_by_time(pool, state->scratch, state->dag->count, state->order)) {
+    sw_choose_levels(state->problem, state->trial, state->scratch);
+    if (!sw_order_by_time(pool, state->scratch, state->dag->count, state->order)) {
         return false;
     }
     polish_in_turns(state);
@@ -237,11 +237,12 @@ static bool find_order(search *state, sw_pool *pool) {
     return true;
 }
 
-bool sw_choose_positions(const sw_planning *problem, sw_liveness *trial, uint32_t *out_positions) {
+bool sw_choose_positions(const sw_planning *problem, sw_effort effort, sw_liveness *trial, uint32_t *out_positions) {
     sw_pool pool = sw_pool_make(&problem->pool->allocator);
     search state = {.problem = problem,
                     .dag = &problem->dag,
                     .trial = trial,
+.effort = effort,
                     .positions = out_positions,
                     .best = {UINT64_MAX, SW_NONE}};
     bool found = find_order(&state, &pool);

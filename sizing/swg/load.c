@@ -293,7 +293,11 @@ static sw_status get_plan(decoder *in, sw_graph *graph, sw_plan **out_plan) {
     options.effort = (sw_effort)get_number(in, SW_EFFORT_MAX);
     options.flags = (uint32_t)get_number(in, SW_PLAN_REORDER);
     options.alignment = get_u64(in);
-    proposal.heap_bytes = get_u64(in);
+    bool limited = turn_to(in, SW_SWG_HEAP_LIMIT);
+    options.flags |= limited ? SW_PLAN_LIMIT_HEAP : 0U;
+    options.heap_limit = limited ? get_u64(in) : 0;
+    turn_to(in, SW_SWG_MAIN);
+    proposal.heap_bytes = get_number(in, limited ? options.heap_limit : UINT64_MAX);
     proposal.heap_lower_bound = get_number(in, proposal.heap_bytes);
     uint32_t *order;
     sw_placement *placements;

@@ -179,12 +179,20 @@ static void put_graph(encoder *out, const sw_graph *graph) {
     }
 }
 
+static void put_heap_limit(encoder *out, const sw_plan_info *info) {
+    turn_to(out, SW_SWG_HEAP_LIMIT);
+    if ((info->flags & SW_PLAN_LIMIT_HEAP) != 0) {
+        put_number(out, info->heap_limit);
+    }
+    turn_to(out, SW_SWG_MAIN);
+}
+
 static void put_plan(encoder *out, const sw_plan *plan) {
     const sw_plan_info *info = &plan->info;
     const uint64_t figures[] = {info->mode,
                                 info->alias,
                                 info->effort,
-                                info->flags,
+                                info->flags & ~(uint32_t)SW_PLAN_LIMIT_HEAP,
                                 info->alignment,
                                 plan->sizes.heap_bytes,
                                 info->heap_lower_bound};
@@ -251,6 +259,7 @@ sw_status sw_plan_save(const sw_plan *plan, const char *path, sw_error *error) {
     msgpack_packer_init(&out.packer, &out, append);
     turn_to(&out, SW_SWG_MAIN);
     put_graph(&out, plan->graph);
+    put_heap_limit(&out, &plan->info);
     put_plan(&out, plan);
     join_parts(&out);
     sw_status status = out.failed ? sw_fail_memory(error) : sw_file_replace(path, write_file, &out, error);

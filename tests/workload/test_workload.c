@@ -4,6 +4,7 @@
 #include "tests/support/allocator.h"
 #include "tests/support/check.h"
 #include "tests/support/plans.h"
+#include "tests/support/sketch.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -201,4 +202,27 @@ TEST(a_golden_check_runs_once) {
         CHECK_REFUSED(sw_golden_run(golden, &test_error), SW_INVALID_STATE, "already run");
         sw_golden_destroy(golden);
     }
+}
+
+static sw_status share_heap(const sw_allocator *allocator, void *graphs) {
+    const sw_workload_input inputs[] = {{.graph = ((sw_graph **)graphs)[0]}, {.graph = ((sw_graph **)graphs)[1]}};
+    const sw_workload_request request = {sizeof request, 2, inputs, .flags = SW_WORKLOAD_SHARE_HEAP,
+                                         .allocator = allocator};
+    sw_workload *workload = NULL;
+    sw_plan *plan = NULL;
+    sw_status status = sw_workload_open(&request, &workload, &test_error);
+    status = status == SW_OK ? sw_workload_make_plan(workload, 0, &plan, &test_error) : status;
+    CHECK(status != SW_OK || sw_plan_get_info(plan)->planned_depth == 2);
+    sw_plan_release(plan);
+    sw_workload_close(workload);
+    return status;
+}
+
+TEST(one_graph_gets_the_heap_of_another_whichever_allocation_fails) {
+    sw_graph *graphs[2];
+    CHECK_OK(test_sketch("a 256; b 256; wa out a; ra in a; wb out b; rb in b", &graphs[0]));
+    CHECK_OK(test_sketch("h 512; t out h", &graphs[1]));
+    test_every_allocation_failure(share_heap, graphs);
+    sw_graph_release(graphs[0]);
+    sw_graph_release(graphs[1]);
 }

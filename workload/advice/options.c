@@ -121,6 +121,20 @@ static const char *append(sw_pool *pool, const char *before, const char *words) 
     return before != NULL ? sw_pool_format(pool, "%s%s%s", before, *before != '\0' ? " " : "", words) : NULL;
 }
 
+/* Its text or note is NULL if memory ran out. */
+static sw_status add_suggestion(sw_adviser *adviser, sw_suggestion suggestion, sw_verdict verdict) {
+    if (suggestion.text == NULL || suggestion.note == NULL) {
+        return sw_fail_memory(adviser->error);
+    }
+    if (verdict.outcome == SW_OUTCOME_SMALLER) {
+        suggestion.total_bytes = verdict.total_bytes;
+        suggestion.saved_bytes = adviser->deployment->total.bytes - verdict.total_bytes;
+    } else {
+        suggestion.note = verdict.reason;
+    }
+    return SW_PUSH(adviser->pool, &adviser->suggestions, suggestion) ? SW_OK : sw_fail_memory(adviser->error);
+}
+
 static sw_status suggest(const search *state, candidate_set set, sw_verdict verdict) {
     sw_adviser *adviser = state->adviser;
     sw_setting *settings = sw_pool_piece(adviser->pool, CANDIDATE_COUNT, sizeof *settings);
@@ -133,16 +147,7 @@ static sw_status suggest(const search *state, candidate_set set, sw_verdict verd
             suggestion.note = append(adviser->pool, suggestion.note, CANDIDATES[candidate].cost);
         }
     }
-    if (settings == NULL || suggestion.text == NULL || suggestion.note == NULL) {
-        return sw_fail_memory(adviser->error);
-    }
-    if (verdict.outcome == SW_OUTCOME_SMALLER) {
-        suggestion.total_bytes = verdict.total_bytes;
-        suggestion.saved_bytes = adviser->deployment->total.bytes - verdict.total_bytes;
-    } else {
-        suggestion.note = verdict.reason;
-    }
-    return SW_PUSH(adviser->pool, &adviser->suggestions, suggestion) ? SW_OK : sw_fail_memory(adviser->error);
+    return settings != NULL ? add_suggestion(adviser, suggestion, verdict) : sw_fail_memory(adviser->error);
 }
 
 /* Tries them all together, and then leaves out each one that adds next to nothing. */
@@ -193,6 +198,22 @@ static sw_status try_alone(search *state, candidate_index candidate, candidate_s
     return suggest(state, only(candidate), verdict);
 }
 
+/* A plan within a limit aims at depth, so other options change its heap only by chance. */
+static sw_status suggest_no_limit(search *state) {
+    sw_adviser *adviser = state->adviser;
+    static const sw_setting no_limit = {"heap"};
+    const sw_option_change change = {SW_KEEP_MODE, {.mode = SW_MODE_TIGHT}, state->replanner.heap_bytes};
+    sw_verdict verdict;
+    SW_TRY(sw_replan(&state->replanner, &change, &verdict));
+    sw_suggestion suggestion = {
+        .outcome = verdict.outcome,
+        .setting_count = 1,
+        .settings = &no_limit,
+        .text = append(adviser->pool, "without", sw_spell(adviser->speller, "heap", NULL, NULL).text),
+        .note = CANDIDATES[TIGHT].cost};
+    return add_suggestion(adviser, suggestion, verdict);
+}
+
 sw_status sw_suggest_options(sw_adviser *adviser) {
     search state = {adviser, sw_replanner_make(adviser), .least_total = adviser->deployment->total.bytes};
     if (state.replanner.heap_bytes == 0) {
@@ -202,6 +223,10 @@ sw_status sw_suggest_options(sw_adviser *adviser) {
     state.plan = sw_plan_get_info(plan);
     state.graph = sw_plan_graph(plan);
     state.has_rows = sw_member_has_rows(&adviser->workload->members.items[state.replanner.largest]);
+    if ((state.plan->flags & SW_PLAN_LIMIT_HEAP) != 0 && state.plan->mode == SW_MODE_TIGHT && !state.has_rows &&
+        !adviser->workload->shares_heap) {
+        return suggest_no_limit(&state);
+    }
     candidate_set together = 0;
     for (candidate_index candidate = 0; candidate < CANDIDATE_COUNT; candidate++) {
         if (applies(&state, candidate)) {

@@ -25,7 +25,8 @@ static uint64_t count_items(const sw_plan *plan) {
 }
 
 static bool took_a_search(const sw_plan *plan) {
-    return heap_of(plan) > sw_plan_get_info(plan)->heap_lower_bound &&
+    const sw_plan_info *info = sw_plan_get_info(plan);
+    return heap_of(plan) > info->heap_lower_bound && (info->flags & SW_PLAN_LIMIT_HEAP) == 0 &&
            sw_graph_get_info(sw_plan_graph(plan))->buffer_count > FEW_BUFFERS;
 }
 
@@ -54,6 +55,11 @@ static sw_plan_options options_for(const sw_adviser *adviser, const sw_plan *pla
     options.allocator = adviser->workload->planning.allocator;
     options.progress = adviser->workload->planning.progress;
     sw_keep_options(sw_plan_get_info(plan), SW_KEEP_PLAN & ~change->fields, &options);
+    /* That limit came from the other plans' heaps, which the change may shrink. */
+    if (adviser->workload->shares_heap) {
+        options.flags &= ~(uint32_t)SW_PLAN_LIMIT_HEAP;
+        options.heap_limit = 0;
+    }
     return options;
 }
 
@@ -116,8 +122,12 @@ static sw_status judge(sw_replanner *replanner, const sw_option_change *change, 
             return SW_OK;
         }
     }
+    const sw_workload *workload = replanner->adviser->workload;
+    if (workload->shares_heap) {
+        SW_TRY(sw_share_heap(workload, workload->members.items, plans, deployment->plan_count, error));
+    }
     uint64_t bytes;
-    SW_TRY(sw_total_of_plans(replanner->adviser->workload, plans, deployment->plan_count, &bytes, error));
+    SW_TRY(sw_total_of_plans(workload, plans, deployment->plan_count, &bytes, error));
     *verdict = bytes < deployment->total.bytes
                    ? (sw_verdict){SW_OUTCOME_SMALLER, NULL, bytes}
                    : (sw_verdict){SW_OUTCOME_NO_GAIN, "the arena grows by as much as the heap shrinks"};

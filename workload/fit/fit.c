@@ -28,7 +28,8 @@ static fit_verdict verdict_of_failure(sw_status status) {
         return FIT_INVALID;
     case SW_CAPACITY_EXCEEDED:
     case SW_LIMIT_EXCEEDED:
-    case SW_UNSUPPORTED: /* such as a Loop that has grown too long to unroll */
+    case SW_DOES_NOT_FIT: /* within the limit on the heap */
+    case SW_UNSUPPORTED:  /* such as a Loop that has grown too long to unroll */
         return FIT_BEYOND;
     default: /* it says nothing of the value, as when this process runs out of memory */
         return FIT_NONE;
@@ -50,7 +51,8 @@ static sw_status deploy(sw_workload *workload, const sw_member *members, purpose
     sw_workload trial = *workload;
     trial.bindings.flags |= SW_BINDINGS_MUST_RUN;
     /* In tight mode and the declared order, effort cannot change the bound, and only shrinks the heap. */
-    bool bound_is_fixed = trial.planning.mode == SW_MODE_TIGHT && (trial.planning.flags & SW_PLAN_REORDER) == 0;
+    bool bound_is_fixed = trial.planning.mode == SW_MODE_TIGHT && !trial.shares_heap &&
+                          (trial.planning.flags & (SW_PLAN_REORDER | SW_PLAN_LIMIT_HEAP)) == 0;
     trial.planning.effort = why == FOR_SEARCH && bound_is_fixed ? SW_EFFORT_FAST : trial.planning.effort;
     workload->muted = why != FOR_ANSWER;
     sw_status status = sw_deploy_members(&trial, members, trial.members.count, out_deployment, error);

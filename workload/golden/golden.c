@@ -8,7 +8,8 @@
 #define DEFAULT_ATOL 1e-4
 
 static sw_status check_request(const sw_golden_request *request, sw_error *error) {
-    if ((request->flags & ~(uint32_t)(SW_GOLDEN_HAS_RTOL | SW_GOLDEN_HAS_ATOL | SW_GOLDEN_RECORD)) != 0) {
+    if ((request->flags &
+         ~(uint32_t)(SW_GOLDEN_HAS_RTOL | SW_GOLDEN_HAS_ATOL | SW_GOLDEN_RECORD | SW_GOLDEN_SHARE_HEAP)) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "sw_golden_request.flags has unknown bits");
     }
     if (request->folder == NULL || (request->plan != NULL) != (request->kernels != NULL) + (request->device != NULL)) {

@@ -9,6 +9,7 @@
 #include "slotwise/limits.h"
 #include "slotwise/onnx_run.h"
 #include "workload/golden/golden.h"
+#include "workload/workload.h"
 
 #define DATA_SET_PREFIX "test_data_set_"
 
@@ -111,7 +112,10 @@ static sw_status plan_data_set(data_set *set, const sw_onnx_model *model, sw_err
                             .inputs_directory = input_count > 0 ? set->folder : NULL,
                             .speller = set->golden->request.speller};
     SW_TRY(sw_onnx_prepare(model, &bindings, &set->prepared, error));
-    return sw_plan_create(sw_onnx_prepared_graph(set->prepared), &set->golden->planning, &set->plan, error);
+    SW_TRY(sw_plan_create(sw_onnx_prepared_graph(set->prepared), &set->golden->planning, &set->plan, error));
+    return (set->golden->request.flags & SW_GOLDEN_SHARE_HEAP) != 0
+               ? sw_use_own_heap(&set->golden->planning, &set->plan, error)
+               : SW_OK;
 }
 
 static sw_status run_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {

@@ -119,7 +119,7 @@ static void write_graph(sw_json_writer *json, const sw_deployed_plan *deployed, 
     sw_write_object(json, NULL);
     write_identity(json, deployed->label, sw_graph_get_info(graph));
     sw_write_text(json, "mode", modes[info->mode]);
-    sw_write_text(json, "gap", sw_describe_gap(heap->rows->heap_bytes, info->heap_lower_bound).text);
+    sw_write_text(json, "gap", sw_describe_plan_gap(heap->rows->heap_bytes, info).text);
     sw_write_u64(json, "depth", sw_graph_get_info(graph)->depth);
     sw_write_u64(json, "plannedDepth", info->planned_depth);
     write_sizes(json, deployed->plan);
