@@ -2,15 +2,6 @@
 
 #include "base/checked.h"
 
-void sw_split_cells(sw_cell_tree tree) {
-    sw_cell_node *node = tree.node;
-    if (!node->split) {
-        *sw_lower_half(tree).node = *sw_upper_half(tree).node =
-            (sw_cell_node){.latest = node->latest, .writers = node->latest, .written = node->written};
-        node->split = true;
-    }
-}
-
 static void add_to_summary(sw_cell_tree tree, sw_span cells, sw_cell_summary *summary) {
     while (tree.node->split && !sw_tree_within(tree, cells)) {
         sw_cell_tree lower = sw_lower_half(tree);

@@ -52,6 +52,13 @@ typedef struct sw_cell_summary {
 sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells);
 
 /* Makes the two nodes below mean something. */
-void sw_split_cells(sw_cell_tree tree);
+static inline void sw_split_cells(sw_cell_tree tree) {
+    sw_cell_node *node = tree.node;
+    if (!node->split) {
+        *sw_lower_half(tree).node = *sw_upper_half(tree).node =
+            (sw_cell_node){.latest = node->latest, .writers = node->latest, .written = node->written};
+        node->split = true;
+    }
+}
 
 #endif

@@ -53,15 +53,25 @@ static descent descend(const sweep *pass, const sw_access *access) {
 
 static sw_status wait_for(const sweep *pass, const descent *access, uint32_t node) {
     sw_derivation *state = pass->state;
-    return access->thins && sw_known_to_precede(state, node, state->task) ? SW_OK
-                                                                          : sw_add_edge(state, node, state->task);
+    if (!access->thins) {
+        return sw_add_edge(state, node, state->task);
+    }
+    /* One task may have written many of the cells. */
+    if (!sw_is_join(state, node)) {
+        if (node == 0 || pass->verdicts[node] == 2 * state->task + 1) {
+            return SW_OK;
+        }
+        pass->verdicts[node] = 2 * state->task + 1;
+    }
+    return sw_known_to_precede(state, node, state->task) ? SW_OK : sw_add_edge(state, node, state->task);
 }
 
 static sw_status check_written(const sweep *pass, const sw_access *access) {
     const sw_graph *graph = pass->state->graph;
     const sw_arg *arg = access->arg;
     if ((arg->kind != SW_ARG_IN && arg->kind != SW_ARG_INOUT) || graph->buffers[arg->index].kind != SW_BUFFER_TEMP ||
-        graph->info.properties.explicit_edges || sw_summarise_cells(descend(pass, access).root, access->cells).written) {
+        graph->info.properties.explicit_edges ||
+        sw_summarise_cells(descend(pass, access).root, access->cells).written) {
         return SW_OK;
     }
     return sw_fail(pass->state->error, SW_INVALID_ARGUMENT,
@@ -164,15 +174,14 @@ static sw_status note_reader(sweep *pass, sw_cell_node *node) {
 }
 
 static sw_status record_read(sweep *pass, sw_span cells, sw_cell_tree tree) {
-    if (!sw_tree_meets(tree, cells)) {
-        return SW_OK;
+    while (!sw_tree_within(tree, cells)) {
+        sw_split_cells(tree);
+        sw_cell_tree lower = sw_lower_half(tree);
+        bool reaches_upper = cells.end > lower.cells.end;
+        SW_TRY(reaches_upper && cells.first < lower.cells.end ? record_read(pass, cells, lower) : SW_OK);
+        tree = reaches_upper ? sw_upper_half(tree) : lower;
     }
-    if (sw_tree_within(tree, cells)) {
-        return note_reader(pass, tree.node);
-    }
-    sw_split_cells(tree);
-    SW_TRY(record_read(pass, cells, sw_lower_half(tree)));
-    return record_read(pass, cells, sw_upper_half(tree));
+    return note_reader(pass, tree.node);
 }
 
 /* Writes. */
@@ -204,25 +213,21 @@ static sw_status wait_for_readers(const sweep *pass, const descent *write, sw_ce
 static sw_status apply_write(const sweep *pass, const descent *write, sw_cell_tree tree, uint32_t *out_replaced) {
     sw_cell_node *node = tree.node;
     uint32_t task = pass->state->task;
-    *out_replaced = 0;
-    if (!sw_tree_meets(tree, write->cells)) {
-        return SW_OK;
-    }
     if (sw_tree_within(tree, write->cells)) {
         SW_TRY(wait_for_all(pass, write, tree));
         *out_replaced = node->latest;
         *node = (sw_cell_node){.latest = task, .writers = task, .written = true};
         return SW_OK;
     }
-    uint32_t lower;
-    uint32_t upper;
+    const sw_cell_tree halves[] = {sw_lower_half(tree), sw_upper_half(tree)};
+    uint32_t replaced[] = {0, 0};
     sw_split_cells(tree);
-    SW_TRY(apply_write(pass, write, sw_lower_half(tree), &lower));
-    SW_TRY(apply_write(pass, write, sw_upper_half(tree), &upper));
-    *out_replaced = SW_MAX(lower, upper);
+    SW_TRY(write->cells.first < halves[0].cells.end ? apply_write(pass, write, halves[0], &replaced[0]) : SW_OK);
+    SW_TRY(write->cells.end > halves[0].cells.end ? apply_write(pass, write, halves[1], &replaced[1]) : SW_OK);
+    *out_replaced = SW_MAX(replaced[0], replaced[1]);
     node->latest = task;
     node->writers = SW_NONE;
-    node->written = sw_lower_half(tree).node->written && sw_upper_half(tree).node->written;
+    node->written = halves[0].node->written && halves[1].node->written;
     return pass->readers.items[node->readers].task > *out_replaced ? wait_for_readers(pass, write, node) : SW_OK;
 }
 
