@@ -1,23 +1,27 @@
 """The C library's hook, and what ONNX Runtime's wheel needs to take it."""
 
+import array
 import contextlib
 import ctypes
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import onnxruntime
 
 from . import _abi
 from ._arguments import encode_path
 from ._errors import Error, Status, failure
-from ._library import array, call, create, lib, options
+from ._library import call, create, decode, lib, options
 
 # Earlier wheels keep an environment that the C interface cannot reach.
 OLDEST_WHEEL = (1, 23)
 USE_ENV_ALLOCATORS = "session.use_env_allocators"
 # Azure's provider takes no operator of a model, and is among the stock wheel's available ones.
 SERVED_PROVIDERS = {"CPUExecutionProvider", "AzureExecutionProvider"}
+
+_STEP_OPTIONS_BYTES = ctypes.sizeof(_abi.sw_step_options)
+_Result = TypeVar("_Result")
 
 
 def unsupported(message: str) -> Error:
@@ -96,13 +100,20 @@ class Hook:
     def stats(self) -> Any:
         return lib.sw_replay_get_stats(self.replay)
 
-    def begin(self, name: bytes, shape: list[int], record: bool) -> None:
-        numbers = array(ctypes.c_uint64, shape)
-        step = options(
-            _abi.sw_step_options,
-            flags=_abi.SW_STEP_RECORD if record else 0,
-            name=name,
-            shape=ctypes.addressof(numbers),
-            rank=len(shape),
-        )
-        call(lib.sw_ort_begin, self.handle, step)
+    def step(self, run: Callable[[], _Result], name: bytes, shape: list[int], record: bool) -> _Result:
+        """Calls `run` as one step. This is the cost of every run, so it does without `call`."""
+        numbers = array.array("Q", shape)
+        flags = _abi.SW_STEP_RECORD if record else 0
+        request = _abi.sw_step_options(_STEP_OPTIONS_BYTES, flags, name, *numbers.buffer_info())
+        error = _abi.sw_error()
+        handle, error_pointer = self.handle.pointer, ctypes.byref(error)
+        try:
+            if lib.sw_ort_begin(handle, ctypes.byref(request), error_pointer) == 0:
+                result = run()
+                if lib.sw_ort_end(handle, error_pointer) == 0:
+                    return result
+        except BaseException as cause:
+            if lib.sw_ort_cancel(handle, error_pointer) == 0 or not isinstance(cause, Exception):
+                raise
+            raise failure(Status(error.status), decode(error.message)) from cause
+        raise failure(Status(error.status), decode(error.message))

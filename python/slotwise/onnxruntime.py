@@ -10,19 +10,16 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import onnxruntime
 
 from ._arguments import Path, encode_path, integer
-from ._errors import Error
 from ._library import call, lib
 from ._ort_hook import Hook, check_mode, check_providers, describe_settings
 
 __all__ = ["InferenceSession"]
-
-_Result = TypeVar("_Result")
 
 
 def _dimensions(value: Any) -> Sequence[int]:
@@ -88,6 +85,7 @@ class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc]
         settings = describe_settings(given, kwargs.get("disabled_optimizers"))
         self._hook = Hook(model, given.intra_op_num_threads, settings, strict, slots)
         self._worker: tuple[int, ThreadPoolExecutor] | None = None
+        self._has_recording = False
         with self._hook.attached(given):
             super().__init__(path_or_bytes, given, providers, provider_options, **kwargs)
         # The options, or the model itself, may have asked for these too.
@@ -144,8 +142,9 @@ class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc]
         self, run_options: Any, feed_names: Any, feeds: Any, fetch_names: Any, fetches: Any, fetch_devices: Any
     ) -> None:
         run = super().run_with_ortvaluevector
-        shapes = {name: _dimensions(value) for name, value in zip(feed_names, feeds, strict=False)}
-        self._step(lambda: run(run_options, feed_names, feeds, fetch_names, fetches, fetch_devices), b"run", shapes)
+        arguments = run_options, feed_names, feeds, fetch_names, fetches, fetch_devices
+        shape = self._shape_of(dict(zip(feed_names, feeds, strict=False)))
+        self._hook.step(lambda: run(*arguments), b"run", shape, record=False)
 
     def run_async(
         self,
@@ -180,9 +179,17 @@ class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc]
         with self._hook.attached(self._given_options):
             super().set_providers(providers, provider_options)
 
+    def _shape_of(self, inputs: Mapping[str, Any]) -> list[int]:
+        shape: list[int] = []
+        for name in self._input_names:
+            shape += _dimensions(inputs.get(name))
+        return shape
+
     def _run_bound(self, binding: Any, run_options: Any, record: bool) -> None:
         run = super().run_with_iobinding
-        self._step(lambda: run(binding, run_options), b"binding", getattr(binding, "shapes", {}), record)
+        shapes = getattr(binding, "shapes", {})
+        shape = [size for name in self._input_names for size in shapes.get(name, ())]
+        self._hook.step(lambda: run(binding, run_options), b"binding", shape, record)
 
     def _run_fed(
         self,
@@ -193,27 +200,10 @@ class InferenceSession(onnxruntime.InferenceSession):  # type: ignore[misc]
         record: bool = False,
     ) -> Any:
         fetched = names
+        self._has_recording = self._has_recording or self._hook.stats().step_count > 0
         computes_all = run_options is None or not run_options.only_execute_path_to_fetches
-        if isinstance(names, list | tuple) and names and computes_all and self._hook.stats().step_count == 0:
+        if not self._has_recording and computes_all and isinstance(names, list | tuple) and names:
             # The other outputs are computed anyway, and are recorded as outputs so that a later run may keep them.
             fetched = [*names, *(meta.name for meta in self.get_outputs() if meta.name not in names)]
-        shapes = {name: _dimensions(value) for name, value in feeds.items()}
-        results = self._step(lambda: run(fetched, feeds, run_options), b"run", shapes, record)
+        results = self._hook.step(lambda: run(fetched, feeds, run_options), b"run", self._shape_of(feeds), record)
         return results[: len(names)] if names else results
-
-    def _step(
-        self, run: Callable[[], _Result], name: bytes, shapes: Mapping[str, Sequence[int]], record: bool = False
-    ) -> _Result:
-        hook = self._hook
-        try:
-            hook.begin(name, [size for key in self._input_names for size in shapes.get(key, ())], record)
-            result = run()
-            call(lib.sw_ort_end, hook.handle)
-        except BaseException as error:
-            try:
-                call(lib.sw_ort_cancel, hook.handle)
-            except Error as refusal:
-                if isinstance(error, Exception):
-                    raise refusal from error
-            raise
-        return result
