@@ -28,6 +28,7 @@ from common import output_of, print_header, print_row
 Feeds = dict[str, Any]
 MIB = 1 << 20
 RUNS = 3
+TABLES = ["memory", "time", "shapes", "misses"]
 SMALLER_SHAPES = 30
 
 
@@ -136,7 +137,7 @@ def are_equal(first: list[Any], second: list[Any]) -> bool:
 
 def time_run(session: Any, feeds: Feeds) -> float:
     start = time.process_time()
-    session.run(None, feeds)
+    session.latest = session.run(None, feeds)  # kept until the next result is made, as in most loops
     return time.process_time() - start
 
 
@@ -182,13 +183,23 @@ def show_shapes(cases: dict[str, Case], folder: Path, threads: int) -> None:
             print_row(name, SMALLER_SHAPES, equal if case.steady is None else "random", slot.misses)
 
 
+def show_misses(cases: dict[str, Case], folder: Path, threads: int) -> None:
+    """The worst case: a first run that is far smaller than those that follow."""
+    print_header("run after the smallest shape was recorded", "misses in a run", "slot / default")
+    for name, case in cases.items():
+        if case.smaller is not None:
+            default, slot = (open_session(folder / case.file, kind, threads) for kind in ("default", "slot"))
+            slot.record(case.smaller(min))
+            feeds = (case.steady or case.feeds)()
+            ratios = [time_run(slot, feeds) / time_run(default, feeds) for _ in range(RUNS + 2)]
+            print_row(name, slot.misses // len(ratios), f"{statistics.median(ratios[2:]):.2f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path)
     parser.add_argument("--only", default="", help="the cases whose names contain this")
-    parser.add_argument(
-        "--tables", nargs="+", choices=["memory", "time", "shapes"], default=["memory", "time", "shapes"]
-    )
+    parser.add_argument("--tables", nargs="+", choices=TABLES, default=TABLES)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=10, help="of timed runs for each case")
     parser.add_argument("--child", help=argparse.SUPPRESS)
@@ -206,6 +217,8 @@ def main() -> None:
         show_time(cases, given.models, given.threads, given.seconds)
     if "shapes" in given.tables:
         show_shapes(cases, given.models, given.threads)
+    if "misses" in given.tables:
+        show_misses(cases, given.models, given.threads)
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@
 #include "replay/cursor.h"
 #include "replay/live_blocks.h"
 #include "replay/lock.h"
-#include "replay/slot.h"
+#include "replay/spill.h"
 
 struct sw_replay_step {
     sw_replay *replay;
@@ -25,6 +25,7 @@ struct sw_replay_step {
     sw_cursor cursor;
     sw_prelude prelude;
     uint64_t loose_room;
+    sw_spill spill;
 
     /* If it records. */
     sw_pool log_pool;

@@ -96,9 +96,13 @@ static void discard_gaps(const sw_supply *supply, const sw_part *part) {
     }
 }
 
+static bool is_empty(const sw_part *part) {
+    return part != NULL && part->live.count == 0;
+}
+
 /* Accepts NULL. */
 static void give_up(sw_supply *supply, sw_part *part) {
-    if (part != NULL && part->live.count == 0) {
+    if (is_empty(part)) {
         destroy_part(supply, part);
     } else if (part != NULL) {
         part->is_orphan = true;
@@ -136,20 +140,33 @@ static sw_part *create_part(sw_supply *supply, uint64_t bytes) {
     return part;
 }
 
-/* A strict slot keeps no spare, which would lie outside its cap. Nor is the main part worth having twice. */
+/* The main part is not worth having twice. Beside a strict slot, a spare keeps only the pages that the caller holds. */
 static void set_aside(sw_supply *supply, sw_slot_position *position, bool is_main) {
     sw_part *held = position->current;
     position->current = NULL;
-    if (supply->is_strict || is_main) {
+    if (is_main) {
         give_up(supply, held);
         return;
     }
-    if (position->spare != NULL && position->spare->live.count == 0) {
+    if (is_empty(position->spare)) {
         position->current = position->spare;
     } else {
         give_up(supply, position->spare);
     }
     position->spare = held;
+    if (supply->is_strict) {
+        discard_gaps(supply, held);
+    }
+}
+
+void sw_replay_slot_drop_spares(sw_supply *supply, sw_replay_slot *slot) {
+    for (size_t i = 0; i < slot->recording->parts.count; i++) {
+        sw_slot_position *position = &slot->positions[i];
+        if (is_empty(position->spare) && (position->current == NULL || is_empty(position->current))) {
+            destroy_part(supply, position->spare);
+            position->spare = NULL;
+        }
+    }
 }
 
 sw_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step) {

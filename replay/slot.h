@@ -54,6 +54,9 @@ sw_replay_slot *sw_replay_slot_create(sw_supply *supply, sw_replay_recording *re
 /* Live blocks stay valid. */
 void sw_replay_slot_destroy(sw_supply *supply, sw_replay_slot *slot);
 
+/* Releases the spares that the next step will not need, because the caller holds nothing. */
+void sw_replay_slot_drop_spares(sw_supply *supply, sw_replay_slot *slot);
+
 /* A part that holds no block of an earlier step than this one, whose number is above 0. NULL when memory runs out. */
 sw_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step);
 

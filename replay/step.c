@@ -51,6 +51,9 @@ static bool start_serving(sw_replay_step *step, const sw_step_options *options) 
     if (replay->idle_slots != NULL) {
         step->slot = replay->idle_slots;
         replay->idle_slots = step->slot->next;
+        if (replay->supply.is_strict) {
+            sw_replay_slot_drop_spares(&replay->supply, step->slot);
+        }
     } else {
         step->slot = sw_replay_slot_create(&replay->supply, recording);
     }
@@ -68,6 +71,7 @@ static void close_step(sw_replay_step *step) {
     } else if (step->slot != NULL) {
         sw_replay_slot_destroy(&replay->supply, step->slot);
     }
+    sw_spill_release_kept(&replay->supply, &step->spill);
     sw_pool_release(&step->log_pool);
     sw_replay_step **link = &replay->open_steps;
     while (*link != step) {
@@ -160,7 +164,11 @@ static sw_status serve(sw_replay *replay, sw_replay_step *step, uint64_t bytes, 
         return record_request(step, block);
     }
     sw_status status = sw_place_block(step, block);
-    return status == SW_DOES_NOT_FIT && !replay->supply.is_strict ? allocate_outside(replay, block) : status;
+    if (status != SW_DOES_NOT_FIT || replay->supply.is_strict) {
+        return status;
+    }
+    block->address = sw_spill_allocate(&replay->supply, &step->spill, block->bytes);
+    return block->address != NULL ? SW_OK : SW_OUT_OF_MEMORY;
 }
 
 void *sw_replay_allocate(sw_replay *replay, sw_replay_step *step, uint64_t bytes) {
@@ -182,16 +190,24 @@ void *sw_replay_allocate(sw_replay *replay, sw_replay_step *step, uint64_t bytes
     return block.address;
 }
 
-static void note_free(sw_replay *replay, const sw_live_block *block) {
+static void release_block(sw_replay *replay, const sw_live_block *block) {
     sw_replay_step *step = replay->open_steps;
     while (step != NULL && step->serial != block->step) {
         step = step->next;
     }
-    if (step != NULL && step->slot != NULL) {
+    bool is_served = step != NULL && step->slot != NULL;
+    if (is_served) {
         sw_prelude_add_free(&step->prelude, step->requests - block->request);
         step->loose_room += block->is_loose ? block->bytes : 0;
     } else if (step != NULL && block->request != SW_NONE) {
         step->logged.items[block->request].upper = step->log.end++;
+    }
+    if (block->part != NULL) {
+        sw_part_vacate(&replay->supply, block->part, (uint64_t)(block->address - block->part->start));
+    } else if (is_served && !block->is_loose) {
+        sw_spill_free(&replay->supply, &step->spill, block->address, block->bytes);
+    } else {
+        sw_supply_release(&replay->supply, block->address, block->bytes);
     }
 }
 
@@ -200,12 +216,7 @@ bool sw_replay_free(sw_replay *replay, void *block) {
     sw_lock_enter(&replay->lock);
     bool is_live = sw_live_blocks_take(&replay->live, block, &found);
     if (is_live) {
-        note_free(replay, &found);
-        if (found.part != NULL) {
-            sw_part_vacate(&replay->supply, found.part, (uint64_t)(found.address - found.part->start));
-        } else {
-            sw_supply_release(&replay->supply, found.address, found.bytes);
-        }
+        release_block(replay, &found);
     }
     sw_replay_leave(replay);
     return is_live;

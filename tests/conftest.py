@@ -18,6 +18,7 @@ CORPUS = Path(os.environ.get("SLOTWISE_CORPUS", ROOT.parent / "shared"))
 HAS_FRAMEWORKS = any(find_spec(name) for name in ("torch", "onnxruntime"))
 # PoCL compiles slowly, so all tests share its cache.
 os.environ.setdefault("POCL_CACHE_DIR", str(BUILD / "pocl-cache"))
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 
 def pytest_configure(config):

@@ -40,7 +40,7 @@ def load(
     inputs: Path | None = None,
     **options: Unpack[PlanOptions],
 ) -> Plan:
-    """Plans an ONNX model, a JSON graph, a deps.json, a lifetime CSV or a .swg file, given as a path or as its bytes.
+    """Plans an ONNX model, a JSON graph, a deps.json, a recording, a lifetime CSV or a .swg file, by path or as bytes.
 
     For ONNX, `dims` binds named dimensions, `shapes` gives inputs their whole shapes, `bounds` limits what depends on
     data, and `inputs` is a folder of input_N.pb files. The options are those of `Graph.plan`; a .swg file keeps its

@@ -13,7 +13,7 @@ from scripts.check_skips import ALLOWED
 from tests.conftest import find_corpus
 from tests.docs.pages import ROOT
 
-NOT_CODE = {"text", "csv", "cmake"}  # tests/install builds the CMake blocks
+NOT_CODE = {"text", "csv", "cpp", "cmake"}  # tests/install builds the CMake blocks
 ELLIPSIS = re.compile(r"^(?:/\* *(?:\.\.\.|…) *\*/|\.\.\.|…)$", re.MULTILINE)
 C_ERRORS = ["-Werror=implicit", "-Werror=incompatible-pointer-types", "-Werror=int-conversion"]
 SEPARATOR = "--- next command ---"

@@ -81,6 +81,23 @@ TEST(a_larger_step_misses_and_a_strict_slot_refuses_it_and_still_works) {
     rig_finish(self);
 }
 
+TEST(missed_blocks_are_used_again_within_a_step_and_go_back_at_its_end) {
+    script larger = {100};
+    for (uint32_t i = 0; i < larger.count; i++) {
+        larger.requests[i] = (struct request){(i < 60 ? 1000 : 1000 + i) * KIB, 2};
+    }
+    rig *self = rig_start(0);
+    record(self, &chain);
+    CHECK_OK(sw_replay_reserve(self->replay, &test_error));
+    size_t calls = self->device.calls;
+    uint64_t slot_bytes = self->device.bytes;
+    CHECK_OK(play(self, &larger, NULL));
+    CHECK_EQ(stats_of(self).misses, 100);
+    CHECK_EQ(self->device.calls - calls, 2 + 40);
+    CHECK(self->device.peak_bytes <= slot_bytes + 3 * 1100 * KIB && self->device.bytes == slot_bytes);
+    rig_finish(self);
+}
+
 typedef void script_change(script *steps, uint32_t at);
 
 /* Of 300 requests, about 200 would be off plan if the cursor did not find its way back. */
@@ -139,20 +156,25 @@ TEST(a_step_gets_back_in_step_after_many_inserted_requests) {
 }
 
 TEST(a_loop_that_holds_its_last_output_allocates_nothing) {
-    rig *self = rig_start(0);
-    record(self, &chain);
-    size_t calls = 0;
-    for (int i = 0; i < 10; i++) {
-        calls = i == 2 ? self->device.calls : calls;
-        CHECK_OK(play(self, &chain, NULL));
-        if (self->live_count == 2) {
-            rig_free(self, self->live[0].address);
+    for (uint32_t flags = 0; flags <= SW_REPLAY_STRICT; flags++) {
+        rig *self = rig_start(flags);
+        record(self, &chain);
+        size_t calls = 0;
+        for (int i = 0; i < 10; i++) {
+            calls = i == 2 ? self->device.calls : calls;
+            CHECK_OK(play(self, &chain, NULL));
+            if (self->live_count == 2) {
+                rig_free(self, self->live[0].address);
+            }
         }
+        CHECK_EQ(self->device.calls, calls);
+        CHECK_EQ(off_plan(self), 0);
+        CHECK(self->device.peak_bytes <= stats_of(self).slot_bytes + 64 * KIB);
+        rig_free_all(self);
+        CHECK_OK(play(self, &chain, NULL));
+        CHECK_EQ(self->device.bytes <= stats_of(self).slot_bytes, flags == SW_REPLAY_STRICT);
+        rig_finish(self);
     }
-    CHECK_EQ(self->device.calls, calls);
-    CHECK_EQ(off_plan(self), 0);
-    CHECK(self->device.peak_bytes <= stats_of(self).slot_bytes + 64 * KIB);
-    rig_finish(self);
 }
 
 TEST(kept_outputs_cost_their_own_bytes_and_no_miss) {
