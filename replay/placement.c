@@ -41,14 +41,14 @@ static sw_status place_as_planned(sw_replay_step *step, uint32_t index, sw_live_
     if (part == NULL) {
         return SW_OUT_OF_MEMORY;
     }
-    uint64_t offset = planned->offset - step->slot->recording->parts.items[part_index].offset;
+    uint64_t offset = planned->offset - step->slot->division->parts.items[part_index].offset;
     return sw_part_is_free(part, (sw_extent){offset, block->bytes}) ? occupy(step, part, offset, block)
                                                                     : SW_DOES_NOT_FIT;
 }
 
 static sw_status place_in_part(sw_replay_step *step, uint32_t part_index, uint32_t ahead, sw_live_block *block) {
     const sw_cursor *cursor = &step->cursor;
-    sw_extent extent = step->slot->recording->parts.items[part_index];
+    sw_extent extent = step->slot->division->parts.items[part_index];
     if (block->bytes > extent.bytes) {
         return SW_DOES_NOT_FIT;
     }
@@ -73,7 +73,7 @@ static sw_status place_in_part(sw_replay_step *step, uint32_t part_index, uint32
 static sw_status place_in_gap(sw_replay_step *step, bool is_output, sw_live_block *block) {
     static const uint32_t aheads[] = {FAR_AHEAD, NEAR_AHEAD, 0};
     bool is_strict = step->replay->supply.is_strict;
-    uint32_t main_part = (uint32_t)step->slot->recording->parts.count - 1;
+    uint32_t main_part = (uint32_t)step->slot->division->parts.count - 1;
     sw_status status = is_output ? place_loose(step, block) : SW_DOES_NOT_FIT;
     for (size_t round = 0; round < SW_COUNT_OF(aheads) - !is_strict; round++) {
         for (uint32_t i = 0; i <= main_part && status == SW_DOES_NOT_FIT; i++) {

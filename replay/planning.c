@@ -9,10 +9,16 @@
  * output: one that is kept then takes no other pages with it. */
 enum { WORTHWHILE_SHARE = 50 };
 
+/* Steps share a division if that adds at most a 20th to the slot. Changing the division costs fresh pages. */
+enum { TOLERATED_SHARE = 20 };
+
 typedef struct planner {
     sw_replay_recording *recording;
     sw_pool scratch;
     sw_error *error;
+    sw_item *const *blocks;
+    /* For one division. */
+    sw_division *division;
     uint64_t main_offset;
     /* For one step. */
     sw_keyed *outputs;
@@ -42,7 +48,7 @@ static sw_status list_outputs(planner *self, const sw_recorded_step *step, uint3
 
 /* Part i is as large as the ith largest output of any step. */
 static sw_status size_parts(planner *self, const sw_recorded_step *step) {
-    sw_replay_recording *recording = self->recording;
+    sw_division *division = self->division;
     uint32_t count;
     uint32_t large;
     SW_TRY(list_outputs(self, step, &count, &large));
@@ -51,24 +57,24 @@ static sw_status size_parts(planner *self, const sw_recorded_step *step) {
         uint64_t bytes = ~self->outputs[i].key;
         if (i >= large) {
             SW_TRY(sw_checked_add(loose, bytes, &loose) ? SW_OK : overflow(self->error));
-        } else if (i < recording->parts.count) {
-            recording->parts.items[i].bytes = SW_MAX(recording->parts.items[i].bytes, bytes);
-        } else if (!SW_PUSH(&recording->pool, &recording->parts, (sw_extent){0, bytes})) {
+        } else if (i < division->parts.count) {
+            division->parts.items[i].bytes = SW_MAX(division->parts.items[i].bytes, bytes);
+        } else if (!SW_PUSH(&self->recording->pool, &division->parts, (sw_extent){0, bytes})) {
             return sw_fail_memory(self->error);
         }
     }
-    recording->loose_bytes = SW_MAX(recording->loose_bytes, loose);
+    division->loose_bytes = SW_MAX(division->loose_bytes, loose);
     return SW_OK;
 }
 
 /* One unit of alignment lies between parts. The packer is told that it is always live, so that no block spans two. */
 static sw_status place_parts(planner *self) {
-    sw_replay_recording *recording = self->recording;
-    uint64_t end = recording->loose_bytes;
-    for (size_t i = 0; i < recording->parts.count; i++) {
-        sw_extent *part = &recording->parts.items[i];
+    sw_division *division = self->division;
+    uint64_t end = division->loose_bytes;
+    for (size_t i = 0; i < division->parts.count; i++) {
+        sw_extent *part = &division->parts.items[i];
         part->offset = end;
-        if (!sw_checked_add(end, part->bytes, &end) || !sw_checked_add(end, recording->info.alignment, &end)) {
+        if (!sw_checked_add(end, part->bytes, &end) || !sw_checked_add(end, self->recording->info.alignment, &end)) {
             return overflow(self->error);
         }
     }
@@ -95,8 +101,8 @@ static sw_status pack(planner *self, size_t count, uint64_t *out_offsets, uint64
 
 /* Pins the outputs, and adds what keeps temporaries within parts. Answers the new count of items through `count`. */
 static sw_status pin_outputs(planner *self, const sw_recorded_step *step, sw_item *blocks, size_t *count) {
-    const sw_replay_recording *recording = self->recording;
-    const sw_extent *parts = recording->parts.items;
+    const sw_division *division = self->division;
+    const sw_extent *parts = division->parts.items;
     uint32_t output_count;
     uint32_t large;
     SW_TRY(list_outputs(self, step, &output_count, &large));
@@ -110,10 +116,10 @@ static sw_status pin_outputs(planner *self, const sw_recorded_step *step, sw_ite
             loose += block->bytes;
         }
     }
-    self->items[(*count)++] = pinned((sw_item){0, step->end, recording->loose_bytes}, 0);
-    for (size_t i = 0; i < recording->parts.count; i++) {
+    self->items[(*count)++] = pinned((sw_item){0, step->end, division->loose_bytes}, 0);
+    for (size_t i = 0; i < division->parts.count; i++) {
         self->items[(*count)++] =
-            pinned((sw_item){0, step->end, recording->info.alignment}, parts[i].offset + parts[i].bytes);
+            pinned((sw_item){0, step->end, self->recording->info.alignment}, parts[i].offset + parts[i].bytes);
     }
     return SW_OK;
 }
@@ -131,7 +137,7 @@ static sw_status place_step(planner *self, const sw_recorded_step *step, sw_item
     SW_TRY(sw_checked_add(self->main_offset, apart_end, &apart_end) ? SW_OK : overflow(self->error));
     SW_TRY(pin_outputs(self, step, blocks, &count));
     uint64_t shared_end = apart_end;
-    if (self->recording->parts.count > 0 && apart_end > *end) {
+    if (self->division->parts.count > 0 && apart_end > *end) {
         SW_TRY(pack(self, count, self->shared_offsets, &shared_end));
     }
     bool shares = shared_end < apart_end - apart_end / WORTHWHILE_SHARE;
@@ -146,33 +152,61 @@ static sw_status place_step(planner *self, const sw_recorded_step *step, sw_item
     return SW_OK;
 }
 
-static sw_status plan(planner *self, sw_item *const *blocks) {
+/* One division for the steps from `first` to before `end`. */
+static sw_status divide(planner *self, size_t first, size_t end) {
     sw_replay_recording *recording = self->recording;
-    const sw_recorded_step *steps = recording->steps.items;
+    if (!SW_NEW(&recording->pool, self->division, 1)) {
+        return sw_fail_memory(self->error);
+    }
+    for (size_t i = first; i < end; i++) {
+        recording->divisions.items[i] = self->division;
+        SW_TRY(size_parts(self, &recording->steps.items[i]));
+    }
+    SW_TRY(place_parts(self));
+    uint64_t slot_end = self->main_offset;
+    for (size_t i = first; i < end; i++) {
+        SW_TRY(place_step(self, &recording->steps.items[i], self->blocks[i], &slot_end));
+    }
+    sw_extent main_part = {self->main_offset, slot_end - self->main_offset};
+    return SW_PUSH(&recording->pool, &self->division->parts, main_part) ? SW_OK : sw_fail_memory(self->error);
+}
+
+static sw_status divide_for_each(planner *self, uint64_t *out_slot_bytes) {
+    *out_slot_bytes = 0;
+    for (size_t i = 0; i < self->recording->steps.count; i++) {
+        SW_TRY(divide(self, i, i + 1));
+        *out_slot_bytes = SW_MAX(*out_slot_bytes, sw_division_bytes(self->division));
+    }
+    return SW_OK;
+}
+
+static sw_status plan(planner *self) {
+    sw_replay_recording *recording = self->recording;
+    size_t step_count = recording->steps.count;
     size_t most = 0;
-    for (size_t i = 0; i < recording->steps.count; i++) {
-        most = SW_MAX(most, steps[i].block_count);
+    for (size_t i = 0; i < step_count; i++) {
+        most = SW_MAX(most, recording->steps.items[i].block_count);
     }
     most += SW_MAX_SLOT_PARTS;
     if (!SW_NEW(&self->scratch, self->outputs, most) || !SW_NEW(&self->scratch, self->items, most) ||
-        !SW_NEW(&self->scratch, self->offsets, most) || !SW_NEW(&self->scratch, self->shared_offsets, most)) {
+        !SW_NEW(&self->scratch, self->offsets, most) || !SW_NEW(&self->scratch, self->shared_offsets, most) ||
+        !SW_RESERVE(&recording->pool, &recording->divisions, step_count)) {
         return sw_fail_memory(self->error);
     }
-    for (size_t i = 0; i < recording->steps.count; i++) {
-        SW_TRY(size_parts(self, &steps[i]));
+    recording->divisions.count = step_count;
+    uint64_t least;
+    SW_TRY(divide_for_each(self, &least));
+    if (step_count == 1) {
+        return SW_OK;
     }
-    SW_TRY(place_parts(self));
-    uint64_t end = self->main_offset;
-    for (size_t i = 0; i < recording->steps.count; i++) {
-        SW_TRY(place_step(self, &steps[i], blocks[i], &end));
-    }
-    sw_extent main_part = {self->main_offset, end - self->main_offset};
-    return SW_PUSH(&recording->pool, &recording->parts, main_part) ? SW_OK : sw_fail_memory(self->error);
+    SW_TRY(divide(self, 0, step_count));
+    uint64_t together = sw_division_bytes(self->division);
+    return together - SW_MIN(together, least) <= least / TOLERATED_SHARE ? SW_OK : divide_for_each(self, &least);
 }
 
 sw_status sw_replay_recording_plan(sw_replay_recording *recording, sw_item *const *blocks, sw_error *error) {
-    planner self = {.recording = recording, .scratch = sw_pool_make(&recording->pool.allocator), .error = error};
-    sw_status status = plan(&self, blocks);
+    planner self = {recording, sw_pool_make(&recording->pool.allocator), error, blocks};
+    sw_status status = plan(&self);
     sw_pool_release(&self.scratch);
     return status;
 }

@@ -32,10 +32,19 @@ const sw_replay_recording_info *sw_replay_recording_get_info(const sw_replay_rec
     return &recording->info;
 }
 
-uint32_t sw_replay_recording_find_part(const sw_replay_recording *recording, const sw_item *block) {
-    const sw_extent *parts = recording->parts.items;
+uint64_t sw_division_bytes(const sw_division *division) {
+    uint64_t bytes = division->loose_bytes;
+    for (size_t i = 0; i < division->parts.count; i++) {
+        const sw_extent *part = &division->parts.items[i];
+        bytes = part->bytes > 0 ? part->offset + part->bytes : bytes;
+    }
+    return bytes;
+}
+
+uint32_t sw_division_find_part(const sw_division *division, const sw_item *block) {
+    const sw_extent *parts = division->parts.items;
     size_t low = 0;
-    for (size_t high = recording->parts.count; low < high;) {
+    for (size_t high = division->parts.count; low < high;) {
         size_t middle = (low + high) / 2;
         if (parts[middle].offset <= block->offset) {
             low = middle + 1;
@@ -80,7 +89,7 @@ static sw_status note_blocks(sw_replay_recording *recording, size_t index, sw_er
         uint32_t next = first_request_from(step, block->upper);
         freed_before[next] += block->bytes;
         sw_prelude_add_free(&notes[next].prelude, next - i);
-        notes[i].part = sw_replay_recording_find_part(recording, block);
+        notes[i].part = sw_division_find_part(recording->divisions.items[index], block);
     }
     sw_pool_free(&recording->pool, freed_before);
     recording->notes[index] = notes;
@@ -91,17 +100,13 @@ sw_status sw_replay_recording_finish(sw_replay_recording *recording, sw_error *e
     sw_replay_recording_info *info = &recording->info;
     info->steps = recording->steps.items;
     info->step_count = (uint32_t)recording->steps.count;
-    info->slot_bytes = recording->loose_bytes;
-    for (size_t i = 0; i < recording->parts.count; i++) {
-        const sw_extent *part = &recording->parts.items[i];
-        info->slot_bytes = part->bytes > 0 ? part->offset + part->bytes : info->slot_bytes;
-    }
     recording->notes = sw_pool_array(&recording->pool, info->step_count, sizeof(sw_block_notes *));
     if (recording->notes == NULL) {
         return sw_fail_memory(error);
     }
     for (size_t i = 0; i < info->step_count; i++) {
         SW_TRY(note_blocks(recording, i, error));
+        info->slot_bytes = SW_MAX(info->slot_bytes, sw_division_bytes(recording->divisions.items[i]));
         info->peak_bytes = SW_MAX(info->peak_bytes, info->steps[i].peak_bytes);
     }
     return SW_OK;

@@ -1,9 +1,4 @@
-/* A recording's inside.
- *
- * The slot's offsets cover several parts, each a block of its own, so that an output which the caller keeps takes only
- * its part away. First come `loose_bytes` for small outputs, which have no part and are allocated at their exact size.
- * Then there is a part for each large output, which may hold temporaries until that output is made. The main part is
- * last. */
+/* A recording's inside. */
 #ifndef SW_REPLAY_RECORDING_H
 #define SW_REPLAY_RECORDING_H
 
@@ -22,6 +17,15 @@ typedef struct sw_extent {
     uint64_t bytes;
 } sw_extent;
 
+/* The slot's offsets cover several parts, each a block of its own, so that an output which the caller keeps takes only
+ * its part away. First come `loose_bytes` for small outputs, which have no part and are allocated at their exact size.
+ * Then there is a part for each large output, which may hold temporaries until that output is made. The main part is
+ * last. Steps share one division, unless their outputs differ so much that it would make the slot larger. */
+typedef struct sw_division {
+    uint64_t loose_bytes;
+    SW_VECTOR(sw_extent) parts; /* ascending; only the main part may be empty */
+} sw_division;
+
 /* What happened between a request and the one before it. Unlike a size, it is the same for every shape. */
 typedef struct sw_prelude {
     uint32_t frees;
@@ -37,10 +41,9 @@ struct sw_replay_recording {
     sw_replay_recording_info info;
     atomic_uint references;
     sw_pool pool;
-    uint64_t loose_bytes;
-    SW_VECTOR(sw_extent) parts; /* ascending; only the main part may be empty */
     SW_VECTOR(sw_recorded_step) steps;
-    sw_block_notes **notes; /* for each step and block */
+    SW_VECTOR(const sw_division *) divisions; /* for each step */
+    sw_block_notes **notes;                   /* for each step and block */
 };
 
 static inline void sw_prelude_add_free(sw_prelude *prelude, uint32_t age) {
@@ -56,7 +59,8 @@ sw_replay_recording *sw_replay_recording_create(const sw_allocator *allocator);
 sw_replay_recording *sw_replay_recording_retain(sw_replay_recording *recording);
 
 /* The part that holds all of the block; SW_NONE if none does. */
-uint32_t sw_replay_recording_find_part(const sw_replay_recording *recording, const sw_item *block);
+uint32_t sw_division_find_part(const sw_division *division, const sw_item *block);
+uint64_t sw_division_bytes(const sw_division *division);
 
 /* Works out the notes and the info, once every block lies in a part or among the loose bytes. */
 SW_MUST_USE sw_status sw_replay_recording_finish(sw_replay_recording *recording, sw_error *error);
@@ -73,7 +77,7 @@ SW_MUST_USE sw_status sw_replay_recording_extend(const sw_replay_recording *earl
                                                  const sw_allocator *allocator, sw_replay_recording **out_recording,
                                                  sw_error *error);
 
-/* Sets the parts, and the offsets in `blocks`, which are the steps' own arrays. */
+/* Sets the divisions, and the offsets in `blocks`, which are the steps' own arrays. */
 SW_MUST_USE sw_status sw_replay_recording_plan(sw_replay_recording *recording, sw_item *const *blocks, sw_error *error);
 
 /* The step that should serve one of this name and shape. */

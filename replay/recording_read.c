@@ -15,6 +15,7 @@ typedef struct reader {
     sw_text key; /* empty at the end of the text */
     sw_text values;
     uint64_t block_count;
+    const sw_division *division; /* the latest */
 } reader;
 
 static sw_text take_word(sw_text *text) {
@@ -131,23 +132,28 @@ static sw_status read_head(reader *self) {
     return end_line(self);
 }
 
-static sw_status read_parts(reader *self) {
-    sw_replay_recording *recording = self->recording;
+static sw_status read_division(reader *self) {
+    sw_pool *pool = &self->recording->pool;
+    sw_division *division;
+    if (!SW_NEW(pool, division, 1)) {
+        return sw_fail_memory(self->error);
+    }
+    self->division = division;
     SW_TRY(expect(self, "loose"));
-    SW_TRY(take_aligned(self, "size", &recording->loose_bytes));
+    SW_TRY(take_aligned(self, "size", &division->loose_bytes));
     SW_TRY(end_line(self));
     SW_TRY(expect(self, "part"));
-    for (uint64_t end = recording->loose_bytes; sw_text_is(self->key, "part");) {
+    for (uint64_t end = division->loose_bytes; sw_text_is(self->key, "part");) {
         sw_extent part;
         SW_TRY(take_aligned(self, "size", &part.bytes));
         SW_TRY(take_aligned(self, "offset", &part.offset));
         if (part.offset < end) {
             return sw_fail(self->error, SW_CORRUPT, "the part starts before the last one ends, at %" PRIu64, end);
         }
-        if (recording->parts.count == SW_MAX_SLOT_PARTS) {
+        if (division->parts.count == SW_MAX_SLOT_PARTS) {
             return sw_fail(self->error, SW_LIMIT_EXCEEDED, "more than %u parts (SW_MAX_SLOT_PARTS)", SW_MAX_SLOT_PARTS);
         }
-        if (!SW_PUSH(&recording->pool, &recording->parts, part)) {
+        if (!SW_PUSH(pool, &division->parts, part)) {
             return sw_fail_memory(self->error);
         }
         end = part.offset + part.bytes;
@@ -192,8 +198,8 @@ static sw_status read_block(reader *self, int64_t earliest, sw_item *out_block) 
     if (block.lower < earliest || (!is_output && upper <= lower)) {
         return sw_fail(self->error, SW_CORRUPT, "a block is requested after the one above it, and freed later still");
     }
-    bool is_loose = is_output && sw_range_fits(block.offset, block.bytes, self->recording->loose_bytes);
-    if (block.bytes == 0 || (!is_loose && sw_replay_recording_find_part(self->recording, &block) == SW_NONE)) {
+    bool is_loose = is_output && sw_range_fits(block.offset, block.bytes, self->division->loose_bytes);
+    if (block.bytes == 0 || (!is_loose && sw_division_find_part(self->division, &block) == SW_NONE)) {
         return sw_fail(self->error, SW_CORRUPT, "%" PRIu64 " bytes at offset %" PRIu64 " are not a piece of one part",
                        block.bytes, block.offset);
     }
@@ -225,16 +231,18 @@ static sw_status read_step(reader *self) {
     }
     step.blocks = blocks.items;
     step.block_count = (uint32_t)blocks.count;
-    return SW_PUSH(&recording->pool, &recording->steps, step) ? SW_OK : sw_fail_memory(self->error);
+    bool added = SW_PUSH(&recording->pool, &recording->steps, step) &&
+                 SW_PUSH(&recording->pool, &recording->divisions, self->division);
+    return added ? SW_OK : sw_fail_memory(self->error);
 }
 
 static sw_status read_lines(reader *self) {
     next_line(self);
     SW_TRY(read_head(self));
-    SW_TRY(read_parts(self));
     do {
+        SW_TRY(self->division == NULL || sw_text_is(self->key, "loose") ? read_division(self) : SW_OK);
         SW_TRY(read_step(self));
-    } while (sw_text_is(self->key, "step"));
+    } while (sw_text_is(self->key, "step") || sw_text_is(self->key, "loose"));
     SW_TRY(expect(self, "end"));
     SW_TRY(end_line(self));
     return self->key.bytes == 0 ? SW_OK : sw_fail(self->error, SW_CORRUPT, "text follows the recording's end");

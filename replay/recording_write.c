@@ -4,6 +4,14 @@ static void write_text(FILE *stream, const char *key, const char *text) {
     (void)fprintf(stream, "%s%s%s\n", key, text[0] != '\0' ? " " : "", text);
 }
 
+static void write_division(FILE *stream, const sw_division *division) {
+    (void)fprintf(stream, "loose %" PRIu64 "\n", division->loose_bytes);
+    for (size_t i = 0; i < division->parts.count; i++) {
+        const sw_extent *part = &division->parts.items[i];
+        (void)fprintf(stream, "part %" PRIu64 " %" PRIu64 "\n", part->bytes, part->offset);
+    }
+}
+
 static void write_step(FILE *stream, const sw_recorded_step *step) {
     write_text(stream, "step", step->name);
     (void)fputs("shape", stream);
@@ -30,13 +38,11 @@ sw_status sw_replay_recording_write(void *recording, FILE *stream, sw_error *err
     write_text(stream, "runtime", info->origin.runtime);
     write_text(stream, "model", info->origin.model);
     write_text(stream, "settings", info->origin.settings);
-    (void)fprintf(stream, "threads %" PRIu32 "\nalignment %" PRIu64 "\nloose %" PRIu64 "\n", info->origin.threads,
-                  info->alignment, self->loose_bytes);
-    for (size_t i = 0; i < self->parts.count; i++) {
-        (void)fprintf(stream, "part %" PRIu64 " %" PRIu64 "\n", self->parts.items[i].bytes,
-                      self->parts.items[i].offset);
-    }
+    (void)fprintf(stream, "threads %" PRIu32 "\nalignment %" PRIu64 "\n", info->origin.threads, info->alignment);
     for (uint32_t i = 0; i < info->step_count; i++) {
+        if (i == 0 || self->divisions.items[i] != self->divisions.items[i - 1]) {
+            write_division(stream, self->divisions.items[i]);
+        }
         write_step(stream, &info->steps[i]);
     }
     (void)fputs("end\n", stream);

@@ -61,11 +61,29 @@ void sw_replay_leave(sw_replay *replay) {
     }
 }
 
+static void drop_idle_slot(sw_replay *replay) {
+    sw_replay_slot *slot = replay->idle_slots;
+    replay->idle_slots = slot->next;
+    sw_replay_slot_destroy(&replay->supply, slot);
+}
+
+sw_replay_slot *sw_replay_take_slot(sw_replay *replay, sw_replay_recording *recording, const sw_division *division) {
+    for (sw_replay_slot **link = &replay->idle_slots; *link != NULL; link = &(*link)->next) {
+        sw_replay_slot *slot = *link;
+        if (slot->division == division) {
+            *link = slot->next;
+            return slot;
+        }
+    }
+    if (replay->idle_slots != NULL) {
+        drop_idle_slot(replay);
+    }
+    return sw_replay_slot_create(&replay->supply, recording, division);
+}
+
 void sw_replay_drop_idle_slots(sw_replay *replay) {
     while (replay->idle_slots != NULL) {
-        sw_replay_slot *slot = replay->idle_slots;
-        replay->idle_slots = slot->next;
-        sw_replay_slot_destroy(&replay->supply, slot);
+        drop_idle_slot(replay);
     }
 }
 
@@ -125,8 +143,8 @@ sw_replay_stats sw_replay_get_stats(sw_replay *replay) {
 
 static bool fill_slot(sw_replay *replay, sw_replay_slot *slot) {
     uint64_t serial = ++replay->latest_serial;
-    for (uint32_t i = 0; i < slot->recording->parts.count; i++) {
-        if (slot->recording->parts.items[i].bytes == 0) {
+    for (uint32_t i = 0; i < slot->division->parts.count; i++) {
+        if (slot->division->parts.items[i].bytes == 0) {
             continue;
         }
         sw_part *part = sw_replay_slot_part(&replay->supply, slot, i, serial);
@@ -142,13 +160,11 @@ static bool fill_slot(sw_replay *replay, sw_replay_slot *slot) {
 
 /* Makes `recording` the replay's, with a whole idle slot, or leaves the replay's as it is. */
 static sw_status reserve_for(sw_replay *replay, sw_replay_recording *recording, sw_error *error) {
-    sw_replay_slot *slot = replay->idle_slots;
-    if (recording == replay->recording && slot != NULL) {
-        replay->idle_slots = slot->next;
-    } else {
-        sw_replay_drop_idle_slots(replay);
-        slot = sw_replay_slot_create(&replay->supply, recording);
+    const sw_division *const *largest = recording->divisions.items;
+    while (sw_division_bytes(*largest) < recording->info.slot_bytes) {
+        largest++;
     }
+    sw_replay_slot *slot = sw_replay_take_slot(replay, recording, *largest);
     if (slot == NULL || !fill_slot(replay, slot)) {
         if (slot != NULL) {
             sw_replay_slot_destroy(&replay->supply, slot);

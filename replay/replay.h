@@ -53,6 +53,8 @@ struct sw_replay {
 /* Leaves the lock, and frees a destroyed replay that nothing refers to any more. */
 void sw_replay_leave(sw_replay *replay);
 
+/* An idle slot that is so divided, or else a new one in place of an idle one. NULL when memory runs out. */
+sw_replay_slot *sw_replay_take_slot(sw_replay *replay, sw_replay_recording *recording, const sw_division *division);
 void sw_replay_drop_idle_slots(sw_replay *replay);
 /* Takes over the reference, which may be NULL. */
 void sw_replay_set_recording(sw_replay *replay, sw_replay_recording *recording);

@@ -110,18 +110,19 @@ static void give_up(sw_supply *supply, sw_part *part) {
     }
 }
 
-sw_replay_slot *sw_replay_slot_create(sw_supply *supply, sw_replay_recording *recording) {
+sw_replay_slot *sw_replay_slot_create(sw_supply *supply, sw_replay_recording *recording, const sw_division *division) {
     sw_replay_slot *slot;
-    if (!SW_NEW(&supply->pool, slot, 1) || !SW_NEW(&supply->pool, slot->positions, recording->parts.count)) {
+    if (!SW_NEW(&supply->pool, slot, 1) || !SW_NEW(&supply->pool, slot->positions, division->parts.count)) {
         sw_pool_free(&supply->pool, slot);
         return NULL;
     }
     slot->recording = sw_replay_recording_retain(recording);
+    slot->division = division;
     return slot;
 }
 
 void sw_replay_slot_destroy(sw_supply *supply, sw_replay_slot *slot) {
-    for (size_t i = 0; i < slot->recording->parts.count; i++) {
+    for (size_t i = 0; i < slot->division->parts.count; i++) {
         give_up(supply, slot->positions[i].current);
         give_up(supply, slot->positions[i].spare);
     }
@@ -160,7 +161,7 @@ static void set_aside(sw_supply *supply, sw_slot_position *position, bool is_mai
 }
 
 void sw_replay_slot_drop_spares(sw_supply *supply, sw_replay_slot *slot) {
-    for (size_t i = 0; i < slot->recording->parts.count; i++) {
+    for (size_t i = 0; i < slot->division->parts.count; i++) {
         sw_slot_position *position = &slot->positions[i];
         if (is_empty(position->spare) && (position->current == NULL || is_empty(position->current))) {
             destroy_part(supply, position->spare);
@@ -172,11 +173,11 @@ void sw_replay_slot_drop_spares(sw_supply *supply, sw_replay_slot *slot) {
 sw_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step) {
     sw_slot_position *position = &slot->positions[index];
     if (position->step != step && position->current != NULL && position->current->live.count > 0) {
-        set_aside(supply, position, index + 1 == slot->recording->parts.count);
+        set_aside(supply, position, index + 1 == slot->division->parts.count);
     }
     position->step = step;
     if (position->current == NULL) {
-        position->current = create_part(supply, slot->recording->parts.items[index].bytes);
+        position->current = create_part(supply, slot->division->parts.items[index].bytes);
     }
     return position->current;
 }

@@ -46,11 +46,12 @@ typedef struct sw_slot_position {
 typedef struct sw_replay_slot {
     struct sw_replay_slot *next;
     sw_replay_recording *recording;
-    sw_slot_position *positions; /* one for each of the recording's parts */
+    const sw_division *division; /* one of the recording's */
+    sw_slot_position *positions; /* one for each of its parts */
 } sw_replay_slot;
 
 /* Takes nothing from the block source yet. NULL when memory runs out. */
-sw_replay_slot *sw_replay_slot_create(sw_supply *supply, sw_replay_recording *recording);
+sw_replay_slot *sw_replay_slot_create(sw_supply *supply, sw_replay_recording *recording, const sw_division *division);
 /* Live blocks stay valid. */
 void sw_replay_slot_destroy(sw_supply *supply, sw_replay_slot *slot);
 

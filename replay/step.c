@@ -48,19 +48,17 @@ static bool start_recording(sw_replay_step *step, const sw_step_options *options
 static bool start_serving(sw_replay_step *step, const sw_step_options *options) {
     sw_replay *replay = step->replay;
     sw_replay_recording *recording = replay->recording;
-    if (replay->idle_slots != NULL) {
-        step->slot = replay->idle_slots;
-        replay->idle_slots = step->slot->next;
-        if (replay->supply.is_strict) {
-            sw_replay_slot_drop_spares(&replay->supply, step->slot);
-        }
-    } else {
-        step->slot = sw_replay_slot_create(&replay->supply, recording);
+    uint32_t chosen = sw_replay_recording_choose(recording, options->name, options->shape, options->rank);
+    step->slot = sw_replay_take_slot(replay, recording, recording->divisions.items[chosen]);
+    if (step->slot == NULL) {
+        return false;
     }
-    sw_cursor_start(&step->cursor, recording,
-                    sw_replay_recording_choose(recording, options->name, options->shape, options->rank));
-    step->loose_room = recording->loose_bytes;
-    return step->slot != NULL;
+    if (replay->supply.is_strict) {
+        sw_replay_slot_drop_spares(&replay->supply, step->slot);
+    }
+    sw_cursor_start(&step->cursor, recording, chosen);
+    step->loose_room = step->slot->division->loose_bytes;
+    return true;
 }
 
 static void close_step(sw_replay_step *step) {

@@ -25,7 +25,7 @@ __all__ = ["InferenceSession"]
 def _dimensions(value: Any) -> Sequence[int]:
     """What an input's size grows with."""
     if isinstance(value, np.ndarray):
-        return value.shape
+        return tuple(value.shape)
     if isinstance(value, list | tuple):
         return (len(value), *(_dimensions(value[0]) if value else ()))
     return value.shape() if hasattr(value, "is_tensor") and value.is_tensor() else ()

@@ -227,6 +227,27 @@ TEST(recorded_steps_share_one_slot_and_the_shape_chooses) {
     rig_finish(self);
 }
 
+TEST(steps_with_unlike_outputs_divide_the_slot_anew_and_like_ones_do_not) {
+    const script one_large = {3, {{50 * KIB, 2}, {50 * KIB, 2}, {900 * KIB, 0}}};
+    const script many_small = {4, {{300 * KIB, 0}, {300 * KIB, 0}, {300 * KIB, 0}, {50 * KIB, 1}}};
+    const script alike = {2, {{20 * KIB, 2}, {880 * KIB, 0}}};
+    for (int is_alike = 0; is_alike < 2; is_alike++) {
+        const script *steps[] = {&one_large, is_alike ? &alike : &many_small};
+        rig *self = rig_start(SW_REPLAY_STRICT);
+        size_t calls = 0;
+        for (uint64_t run = 0; run < 8; run++) {
+            calls = run == 4 ? self->device.calls : calls;
+            sw_step_options options = shaped(run < 2 ? SW_STEP_RECORD : 0, (uint64_t[]){run % 2, 1 - run % 2});
+            CHECK_OK(play(self, steps[run % 2], &options));
+            rig_free_all(self);
+        }
+        CHECK_EQ(self->device.calls == calls, is_alike);
+        CHECK(self->device.peak_bytes <= stats_of(self).slot_bytes && stats_of(self).slot_bytes <= 1001 * KIB);
+        CHECK_EQ(off_plan(self), 0);
+        rig_finish(self);
+    }
+}
+
 TEST(a_step_that_another_covers_is_not_kept) {
     script larger = scaled(chain, 2, 1);
     rig *self = rig_start(0);
