@@ -22,11 +22,20 @@ sw_status cli_find_command(const char *name, const cli_command **out_command, sw
     return sw_fail(error, SW_INVALID_ARGUMENT, "unknown command \"%s\"%s", name, sw_suggestion_text(&suggestion));
 }
 
+bool cli_option_is_hidden(const cli_command *command, const cli_option *option) {
+    for (const cli_option *own = command->options; own != NULL && own->name != NULL; own++) {
+        if (strcmp(own->name, option->name) == 0) {
+            return own != option;
+        }
+    }
+    return false;
+}
+
 const cli_option *cli_option_at(const cli_command *command, size_t index) {
     const cli_option *option = command->options;
     for (size_t group = 0;; group++) {
         for (; option != NULL && option->name != NULL; option++) {
-            if (index-- == 0) {
+            if (!cli_option_is_hidden(command, option) && index-- == 0) {
                 return option;
             }
         }

@@ -95,7 +95,7 @@ struct cli_call {
 /* Ends with NULL. */
 extern const cli_command *const cli_commands[];
 
-extern const cli_group cli_model_options;    /* --dim --bucket --shape --inputs */
+extern const cli_group cli_model_options;    /* --dim --bucket --shape --inputs --bound --state --kernels */
 extern const cli_group cli_planning_options; /* --mode --alias --reorder --heap --effort --align */
 extern const cli_group cli_total_options;    /* --reserve */
 extern const cli_group cli_json_options;     /* --json */
@@ -103,6 +103,8 @@ extern const cli_group cli_json_options;     /* --json */
 SW_MUST_USE sw_status cli_find_command(const char *name, const cli_command **out_command, sw_error *error);
 /* The command's own options and then those of its groups, by index; NULL past the last. */
 const cli_option *cli_option_at(const cli_command *command, size_t index);
+/* Whether it is a group's option for which the command has one of its own. */
+bool cli_option_is_hidden(const cli_command *command, const cli_option *option);
 
 /* Fills a call from the words that follow the command's name. */
 SW_MUST_USE sw_status cli_parse(cli_call *call, int count, char *const *words, sw_error *error);

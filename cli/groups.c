@@ -10,6 +10,10 @@ static const cli_option model[] = {
     {"inputs", CLI_PATH, "DIR", "take shapes, and the values that shapes depend on, from DIR/input_N.pb"},
     {"bound", CLI_TEXT, "NODE=N", "the most that a node's data-dependent length, or a Loop's trips, can be",
      .repeats = true},
+    {"state", CLI_TEXT, "IN=OUT|none",
+     "keep an output in its input's buffer, with one * on each side; none keeps even in-place caches apart",
+     .repeats = true},
+    {"kernels", CLI_TEXT, "builtin", "plan the graph that these kernels run, with their workspace"},
     {0}};
 
 static const cli_option planning[] = {
@@ -18,7 +22,8 @@ static const cli_option planning[] = {
     {"alias", CLI_CHOICE, "none|views|inplace",
      "what may share a source's bytes: nothing, reshapes, or also in-place kernels (default)"},
     {"reorder", CLI_FLAG, NULL, "also choose the task order that lowers the peak"},
-    {"heap", CLI_TEXT, "SIZE|slot", "the shallowest plan within this heap, or within the one that the largest graph needs"},
+    {"heap", CLI_TEXT, "SIZE|slot",
+     "the shallowest plan within this heap, or within the one that the largest graph needs"},
     {"effort", CLI_CHOICE, "fast|default|max", "how long to search when the first placements miss the bound"},
     {"align", CLI_SIZE, "N", "round offsets and buffers up to this power of two (256; deps.json 1024; CSV 1)"},
     {0}};

@@ -17,6 +17,8 @@ typedef struct request_reader {
     SW_VECTOR(sw_sweep) sweeps;
     SW_VECTOR(sw_input_shape) shapes;
     dim_list bounds;
+    SW_VECTOR(sw_state_pair) state;
+    uint32_t flags;
 } request_reader;
 
 static sw_status expected(const request_reader *reader, const cli_value *value) {
@@ -101,11 +103,28 @@ static sw_status read_bound(request_reader *reader, const cli_value *value) {
     return bound.name != NULL && SW_PUSH(reader->pool, &reader->bounds, bound) ? SW_OK : sw_fail_memory(reader->error);
 }
 
+static sw_status read_state(request_reader *reader, const cli_value *value) {
+    if (strcmp(value->text, "none") == 0) {
+        reader->flags |= SW_BINDINGS_NO_DEFAULT_STATE;
+        return SW_OK;
+    }
+    const char *equals = strchr(value->text, '=');
+    if (equals == NULL) {
+        return expected(reader, value);
+    }
+    sw_state_pair pair = {sw_pool_text(reader->pool, value->text, (size_t)(equals - value->text)), equals + 1};
+    return pair.input != NULL && SW_PUSH(reader->pool, &reader->state, pair) ? SW_OK : sw_fail_memory(reader->error);
+}
+
 static sw_status read_model_options(const cli_call *call, request_reader *reader) {
     static const struct {
         const char *name;
         sw_status (*read)(request_reader *reader, const cli_value *value);
-    } options[] = {{"bucket", read_bucket}, {"dim", read_sweeps}, {"shape", read_shape}, {"bound", read_bound}};
+    } options[] = {{"bucket", read_bucket},
+                   {"dim", read_sweeps},
+                   {"shape", read_shape},
+                   {"bound", read_bound},
+                   {"state", read_state}};
     for (size_t i = 0; i < SW_COUNT_OF(options); i++) {
         for (const cli_value *value = NULL; (value = cli_next_value(call, options[i].name, value)) != NULL;) {
             sw_status status = options[i].read(reader, value);
@@ -172,6 +191,12 @@ static uint32_t options_to_keep(const cli_call *call) {
     return keep;
 }
 
+const char *cli_kernel_library(const cli_call *call) {
+    const cli_value *value = cli_next_value(call, "kernels", NULL);
+    bool is_library = value != NULL && value->option->kind == CLI_PATH && strcmp(value->text, SW_KERNELS_BUILTIN) != 0;
+    return is_library ? value->text : NULL;
+}
+
 const char *cli_input_path(const char *operand) {
     return strcmp(operand, "-") == 0 ? "/dev/stdin" : operand;
 }
@@ -198,7 +223,10 @@ sw_status cli_read_request(cli_call *call, cli_flags flags, sw_workload_request 
                               .bound_count = (uint32_t)reader.bounds.count,
                               .inputs_directory = cli_text(call, "inputs", NULL),
                               .speller = cli_speller(),
-                              .flags = flags.bindings};
+                              .flags = flags.bindings | reader.flags,
+                              .state = reader.state.items,
+                              .state_count = (uint32_t)reader.state.count,
+                              .kernels = cli_kernel_library(call) != NULL ? NULL : cli_text(call, "kernels", NULL)};
     *out_request = (sw_workload_request){.struct_size = sizeof *out_request,
                                          .inputs = inputs,
                                          .input_count = (uint32_t)call->operands.count,

@@ -20,6 +20,8 @@ SW_MUST_USE sw_status cli_plan_options(const cli_call *call, sw_plan_options *ou
 
 /* Whether --heap slot was typed. */
 bool cli_shares_heap(const cli_call *call);
+/* The file that --kernels names, on a command that runs them; otherwise NULL. */
+const char *cli_kernel_library(const cli_call *call);
 
 /* Where an operand is read from: "-" is standard input. */
 const char *cli_input_path(const char *operand);

@@ -32,7 +32,10 @@ static void spell(void *context, const char *field, const char *name, const char
         (void)snprintf(out_text, room, "--%s%s%s", flag, value != NULL ? " " : "", value != NULL ? value : "");
         return;
     }
-    const char *quote = is_plain(name) && strcmp(flag, "bound") != 0 ? "" : "'";
+    const char *quote =
+        is_plain(name) && (strcmp(flag, "state") != 0 || value == NULL || is_plain(value)) && strcmp(flag, "bound") != 0
+            ? ""
+            : "'";
     (void)snprintf(out_text, room, "--%s %s%.256s%s%s%s", flag, quote, name, value != NULL ? "=" : "",
                    value != NULL ? value : "", quote);
 }

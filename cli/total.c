@@ -1,10 +1,12 @@
 #include "cli/total.h"
 
 #include "base/checked.h"
+#include "base/error.h"
+#include "cli/speller.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 
-enum { WORKSPACES_SHOWN = 5 };
+enum { WORKSPACES_SHOWN = 5, PAIRS_SHOWN = 4 };
 
 const char *cli_part_title(uint32_t index) {
     static const char *const titles[] = {"slot",   "weights", "folded constants", "state",
@@ -70,5 +72,34 @@ void cli_write_uncounted(sw_json_writer *json, const sw_deployment_info *deploym
         sw_write_u64(json, "bytes", workspace->bytes);
         sw_write_end(json);
     }
+    sw_write_end(json);
+}
+
+void cli_print_undeclared_state(const sw_undeclared_state *cache) {
+    if (cache->output_bytes == 0) {
+        return;
+    }
+    cli_line("The model seems to hold a cache, which counts as inputs and again as outputs. As state, of one shape in");
+    cli_line("every graph, it would save up to %s:", cli_rounded(cache->output_bytes).text);
+    sw_speller speller = cli_speller();
+    for (uint32_t i = 0; i < SW_MIN(cache->pair_count, PAIRS_SHOWN); i++) {
+        cli_line("  %s", sw_spell(&speller, "state", cache->pairs[i].input, cache->pairs[i].output).text);
+    }
+    if (cache->pair_count > PAIRS_SHOWN) {
+        cli_line("  and %" PRIu32 " more pairs; --json lists them", cache->pair_count - PAIRS_SHOWN);
+    }
+}
+
+void cli_write_undeclared_state(sw_json_writer *json, const sw_undeclared_state *cache) {
+    sw_write_object(json, "undeclared_state");
+    sw_write_u64(json, "output_bytes", cache->output_bytes);
+    sw_write_array(json, "pairs");
+    for (uint32_t i = 0; i < cache->pair_count; i++) {
+        sw_write_object(json, NULL);
+        sw_write_text(json, "input", cache->pairs[i].input);
+        sw_write_text(json, "output", cache->pairs[i].output);
+        sw_write_end(json);
+    }
+    sw_write_end(json);
     sw_write_end(json);
 }

@@ -4,7 +4,7 @@
 
 #include "base/json_writer.h"
 #include "cli/table.h"
-#include "slotwise/deployment.h"
+#include "slotwise/advice.h"
 
 /* What people call a part, by its index in sw_total_part. */
 const char *cli_part_title(uint32_t index);
@@ -18,5 +18,9 @@ void cli_write_total(sw_json_writer *json, const char *key, const sw_total *tota
 /* What the total leaves out. The JSON key is "undeclared_workspace". */
 void cli_print_uncounted(const sw_deployment_info *deployment);
 void cli_write_uncounted(sw_json_writer *json, const sw_deployment_info *deployment);
+
+/* What declaring a cache as state would save, if the model seems to hold one. */
+void cli_print_undeclared_state(const sw_undeclared_state *cache);
+void cli_write_undeclared_state(sw_json_writer *json, const sw_undeclared_state *cache);
 
 #endif

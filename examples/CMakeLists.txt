@@ -22,3 +22,6 @@ add_dependencies(test_sim_library example_kernels)
 
 add_executable(example_total total.c)
 target_link_libraries(example_total PRIVATE slotwise::workload)
+
+add_executable(example_load load.c)
+target_link_libraries(example_load PRIVATE slotwise::workload)

@@ -122,6 +122,11 @@ static sw_status check_buffer(const sw_declared_body *body, bool top_level, cons
         return sw_fail(error, SW_INVALID_ARGUMENT,
                        "only a weight or a folded constant has an identity, and its kind is %s", kind);
     }
+    if (buffer->recipe_bytes > 0 && (buffer->recipe == NULL || buffer->recipe_bytes > UINT32_MAX ||
+                                     (buffer->kind != SW_BUFFER_WEIGHT && buffer->kind != SW_BUFFER_FOLDED))) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "only a weight or a folded constant has a recipe, of less than 4 GiB");
+    }
     if (pinned && !top_level) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a Definition cannot pin an offset, as each call has its own");
     }
@@ -163,6 +168,10 @@ static sw_status add_buffer(sw_graph *graph, uint32_t body, sw_buffer buffer, sw
     buffer.module =
         buffer.kind != SW_BUFFER_PARAMETER && buffer.module != NULL && buffer.module[0] != '\0' ? buffer.module : NULL;
     SW_TRY(buffer.module != NULL ? sw_copy_name(graph, &buffer.module, "module", error) : SW_OK);
+    buffer.recipe = buffer.recipe_bytes > 0 ? sw_pool_copy(&graph->pool, buffer.recipe, buffer.recipe_bytes) : NULL;
+    if (buffer.recipe_bytes > 0 && buffer.recipe == NULL) {
+        return sw_fail_memory(error);
+    }
     if (buffer.dtype == NULL) {
         buffer.shape = NULL;
     } else {

@@ -2,6 +2,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "onnx/calls.h"
+#include "onnx/run/recipe.h"
 #include "slotwise/builder.h"
 
 typedef struct emitter {
@@ -13,6 +14,7 @@ typedef struct emitter {
     SW_VECTOR(const char *) definitions; /* the name of each pattern */
     sw_table definition_names;
     uint32_t renamed;
+    bool *is_read;                 /* by serial, in a graph that runs: whether a task reads it */
     const char **modules;          /* by a value's serial */
     SW_VECTOR(uint32_t) buffers;   /* of the task being added */
     SW_VECTOR(const char *) after; /* likewise */
@@ -36,7 +38,7 @@ static const char *unique_name(emitter *emit, sw_table *taken, const char *wante
     return name != NULL && sw_table_add_name(&emit->pool, taken, name, 0) != SW_NONE ? name : NULL;
 }
 
-static sw_status add_buffer(emitter *emit, uint32_t body_index, const onnx_value *value, const char *name,
+static sw_status add_buffer(emitter *emit, uint32_t body_index, onnx_value *value, const char *name,
                             sw_buffer_kind kind, uint32_t *out_buffer) {
     if (name == NULL) {
         return sw_fail_memory(emit->error);
@@ -54,7 +56,14 @@ static sw_status add_buffer(emitter *emit, uint32_t body_index, const onnx_value
         buffer.shape = (const uint64_t *)value->tensor.dims;
         buffer.dtype = sw_onnx_type_name(value->tensor.type);
     }
-    return sw_builder_add_buffer(emit->builder, body_index, &buffer, out_buffer, emit->error);
+    void *recipe = NULL;
+    if (emit->program->runs && buffer.identity != 0 && emit->is_read[value->serial]) {
+        SW_TRY(sw_onnx_write_recipe(emit->program, &emit->pool, value, &recipe, &buffer.recipe_bytes, emit->error));
+    }
+    buffer.recipe = recipe;
+    sw_status status = sw_builder_add_buffer(emit->builder, body_index, &buffer, out_buffer, emit->error);
+    sw_pool_free(&emit->pool, recipe);
+    return status;
 }
 
 static sw_status reserve_name(emitter *emit, body *top, onnx_value *value) {
@@ -106,6 +115,22 @@ static sw_status assign_modules(emitter *emit) {
             onnx_value *value = onnx_operand(step, i);
             if (value != NULL && emit->modules[value->serial] == NULL && (value->constant || i >= step->input_count)) {
                 emit->modules[value->serial] = module;
+            }
+        }
+    }
+    return SW_OK;
+}
+
+static sw_status mark_read_values(emitter *emit) {
+    const onnx_program *program = emit->program;
+    if (!SW_NEW(&emit->pool, emit->is_read, program->value_count)) {
+        return sw_fail_memory(emit->error);
+    }
+    for (size_t s = 0; s < program->steps.count; s++) {
+        const onnx_step *step = program->steps.items[s];
+        for (uint32_t i = 0; !step->folded && i < step->input_count; i++) {
+            if (step->inputs[i] != NULL) {
+                emit->is_read[step->inputs[i]->serial] = true;
             }
         }
     }
@@ -282,6 +307,7 @@ static sw_status emit_graph(emitter *emit, sw_graph **out_graph) {
     }
     body top = {.index = SW_TOP_LEVEL};
     SW_TRY(assign_modules(emit));
+    SW_TRY(program->runs ? mark_read_values(emit) : SW_OK);
     SW_TRY(each_value(emit, &top, reserve_name));
     SW_TRY(each_value(emit, &top, add_top_buffer));
     SW_TRY(add_top_tasks(emit, &top));
@@ -296,15 +322,4 @@ sw_status sw_onnx_emit(onnx_program *program, sw_graph **out_graph, sw_error *er
     sw_builder_destroy(emit.builder);
     sw_pool_release(&emit.pool);
     return status;
-}
-
-sw_status sw_onnx_graph(const sw_onnx_model *model, const sw_bindings *bindings, sw_graph **out_graph,
-                        sw_error *error) {
-    onnx_program program;
-    sw_status status = sw_onnx_lower(model, bindings, FOR_SIZING, &program, error);
-    if (status == SW_OK) {
-        status = sw_onnx_emit(&program, out_graph, error);
-    }
-    sw_onnx_release_program(&program);
-    return sw_onnx_name_file(model->path, status, error);
 }

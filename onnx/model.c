@@ -7,8 +7,12 @@
 static sw_status list_names(sw_onnx_model *model, sw_error *error) {
     const onnx_graph *graph = &model->main.body;
     sw_table seen = {0};
-    if (!SW_NEW(&model->pool, model->input_names, graph->input_count)) {
+    if (!SW_NEW(&model->pool, model->input_names, graph->input_count) ||
+        !SW_NEW(&model->pool, model->output_names, graph->output_count)) {
         return sw_fail_memory(error);
+    }
+    for (uint32_t i = 0; i < graph->output_count; i++) {
+        model->output_names[i] = graph->outputs[i].name;
     }
     for (uint32_t i = 0; i < graph->input_count; i++) {
         model->input_names[i] = graph->inputs[i].name;
@@ -103,6 +107,11 @@ const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_c
 const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32_t *out_count) {
     *out_count = model->main.body.input_count;
     return model->input_names;
+}
+
+const char *const *sw_onnx_output_names(const sw_onnx_model *model, uint32_t *out_count) {
+    *out_count = model->main.body.output_count;
+    return model->output_names;
 }
 
 bool sw_onnx_node_answers_to(const onnx_node *node, const char *name) {

@@ -2,6 +2,8 @@
 #ifndef SW_ONNX_MODEL_H
 #define SW_ONNX_MODEL_H
 
+#include <limits.h>
+
 #include "base/file.h"
 #include "base/table.h"
 #include "onnx/tensor.h"
@@ -126,6 +128,7 @@ struct sw_onnx_model {
     uint32_t initializer_count; /* in all graphs */
     SW_VECTOR(const char *) dim_names;
     const char **input_names;
+    const char **output_names;
 };
 
 /* The steps of opening: decode its file, which the model goes on pointing into; resolve the names; refuse functions
@@ -145,6 +148,10 @@ SW_MUST_USE sw_status sw_onnx_read_stored(const onnx_stored *stored, const sw_on
 /* The same for some of them, where the tensor is dense, and external or raw. */
 SW_MUST_USE sw_status sw_onnx_read_part(const onnx_stored *stored, const sw_onnx_model *model, uint64_t start,
                                         uint64_t bytes, void *out_data, sw_error *error);
+
+/* Writes the whole path of the file that holds the tensor, once it has seen that the bytes could be read from it. */
+SW_MUST_USE sw_status sw_onnx_find_stored(const onnx_stored *stored, const sw_onnx_model *model,
+                                          char out_path[PATH_MAX], sw_error *error);
 
 /* Puts the path, which may be NULL, before a message that does not start with it. Answers `status`. */
 sw_status sw_onnx_name_file(const char *path, sw_status status, sw_error *error);

@@ -119,7 +119,8 @@ typedef struct onnx_program {
     /* What folding may still spend. UINT64_MAX lifts a limit, for a caller that runs the model. */
     uint64_t bytes_left;
     uint64_t work_left;
-    bool runs; /* its tasks get scratch and a blob, which sizing leaves out */
+    bool runs;              /* its tasks get scratch and a blob, which sizing leaves out */
+    const char *unreadable; /* the latest constant whose recipe lacks its data */
 
     /* For lower/ alone. */
     onnx_purpose purpose;
@@ -166,6 +167,8 @@ void sw_onnx_blame(const onnx_node *node, sw_error *error);
 
 /* Builds the graph, and sets each value's `buffer`. Once for each program. */
 SW_MUST_USE sw_status sw_onnx_emit(onnx_program *program, sw_graph **out_graph, sw_error *error);
+/* The same for a program that was lowered to run, unless some of its operators cannot. */
+SW_MUST_USE sw_status sw_onnx_emit_to_run(onnx_program *program, sw_graph **out_graph, sw_error *error);
 
 /* Sets a task's kernel and arguments. `buffers` has the buffer of each input and then of each output, or SW_NONE. What
  * the task points to lies in the pool. False when memory runs out. */

@@ -43,8 +43,7 @@ bool sw_onnx_step_only_copies(const onnx_step *step) {
     return only;
 }
 
-/* The step has been rehearsed before, so only memory can fail. */
-static bool encode_step(sw_pool *pool, const onnx_step *step, onnx_blob *out_blob) {
+bool sw_onnx_encode_step(sw_pool *pool, const onnx_step *step, onnx_blob *out_blob) {
     if (sw_onnx_step_only_copies(step)) {
         uint32_t argument = 0;
         for (uint32_t i = 0; i < step->copy_of; i++) {
@@ -63,7 +62,7 @@ static bool encode_step(sw_pool *pool, const onnx_step *step, onnx_blob *out_blo
 
 static bool add_run_args(sw_pool *pool, const onnx_step *step, sw_arg *args, uint32_t *count) {
     onnx_blob blob;
-    if (!encode_step(pool, step, &blob)) {
+    if (!sw_onnx_encode_step(pool, step, &blob)) {
         return false;
     }
     if (blob.scratch_bytes > 0) {

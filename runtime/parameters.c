@@ -38,10 +38,17 @@ static sw_param as_param(const sw_executable *executable, const sw_region_arg *a
                       sw_arg_literal_bytes(kind)};
 }
 
-static sw_status check_task(const sw_executable *executable, const sw_region_task *task, sw_error *error) {
+static sw_status check_task(const sw_executable *executable, const sw_region_task *task, const sw_task *declared,
+                            sw_error *error) {
     static const char *const kinds[] = {"a pointer", "an integer", "a float", "a struct", "a value"};
     const sw_kernel *kernel = executable->kernels[task->kernel];
     const char *name = executable->kernel_names[task->kernel];
+    sw_error cause;
+    cause.message[0] = '\0';
+    sw_status accepted = kernel->accept != NULL ? kernel->accept(kernel->context, declared, &cause) : SW_OK;
+    if (accepted != SW_OK) {
+        return sw_fail(error, accepted, "%s", cause.message);
+    }
     if (kernel->flags & SW_KERNEL_ANY_ARGUMENTS) {
         return SW_OK;
     }
@@ -87,9 +94,11 @@ sw_status sw_record_find_kernels(sw_record *record, sw_error *error) {
         sw_region_task task;
         sw_regions_task(&executable->regions, position, &task);
         executable->most_args = task.arg_count > executable->most_args ? task.arg_count : executable->most_args;
-        if (check_task(executable, &task, error) != SW_OK) {
-            sw_error_prefix(error, "task \"%s\"", sw_graph_task(sw_plan_graph(record->plan), task.id)->name);
-            return SW_INVALID_ARGUMENT;
+        const sw_task *declared = sw_graph_task(sw_plan_graph(record->plan), task.id);
+        sw_status status = check_task(executable, &task, declared, error);
+        if (status != SW_OK) {
+            sw_error_prefix(error, "task \"%s\"", declared->name);
+            return status;
         }
     }
     return SW_OK;

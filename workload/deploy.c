@@ -53,7 +53,7 @@ static sw_bindings bindings_of(const sw_workload *workload, const sw_member *mem
     return bindings;
 }
 
-static sw_graph *given_graph(const sw_open_input *input) {
+sw_graph *sw_given_graph(const sw_open_input *input) {
     return input->plan != NULL ? sw_plan_graph(input->plan) : input->graph;
 }
 
@@ -63,7 +63,7 @@ sw_status sw_workload_make_graph(sw_workload *workload, uint32_t index, sw_graph
         return SW_INVALID_ARGUMENT;
     }
     if (member->input->source == NULL) {
-        sw_graph_retain(*out_graph = given_graph(member->input));
+        sw_graph_retain(*out_graph = sw_given_graph(member->input));
         return SW_OK;
     }
     sw_bindings bindings = bindings_of(workload, member);
@@ -102,7 +102,7 @@ static sw_status plan_member(const sw_workload *workload, const sw_member *membe
     const sw_open_input *input = member->input;
     sw_bindings bindings = bindings_of(workload, member);
     sw_status status = input->source != NULL ? sw_source_make_plan(input->source, &bindings, &options, out_plan, error)
-                                             : sw_plan_create(given_graph(input), &options, out_plan, error);
+                                             : sw_plan_create(sw_given_graph(input), &options, out_plan, error);
     return sw_blame_member(member, status, error);
 }
 

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/checked.h"
+#include "base/state_pair.h"
 #include "slotwise/limits.h"
 #include "workload/workload.h"
 
@@ -70,6 +71,14 @@ static sw_status take_samples(const expansion *state, sw_bindings *bindings) {
     SW_TRY(sw_require_model(state->workload, "inputs_directory", state->error));
     bindings->inputs_directory = sw_pool_text(&state->workload->pool, folder, strlen(folder));
     return bindings->inputs_directory != NULL ? SW_OK : sw_fail_memory(state->error);
+}
+
+static sw_status take_state(const expansion *state, sw_bindings *bindings) {
+    SW_TRY(sw_state_pairs_copy(&state->workload->pool, &bindings->state, bindings->state_count, state->error));
+    for (uint32_t i = 0; i < bindings->state_count; i++) {
+        SW_TRY(sw_require_pair(state->workload, &bindings->state[i], state->error));
+    }
+    return SW_OK;
 }
 
 /* The first `from_bucket` dimensions of the binding are its bucket's. */
@@ -196,6 +205,9 @@ sw_status sw_expand_bindings(sw_workload *workload, const sw_workload_request *r
     SW_TRY(take_shapes(&state, &workload->bindings));
     SW_TRY(take_bounds(&state, &workload->bindings));
     SW_TRY(take_samples(&state, &workload->bindings));
+    SW_TRY(take_state(&state, &workload->bindings));
+    SW_TRY(common->kernels != NULL ? take_name(&state, SW_NAME_KERNELS, "kernels", &workload->bindings.kernels)
+                                   : SW_OK);
     for (size_t i = 0; i < workload->inputs.count; i++) {
         if (!add_members(&state, &workload->inputs.items[i])) {
             return sw_fail_memory(error);

@@ -2,12 +2,30 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/state_pair.h"
 #include "base/suggest.h"
+#include "slotwise/limits.h"
+#include "slotwise/onnx_run.h"
 #include "workload/workload.h"
 
 enum { NAME_LIST_BYTES = 400 };
 
+/* A graph that takes no bindings has the kernels that it was made for. */
+static bool is_made_for_builtin_kernels(const sw_open_input *input) {
+    if (input->source == NULL) {
+        return sw_onnx_kernels_run(sw_given_graph(input));
+    }
+    sw_graph *graph = NULL;
+    bool runs = !sw_source_takes_bindings(input->source) &&
+                sw_source_graph(input->source, NULL, &graph, NULL) == SW_OK && sw_onnx_kernels_run(graph);
+    sw_graph_release(graph);
+    return runs;
+}
+
 bool sw_input_has_name(const sw_open_input *input, sw_name_kind kind, const char *name) {
+    if (kind == SW_NAME_KERNELS && strcmp(name, SW_KERNELS_BUILTIN) == 0 && is_made_for_builtin_kernels(input)) {
+        return true;
+    }
     return input->source != NULL && sw_source_has_name(input->source, kind, name);
 }
 
@@ -39,9 +57,13 @@ static sw_status refuse_name(const sw_workload *workload, sw_name_kind kind, con
             (void)snprintf(known + length, sizeof known - length, "%s%s", length > 0 ? ", " : "", names[j]);
         }
     }
-    return sw_fail(error, SW_INVALID_ARGUMENT, "no model has %s \"%s\" (there are: %s)%s",
-                   kind == SW_NAME_DIM ? "a free dimension" : "an input", name, known[0] != '\0' ? known : "none",
-                   sw_suggestion_text(&suggestion));
+    static const char *const lacks[] = {[SW_NAME_DIM] = "no model has a free dimension",
+                                        [SW_NAME_INPUT] = "no model has an input",
+                                        [SW_NAME_OUTPUT] = "no model has an output",
+                                        [SW_NAME_KERNELS] = "no file can be planned for the kernels"};
+    bool cut = strlen(known) + 1 == sizeof known;
+    return sw_fail(error, SW_INVALID_ARGUMENT, "%s \"%s\" (there are: %s%s)%s", lacks[kind], name,
+                   known[0] != '\0' ? known : "none", cut ? "..." : "", sw_suggestion_text(&suggestion));
 }
 
 sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const char *field, const char *name,
@@ -49,13 +71,48 @@ sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const 
     if (name == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "%s: a name is NULL", SPELL(workload, field, NULL, NULL));
     }
-    SW_TRY(sw_require_model(workload, field, error));
     for (size_t i = 0; i < workload->inputs.count; i++) {
         if (sw_input_has_name(&workload->inputs.items[i], kind, name)) {
             return SW_OK;
         }
     }
+    if (kind == SW_NAME_KERNELS && sw_require_model(workload, field, NULL) != SW_OK) {
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "%s: no file is a model, or was made for those kernels; give the option when the graph is made "
+                       "from its model",
+                       SPELL(workload, field, NULL, name));
+    }
+    SW_TRY(sw_require_model(workload, field, error));
     sw_status status = refuse_name(workload, kind, name, error);
     sw_error_prefix(error, "%s", SPELL(workload, field, NULL, NULL));
+    return status;
+}
+
+static sw_status find_pair(const sw_workload *workload, const sw_state_pair *pair, sw_error *error) {
+    SW_TRY(sw_state_pair_check(pair, error));
+    char output[SW_MAX_NAME_BYTES + 1];
+    bool fits = false;
+    for (size_t i = 0; i < workload->inputs.count; i++) {
+        const sw_source *source = workload->inputs.items[i].source;
+        uint32_t count = 0;
+        const char *const *names = source != NULL ? sw_source_names(source, SW_NAME_INPUT, &count) : NULL;
+        for (uint32_t j = 0; j < count; j++) {
+            if (sw_state_pair_output(pair, names[j], output, sizeof output)) {
+                fits = true;
+                if (sw_source_has_name(source, SW_NAME_OUTPUT, output)) {
+                    return SW_OK;
+                }
+            }
+        }
+    }
+    return refuse_name(workload, fits ? SW_NAME_OUTPUT : SW_NAME_INPUT, fits ? output : pair->input, error);
+}
+
+sw_status sw_require_pair(const sw_workload *workload, const sw_state_pair *pair, sw_error *error) {
+    SW_TRY(sw_require_model(workload, "state", error));
+    sw_status status = find_pair(workload, pair, error);
+    if (status != SW_OK) {
+        sw_error_prefix(error, "%s", SPELL(workload, "state", pair->input, pair->output));
+    }
     return status;
 }

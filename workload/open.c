@@ -4,19 +4,29 @@
 #include "base/options.h"
 #include "workload/workload.h"
 
+/* Each graph of a model tends to repeat the same. One that cannot be remembered is repeated, which loses nothing. */
 static void pass_on_warning(void *context, const char *message) {
-    const sw_workload *workload = context;
-    if (!workload->muted) {
-        sw_warn(&workload->warnings, "%s", message);
+    sw_workload *workload = context;
+    if (workload->muted || sw_table_find_name(&workload->warned, message) != SW_NONE) {
+        return;
     }
+    const char *kept = sw_pool_text(&workload->pool, message, strlen(message));
+    if (kept != NULL) {
+        (void)sw_table_add_name(&workload->pool, &workload->warned, kept, 0);
+    }
+    sw_warn(&workload->warnings, "%s", message);
 }
 
 static sw_status open_input(sw_workload *workload, const sw_workload_input *given, sw_open_input *input,
                             sw_error *error) {
-    bool is_file = given->path != NULL || given->data != NULL;
-    if (is_file + (given->graph != NULL) + (given->plan != NULL) != 1) {
+    int contents = (given->data != NULL) + (given->graph != NULL) + (given->plan != NULL);
+    if (contents > 1 || (contents == 0 && given->path == NULL)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "input %zu must be exactly one of a file, a graph and a plan",
                        workload->inputs.count - 1);
+    }
+    if (given->path != NULL &&
+        (input->file = sw_pool_text(&workload->pool, given->path, strlen(given->path))) == NULL) {
+        return sw_fail_memory(error);
     }
     if (given->graph != NULL) {
         sw_graph_retain(input->graph = given->graph);
@@ -25,10 +35,6 @@ static sw_status open_input(sw_workload *workload, const sw_workload_input *give
     if (given->plan != NULL) {
         sw_plan_retain(input->plan = given->plan);
         return SW_OK;
-    }
-    if (given->path != NULL &&
-        (input->file = sw_pool_text(&workload->pool, given->path, strlen(given->path))) == NULL) {
-        return sw_fail_memory(error);
     }
     const sw_source_options options = {
         .struct_size = sizeof options, .allocator = &workload->pool.allocator, .warnings = {pass_on_warning, workload}};

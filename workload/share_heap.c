@@ -51,10 +51,6 @@ static sw_status use_room(const sw_plan_options *planning, uint64_t heap_bytes, 
     return status == SW_DOES_NOT_FIT ? SW_OK : status;
 }
 
-sw_status sw_use_own_heap(const sw_plan_options *planning, sw_plan **plan, sw_error *error) {
-    return use_room(planning, heap_of(*plan), true, plan, error);
-}
-
 sw_status sw_share_heap(const sw_workload *workload, const sw_member *members, sw_plan **plans, size_t count,
                         sw_error *error) {
     size_t largest = 0;

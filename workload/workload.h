@@ -3,7 +3,7 @@
 #define SW_WORKLOAD_WORKLOAD_H
 
 #include "base/error.h"
-#include "base/pool.h"
+#include "base/table.h"
 #include "slotwise/workload.h"
 
 /* One of the request's inputs, with one of these three set. */
@@ -32,6 +32,7 @@ struct sw_workload {
     sw_plan **shared_plans; /* then every member's, once one of them has been asked for */
     uint64_t reserve_bytes;
     sw_warnings warnings;
+    sw_table warned;
     bool muted;
 };
 
@@ -48,6 +49,8 @@ bool sw_input_has_name(const sw_open_input *input, sw_name_kind kind, const char
 /* Refuses a name that no input has, and suggests the nearest. `field` is the setting that gave it. */
 SW_MUST_USE sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const char *field,
                                       const char *name, sw_error *error);
+/* Refuses a pair that is malformed, or that fits no input and output of one model. */
+SW_MUST_USE sw_status sw_require_pair(const sw_workload *workload, const sw_state_pair *pair, sw_error *error);
 /* Refuses the setting unless some input can be bound. */
 SW_MUST_USE sw_status sw_require_model(const sw_workload *workload, const char *field, sw_error *error);
 
@@ -59,6 +62,8 @@ SW_MUST_USE sw_status sw_expand_bindings(sw_workload *workload, const sw_workloa
 
 /* NULL, with a message, if the workload is NULL or the index out of range. */
 const sw_member *sw_member_at(const sw_workload *workload, uint32_t index, sw_error *error);
+/* The graph of an input that is a graph or a plan. */
+sw_graph *sw_given_graph(const sw_open_input *input);
 /* The plan that the member's input came with, or NULL. */
 sw_plan *sw_stored_plan(const sw_member *member);
 /* Whether the member's input is rows of lifetimes, which are packed as they are. */
@@ -78,8 +83,6 @@ SW_MUST_USE sw_status sw_deploy_members(const sw_workload *workload, const sw_me
 
 /* share_heap.c */
 
-/* Replaces the plan by a shallower one with the same heap, if reordering finds one. `planning` gives the allocator. */
-SW_MUST_USE sw_status sw_use_own_heap(const sw_plan_options *planning, sw_plan **plan, sw_error *error);
 /* Replaces the members' plans by shallower ones within the largest of their heaps. */
 SW_MUST_USE sw_status sw_share_heap(const sw_workload *workload, const sw_member *members, sw_plan **plans,
                                     size_t count, sw_error *error);

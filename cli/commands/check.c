@@ -25,6 +25,7 @@ static void write_json(const sw_golden_info *found, const char *failure) {
     if (failure != NULL) {
         sw_write_text(&json, "error", failure);
     }
+    sw_write_u64(&json, "device_bytes", found->device_bytes);
     sw_write_array(&json, "outputs");
     for (size_t i = 0; i < found->output_count; i++) {
         const sw_golden_output *output = &found->outputs[i];
@@ -84,13 +85,15 @@ static void report_crash(const char *cause, void *context) {
 }
 
 static sw_status check_form(const cli_call *call, bool folder, sw_error *error) {
-    const cli_option *binding = cli_group_given(call, &cli_model_options);
-    if (folder && (cli_given(call, "kernels") || cli_given(call, "data") || cli_given(call, "record"))) {
+    static const char *const bindings[] = {"dim", "bucket", "shape", "inputs", "bound"};
+    if (folder && (cli_kernel_library(call) != NULL || cli_given(call, "data") || cli_given(call, "record"))) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "--kernels, --data and --record go with a FILE, not a folder");
     }
-    if (folder && binding != NULL) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "check DIR takes no --%s: each data set gives the shapes",
-                       binding->name);
+    for (size_t i = 0; folder && i < SW_COUNT_OF(bindings); i++) {
+        if (cli_given(call, bindings[i])) {
+            return sw_fail(error, SW_INVALID_ARGUMENT, "check DIR takes no --%s: each data set gives the shapes",
+                           bindings[i]);
+        }
     }
     if (!folder && (!cli_given(call, "kernels") || !cli_given(call, "data"))) {
         return sw_fail(
@@ -128,30 +131,34 @@ static sw_status run_check(check *state, sw_error *error) {
     bool folder = stat(call->operands.items[0], &found) == 0 && S_ISDIR(found.st_mode);
     SW_TRY(check_form(call, folder, error));
     cli_plan plan = {0};
-    sw_plan_options planning;
-    SW_TRY(cli_plan_options(call, &planning, error));
+    sw_workload_request given;
+    SW_TRY(cli_read_request(call, (cli_flags){0}, &given, error));
     SW_TRY(folder ? SW_OK : cli_load_plan(call, &plan, error));
     /* OpenBLAS would start threads as it loads, which spin for a while and are never given work. */
-    if (folder && setenv("OPENBLAS_NUM_THREADS", "1", 1) != 0) {
+    if (cli_kernel_library(call) == NULL && setenv("OPENBLAS_NUM_THREADS", "1", 1) != 0) {
         return sw_fail_memory(error);
     }
     sw_device *device;
     SW_TRY(open_device(call, plan.plan, &device, error));
-    const sw_golden_request request = {.struct_size = sizeof request,
-                                       .flags = (cli_given(call, "rtol") ? SW_GOLDEN_HAS_RTOL : 0U) |
-                                                (cli_given(call, "atol") ? SW_GOLDEN_HAS_ATOL : 0U) |
-                                                (cli_given(call, "record") ? SW_GOLDEN_RECORD : 0U) |
-                                                (cli_shares_heap(call) ? SW_GOLDEN_SHARE_HEAP : 0U),
-                                       .folder = cli_text(call, "data", call->operands.items[0]),
-                                       .plan = plan.plan,
-                                       .kernels = device == NULL ? cli_text(call, "kernels", NULL) : NULL,
-                                       .device = device,
-                                       .planning = &planning,
-                                       .rtol = cli_real(call, "rtol", 0),
-                                       .atol = cli_real(call, "atol", 0),
-                                       .seed = cli_number(call, "seed", DEFAULT_SEED),
-                                       .speller = cli_speller(),
-                                       .warnings = cli_warnings()};
+    const sw_golden_request request = {
+        .struct_size = sizeof request,
+        .flags =
+            (cli_given(call, "rtol") ? SW_GOLDEN_HAS_RTOL : 0U) | (cli_given(call, "atol") ? SW_GOLDEN_HAS_ATOL : 0U) |
+            (cli_given(call, "record") ? SW_GOLDEN_RECORD : 0U) | (cli_shares_heap(call) ? SW_GOLDEN_SHARE_HEAP : 0U) |
+            (given.bindings->flags & SW_BINDINGS_NO_DEFAULT_STATE ? SW_GOLDEN_NO_DEFAULT_STATE : 0U),
+        .folder = cli_text(call, "data", call->operands.items[0]),
+        .plan = plan.plan,
+        .kernels = device == NULL ? cli_kernel_library(call) : NULL,
+        .device = device,
+        .planning = given.planning,
+        .rtol = cli_real(call, "rtol", 0),
+        .atol = cli_real(call, "atol", 0),
+        .seed = cli_number(call, "seed", DEFAULT_SEED),
+        .speller = cli_speller(),
+        .warnings = cli_warnings(),
+        .plan_path = given.inputs->path,
+        .state = given.bindings->state,
+        .state_count = given.bindings->state_count};
     SW_TRY(sw_golden_create(&request, &state->golden, error));
     SW_TRY(cli_defer(call, destroy_golden, state->golden, error));
     return cli_run_watched(state->golden, report_crash, state, error);
@@ -168,7 +175,8 @@ static sw_status run(cli_call *call, sw_error *error) {
 }
 
 static const cli_option options[] = {
-    {"kernels", CLI_PATH, "FILE", "a shared library that exports each kernel as a C function, or OpenCL C source"},
+    {"kernels", CLI_PATH, "FILE|builtin",
+     "a shared library that exports each kernel as a C function, OpenCL C source, or the built-in kernels"},
     {"device", CLI_CHOICE, "sim|opencl", "where to run (default sim); opencl:WHICH chooses among `devices`",
      .takes_detail = true},
     {"data", CLI_PATH, "DIR", "a folder with the raw bytes of each input, weight, state and output, as NAME.bin"},
@@ -186,7 +194,8 @@ const cli_command cli_check_command = {
     .summary = "run real kernels and compare with recorded outputs",
     .description = "Runs the graph inside its planned heap, as a captured launch in kernel mode and again in program "
                    "mode, and exits with 1 if an output differs. DIR holds model.onnx and test_data_set_N folders of "
-                   "input_N.pb and output_N.pb files, and runs with the built-in kernels. FILE is any graph, and runs "
+                   "input_N.pb and output_N.pb files, which run in order in one slot, with the built-in kernels. FILE "
+                   "is any graph, and runs "
                    "with yours. A buffer with no dtype must match exactly, unless a "
                    "tolerance is given: it is then read as 32-bit floats.",
     .options = options,

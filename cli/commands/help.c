@@ -26,9 +26,13 @@ static int print_option_form(const cli_option *option, bool both_names) {
     return length + (option->kind != CLI_FLAG ? printf(" %s", option->value) : 0);
 }
 
-static void print_options(const char *title, const cli_option *options) {
-    (void)printf("\n%s:\n  ", title);
+static void print_options(const cli_command *command, const char *title, const cli_option *options) {
+    (void)printf("\n%s:\n", title);
     for (const cli_option *option = options; option->name != NULL; option++) {
+        if (cli_option_is_hidden(command, option)) {
+            continue;
+        }
+        (void)fputs("  ", stdout);
         int at = 2 + print_option_form(option, true);
         if (at + 2 > HELP_COLUMN) {
             (void)putchar('\n');
@@ -36,7 +40,6 @@ static void print_options(const char *title, const cli_option *options) {
         }
         (void)printf("%*s", HELP_COLUMN - at, "");
         print_wrapped(option->help, HELP_COLUMN);
-        (void)fputs(option[1].name != NULL ? "  " : "", stdout);
     }
 }
 
@@ -65,10 +68,10 @@ void cli_print_help(const cli_command *command) {
         print_wrapped(command->description, 0);
     }
     if (command->options != NULL) {
-        print_options("Options", command->options);
+        print_options(command, "Options", command->options);
     }
     for (size_t i = 0; i < CLI_MAX_GROUPS && command->groups[i] != NULL; i++) {
-        print_options(command->groups[i]->title, command->groups[i]->options);
+        print_options(command, command->groups[i]->title, command->groups[i]->options);
     }
     (void)puts("\nExamples:");
     for (size_t i = 0; i < CLI_MAX_EXAMPLES && command->examples[i].arguments != NULL; i++) {

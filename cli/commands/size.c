@@ -59,7 +59,7 @@ static void write_graph(sw_json_writer *json, const cli_plan *plan) {
     sw_write_end(json);
 }
 
-static void write_json(const cli_call *call, const cli_plans *plans) {
+static void write_json(const cli_call *call, const cli_plans *plans, const sw_undeclared_state *cache) {
     const sw_layout *layout = &plans->deployment->layout;
     sw_json_writer json = cli_json_writer();
     sw_write_object(&json, NULL);
@@ -69,6 +69,7 @@ static void write_json(const cli_call *call, const cli_plans *plans) {
         sw_write_bool(&json, "over_budget", plans->deployment->total.bytes > cli_number(call, "budget", 0));
     }
     cli_write_uncounted(&json, plans->deployment);
+    cli_write_undeclared_state(&json, cache);
     sw_write_array(&json, "graphs");
     for (size_t i = 0; i < plans->count; i++) {
         write_graph(&json, &plans->items[i]);
@@ -267,12 +268,17 @@ static sw_status print_tables(cli_call *call, const cli_plans *plans, sw_error *
 }
 
 static sw_status run(cli_call *call, sw_error *error) {
+    sw_workload *workload;
     cli_plans plans;
-    SW_TRY(cli_load_plans(call, (cli_flags){0}, &plans, error));
+    sw_undeclared_state cache;
+    SW_TRY(cli_open_workload(call, (cli_flags){0}, &workload, error));
+    SW_TRY(cli_deploy(call, workload, &plans, error));
+    SW_TRY(sw_workload_find_state(workload, plans.deployment, &cache, error));
     if (cli_given(call, "json")) {
-        write_json(call, &plans);
+        write_json(call, &plans, &cache);
     } else {
         SW_TRY(print_tables(call, &plans, error));
+        cli_print_undeclared_state(&cache);
     }
     uint64_t total = plans.deployment->total.bytes;
     uint64_t budget = cli_number(call, "budget", UINT64_MAX);

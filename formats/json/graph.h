@@ -27,6 +27,10 @@ SW_MUST_USE sw_status sw_read_json_names(const sw_json *json, sw_json_node node,
 /* The sources that naming a buffer stands for: every `in` of it, or for a view the first. */
 uint64_t sw_sources_named(const sw_task *task, uint32_t buffer, sw_sharing sharing);
 
+/* A string of hexadecimal digits, as bytes in the reader's pool. */
+SW_MUST_USE sw_status sw_read_hex(const sw_body_reader *reader, sw_json_node node, const void **out_data,
+                                  uint64_t *out_bytes);
+
 /* Sets the value of an SW_ARG_F32 or SW_ARG_F64 from a number, "inf", "-inf", "nan", or its bits as "0x7fc00001". False
  * if the text is none of those, or too large for the type. The process's locale has no say. */
 bool sw_real_from_text(const char *text, sw_arg *arg);

@@ -40,10 +40,11 @@ enum {
     BUFFER_BOUND,
     BUFFER_IDENTITY,
     BUFFER_MODULE,
+    BUFFER_RECIPE,
     BUFFER_KEYS
 };
-static const char *const buffer_keys[BUFFER_KEYS] = {"name",  "bytes", "kind",        "align",    "offset",
-                                                     "dtype", "shape", "upper_bound", "identity", "module"};
+static const char *const buffer_keys[BUFFER_KEYS] = {"name",  "bytes",       "kind",     "align",  "offset", "dtype",
+                                                     "shape", "upper_bound", "identity", "module", "recipe"};
 static const sw_json_schema buffer_schema = {buffer_keys, BUFFER_KEYS, .required = 2};
 
 enum { DEFINITION_NAME, DEFINITION_TASKS, DEFINITION_PARAMS, DEFINITION_BUFFERS, DEFINITION_KEYS };
@@ -139,6 +140,9 @@ static sw_status read_buffer(const sw_body_reader *reader, sw_json_node node) {
     SW_TRY(sw_json_string(json, values[BUFFER_DTYPE], reader->pool, &buffer.dtype));
     SW_TRY(read_shape(json, values, shape, &buffer));
     SW_TRY(sw_json_bool(json, values[BUFFER_BOUND], &upper_bound));
+    if (values[BUFFER_RECIPE] != SW_JSON_ABSENT) {
+        SW_TRY(sw_read_hex(reader, values[BUFFER_RECIPE], &buffer.recipe, &buffer.recipe_bytes));
+    }
     buffer.kind = (sw_buffer_kind)kind;
     buffer.flags =
         (values[BUFFER_OFFSET] != SW_JSON_ABSENT ? SW_BUFFER_PINNED : 0U) | (upper_bound ? SW_BUFFER_UPPER_BOUND : 0U);

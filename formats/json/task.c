@@ -88,14 +88,10 @@ static int hex_value(char c) {
     return c >= '0' && c <= '9' ? c - '0' : letter >= 'a' && letter <= 'f' ? letter - 'a' + 10 : -1;
 }
 
-static sw_status read_blob(const sw_body_reader *reader, sw_json_node node, sw_arg *arg) {
+sw_status sw_read_hex(const sw_body_reader *reader, sw_json_node node, const void **out_data, uint64_t *out_bytes) {
     const sw_json *json = reader->json;
     SW_TRY(sw_json_expect(json, node, SW_JSON_STRING));
     sw_text text = sw_json_text(json, node);
-    if (text.bytes / 2 > SW_MAX_BLOB_BYTES) {
-        return sw_json_fail(json, node, SW_LIMIT_EXCEEDED, "a blob may have at most %u bytes (SW_MAX_BLOB_BYTES)",
-                            SW_MAX_BLOB_BYTES);
-    }
     uint8_t *bytes = sw_pool_piece(reader->pool, text.bytes / 2 + 1, 1);
     if (bytes == NULL) {
         return sw_fail_memory(json->error);
@@ -108,9 +104,17 @@ static sw_status read_blob(const sw_body_reader *reader, sw_json_node node, sw_a
         }
         bytes[i / 2] = (uint8_t)(bytes[i / 2] << 4 | digit);
     }
-    arg->bytes = text.bytes / 2;
-    arg->value.blob = bytes;
+    *out_bytes = text.bytes / 2;
+    *out_data = bytes;
     return SW_OK;
+}
+
+static sw_status read_blob(const sw_body_reader *reader, sw_json_node node, sw_arg *arg) {
+    SW_TRY(sw_read_hex(reader, node, &arg->value.blob, &arg->bytes));
+    return arg->bytes <= SW_MAX_BLOB_BYTES
+               ? SW_OK
+               : sw_json_fail(reader->json, node, SW_LIMIT_EXCEEDED,
+                              "a blob may have at most %u bytes (SW_MAX_BLOB_BYTES)", SW_MAX_BLOB_BYTES);
 }
 
 static sw_status read_value(const sw_body_reader *reader, const sw_json_node *values, sw_arg *arg) {

@@ -69,6 +69,15 @@ static void put_extent(graph_writer *writer, const char *before, const uint32_t 
     put(writer, "]");
 }
 
+static void put_hex(graph_writer *writer, const uint8_t *bytes, uint64_t count) {
+    static const char digits[] = "0123456789abcdef";
+    put(writer, "\"");
+    for (uint64_t i = 0; i < count; i++) {
+        sw_output_bytes(&writer->output, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15]}, 2);
+    }
+    put(writer, "\"");
+}
+
 static void put_buffer(graph_writer *writer, const sw_buffer *buffer) {
     put_string(writer, "{\"name\": ", buffer->name);
     put_u64(writer, ", \"bytes\": ", buffer->bytes);
@@ -96,6 +105,10 @@ static void put_buffer(graph_writer *writer, const sw_buffer *buffer) {
     }
     if (buffer->module != NULL) {
         put_string(writer, ", \"module\": ", buffer->module);
+    }
+    if (buffer->recipe != NULL) {
+        put(writer, ", \"recipe\": ");
+        put_hex(writer, buffer->recipe, buffer->recipe_bytes);
     }
     put(writer, (buffer->flags & SW_BUFFER_UPPER_BOUND) != 0 ? ", \"upper_bound\": true}" : "}");
 }
@@ -135,16 +148,6 @@ static void put_range(graph_writer *writer, const sw_task *task, const sw_arg *a
     }
 }
 
-static void put_blob(graph_writer *writer, const sw_arg *arg) {
-    static const char digits[] = "0123456789abcdef";
-    const uint8_t *bytes = arg->value.blob;
-    put(writer, "\"");
-    for (uint64_t i = 0; i < arg->bytes; i++) {
-        sw_output_bytes(&writer->output, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15]}, 2);
-    }
-    put(writer, "\"");
-}
-
 static void put_scalar_name(graph_writer *writer, uint32_t scalar) {
     const char *name = writer->info->scalars[scalar].name;
     bool checked = writer->checked_in[scalar] == writer->body;
@@ -180,7 +183,7 @@ static void put_arg(graph_writer *writer, const sw_task *task, const sw_arg *arg
         }
         break;
     case SW_ARG_BLOB:
-        put_blob(writer, arg);
+        put_hex(writer, arg->value.blob, arg->bytes);
         break;
     case SW_ARG_SCALAR:
         put_scalar_name(writer, arg->index);

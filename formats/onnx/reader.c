@@ -28,9 +28,15 @@ static sw_status make_graph(const sw_source *source, const sw_bindings *bindings
 }
 
 static const char *const *list_names(const sw_source *source, sw_name_kind kind, uint32_t *out_count) {
-    return kind == SW_NAME_DIM     ? sw_onnx_dim_names(source->state, out_count)
-           : kind == SW_NAME_INPUT ? sw_onnx_input_names(source->state, out_count)
-                                   : NULL;
+    static const char *const kernels[] = {SW_KERNELS_BUILTIN};
+    if (kind == SW_NAME_KERNELS) {
+        *out_count = SW_COUNT_OF(kernels);
+        return kernels;
+    }
+    return kind == SW_NAME_DIM      ? sw_onnx_dim_names(source->state, out_count)
+           : kind == SW_NAME_INPUT  ? sw_onnx_input_names(source->state, out_count)
+           : kind == SW_NAME_OUTPUT ? sw_onnx_output_names(source->state, out_count)
+                                    : NULL;
 }
 
 static bool has_name(const sw_source *source, sw_name_kind kind, const char *name) {

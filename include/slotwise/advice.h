@@ -18,10 +18,10 @@ typedef enum sw_outcome {
     SW_OUTCOME_NOT_TRIED = 2 /* it would take too long for what it could give, or the graph refuses it */
 } sw_outcome;
 
-/* A planning option: "mode", "alias", "effort", "alignment", "reorder" or "heap". */
+/* A planning option, "mode", "alias", "effort", "alignment", "reorder" or "heap"; or a pair to add to "state". */
 typedef struct sw_setting {
     const char *field;
-    const char *value; /* "tight" or "64"; NULL for "reorder", and for "heap", which is to be left out */
+    const char *value; /* "tight", "64" or "IN=OUT"; NULL for "reorder", and for "heap", which is to be left out */
 } sw_setting;
 
 /* One change to the request: planning options to add, or graphs to do without. */
@@ -51,6 +51,20 @@ typedef struct sw_advice {
 SW_API SW_MUST_USE sw_status sw_workload_advise(sw_workload *workload, sw_advice **out_advice, sw_error *error);
 /* Accepts NULL. */
 SW_API void sw_advice_destroy(sw_advice *advice);
+
+/* Outputs that seem to be the next values of inputs, as a KV cache is, but that no binding has made state. */
+typedef struct sw_undeclared_state {
+    const sw_state_pair *pairs; /* for sw_bindings.state; one pair with `*` where that names them all */
+    uint32_t pair_count;
+    uint32_t buffer_count;
+    uint64_t output_bytes; /* that declaring them would take out of the total; the heap may grow by a few of them */
+    uint64_t reserved[2];
+} sw_undeclared_state;
+
+/* Goes by names and by the tasks that write them, in the workload's own deployment, and plans nothing. The result
+ * lives as long as the workload. It is empty with SW_BINDINGS_NO_DEFAULT_STATE. Fails only when memory runs out. */
+SW_API SW_MUST_USE sw_status sw_workload_find_state(sw_workload *workload, const sw_deployment_info *deployment,
+                                                    sw_undeclared_state *out_found, sw_error *error);
 
 SW_END_DECLS
 

@@ -16,13 +16,26 @@ typedef struct sw_input_shape {
     uint32_t reserved;
 } sw_input_shape;
 
+/* An output that is the next value of an input, so that the two are one state buffer under the input's name. Each name
+ * may hold one `*`, which stands for the same text on both sides. If the output is longer along one axis, the state
+ * keeps its last entries. */
+typedef struct sw_state_pair {
+    const char *input;
+    const char *output;
+} sw_state_pair;
+
+/* For sw_bindings.kernels: those of slotwise/onnx_run.h. */
+#define SW_KERNELS_BUILTIN "builtin"
+
 enum {
     /* Refuse, with SW_INVALID_ARGUMENT, dimensions that can be sized but that the model cannot run, such as a context
      * longer than its table of positions. */
     SW_BINDINGS_MUST_RUN = 1,
     /* Read every constant, so that its identity follows from its bytes and not from where they lie. For a graph that
      * will be stored, and so outlive its file. */
-    SW_BINDINGS_READ_CONSTANTS = 2
+    SW_BINDINGS_READ_CONSTANTS = 2,
+    /* Make state of the pairs in `state` alone, and not also of each cache that an operator updates in place. */
+    SW_BINDINGS_NO_DEFAULT_STATE = 4
 };
 
 typedef struct sw_bindings {
@@ -38,15 +51,20 @@ typedef struct sw_bindings {
     const sw_dim *bounds;
     sw_speller speller; /* words these fields in messages */
     uint32_t flags;
-    uint32_t reserved;
+    uint32_t state_count;
+    const sw_state_pair *state;
+    /* Whose kernels will run, so that the graph has their workspace and arguments. With NULL nothing is assumed. */
+    const char *kernels;
 } sw_bindings;
 
 /* What the name in a binding refers to. */
 typedef enum sw_name_kind {
-    SW_NAME_DIM = 0,        /* in `dims` */
-    SW_NAME_INPUT = 1,      /* in `shapes` */
-    SW_NAME_NODE = 2,       /* in `bounds` */
-    SW_NAME_DERIVED_DIM = 3 /* a dimension that needs no binding, as its name is a formula such as "past + seq" */
+    SW_NAME_DIM = 0,         /* in `dims` */
+    SW_NAME_INPUT = 1,       /* in `shapes` */
+    SW_NAME_NODE = 2,        /* in `bounds` */
+    SW_NAME_DERIVED_DIM = 3, /* a dimension that needs no binding, as its name is a formula such as "past + seq" */
+    SW_NAME_OUTPUT = 4,      /* in `state`, beside an input */
+    SW_NAME_KERNELS = 5      /* in `kernels` */
 } sw_name_kind;
 
 SW_END_DECLS

@@ -56,8 +56,7 @@ SW_API SW_MUST_USE sw_status sw_sources_match_constants(sw_source *const *source
 
 SW_API sw_format sw_source_format(const sw_source *source);
 
-/* What bindings can name in the source. Only an ONNX model takes any. The list is of dimensions or of inputs, and empty
- * for another kind. */
+/* What bindings can name in the source. Only an ONNX model takes any. Nodes and derived dimensions have no list. */
 SW_API bool sw_source_takes_bindings(const sw_source *source);
 SW_API bool sw_source_has_name(const sw_source *source, sw_name_kind kind, const char *name);
 SW_API const char *const *sw_source_names(const sw_source *source, sw_name_kind kind, uint32_t *out_count);

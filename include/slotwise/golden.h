@@ -10,6 +10,7 @@
 #ifndef SLOTWISE_GOLDEN_H
 #define SLOTWISE_GOLDEN_H
 
+#include "slotwise/bindings.h"
 #include "slotwise/device.h"
 #include "slotwise/plan.h"
 
@@ -19,10 +20,11 @@ typedef struct sw_golden sw_golden;
 
 enum {
     /* With either, a buffer that has no dtype is compared as 32-bit floats, and otherwise exactly. */
-    SW_GOLDEN_HAS_RTOL = 1,  /* or else it is 1e-3 */
-    SW_GOLDEN_HAS_ATOL = 2,  /* or else it is 1e-4 */
-    SW_GOLDEN_RECORD = 4,    /* write the plan's outputs to the folder, and make up the inputs that it lacks */
-    SW_GOLDEN_SHARE_HEAP = 8 /* plan each data set as SW_WORKLOAD_SHARE_HEAP would in a slot of its own */
+    SW_GOLDEN_HAS_RTOL = 1,         /* or else it is 1e-3 */
+    SW_GOLDEN_HAS_ATOL = 2,         /* or else it is 1e-4 */
+    SW_GOLDEN_RECORD = 4,           /* write the plan's outputs to the folder, and make up the inputs that it lacks */
+    SW_GOLDEN_SHARE_HEAP = 8,       /* as SW_WORKLOAD_SHARE_HEAP, for the data sets */
+    SW_GOLDEN_NO_DEFAULT_STATE = 16 /* as SW_BINDINGS_NO_DEFAULT_STATE */
 };
 
 typedef struct sw_golden_request {
@@ -32,7 +34,7 @@ typedef struct sw_golden_request {
      * it holds the raw bytes of the plan's buffers. */
     const char *folder;
     sw_plan *plan;
-    const char *kernels;             /* with a plan: a shared library that exports them */
+    const char *kernels; /* with a plan: a shared library that exports them, or NULL for the built-in ones */
     const sw_plan_options *planning; /* without one; may be NULL */
     double rtol;                     /* a float matches if |actual - expected| <= atol + rtol * |expected| */
     double atol;
@@ -42,6 +44,10 @@ typedef struct sw_golden_request {
     const sw_allocator *allocator;
     /* With a plan, in place of `kernels`: any device that has them already. The check keeps a reference. */
     sw_device *device;
+    const char *plan_path;      /* with a plan: the file beside which its weight files may lie; may be NULL */
+    const sw_state_pair *state; /* without one: as in sw_bindings */
+    uint32_t state_count;
+    uint32_t reserved;
 } sw_golden_request;
 
 /* The worst that one output did, over both modes and every data set. */
@@ -59,6 +65,7 @@ typedef struct sw_golden_info {
     const sw_golden_output *outputs;
     size_t output_count;
     size_t recorded_file_count;
+    uint64_t device_bytes; /* the most that the device had allocated at once */
 } sw_golden_info;
 
 /* Copies the request, and keeps a reference to its plan. Opens a simulator unless it has a device. */
@@ -67,7 +74,7 @@ SW_API SW_MUST_USE sw_status sw_golden_create(const sw_golden_request *request, 
 /* Accepts NULL. */
 SW_API void sw_golden_destroy(sw_golden *golden);
 
-/* Runs each graph as a captured launch in kernel mode, then in program mode, and compares after each. A mismatch or a
+/* Runs the data sets in one slot as captured launches, then in program mode, and compares after each. A mismatch or a
  * failed kernel is a result, not a failure. Fails with SW_INVALID_STATE if it is called twice. */
 SW_API SW_MUST_USE sw_status sw_golden_run(sw_golden *golden, sw_error *error);
 

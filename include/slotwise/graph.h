@@ -1,7 +1,8 @@
 /* A graph says what runs: buffers, tasks and the order that their byte ranges impose. builder.h makes one.
  *
  * A graph is immutable, so any thread may read it. What the accessors return lives as long as the graph.
- * They allocate nothing, unless they say so. It can be read as declared (bodies), or with every call expanded (buffers, tasks, edges). */
+ * They allocate nothing, unless they say so. It can be read as declared (bodies), or with every call expanded (buffers,
+ * tasks, edges). */
 #ifndef SLOTWISE_GRAPH_H
 #define SLOTWISE_GRAPH_H
 
@@ -43,6 +44,10 @@ typedef struct sw_buffer {
      * are taken to differ. With 0 it is known by its name alone. */
     uint64_t identity;
     const char *module; /* for people: the part of the model that it belongs to, "layers.0.mlp"; may be NULL */
+    /* Of a weight or a folded constant: where its bytes lie and how they are folded, for sw_onnx_read_constant. NULL if
+     * the caller supplies them. */
+    const void *recipe;
+    uint64_t recipe_bytes;
 } sw_buffer;
 
 /* What a kernel promises about an `out` argument and the `in` arguments named by its `sources`. */
@@ -135,7 +140,7 @@ typedef struct sw_graph_info {
     uint32_t buffer_count;
     uint32_t task_count;
     uint32_t edge_count; /* all that sw_graph_predecessors lists; with joins an upper bound, capped at UINT32_MAX */
-    uint32_t depth; /* tasks on the longest chain */
+    uint32_t depth;      /* tasks on the longest chain */
     uint32_t body_count;
     uint32_t scalar_count;
     const sw_scalar *scalars;
@@ -151,7 +156,7 @@ typedef struct sw_graph_info {
     /* Not 0 if the graph is known to leave out memory that a real run needs, so that its sizes are too low. */
     uint32_t undersized_count;
     const char *const *undersized; /* why, for people */
-    uint32_t node_count; /* tasks and joins */
+    uint32_t node_count;           /* tasks and joins */
     uint32_t node_edge_count;
 } sw_graph_info;
 

@@ -5,8 +5,8 @@
 #ifndef SLOTWISE_KERNEL_H
 #define SLOTWISE_KERNEL_H
 
-#include "slotwise/argument.h"
 #include "slotwise/device.h"
+#include "slotwise/graph.h"
 
 SW_BEGIN_DECLS
 
@@ -58,6 +58,8 @@ typedef struct sw_kernel {
     sw_kernel_callback *callback;
     void *context;                  /* the callback's; without one, the device's own handle of the kernel */
     void (*release)(void *context); /* called when the device is freed; may be NULL */
+    /* Is asked at registration about each of its tasks, and refuses one that it could not run. May be NULL. */
+    sw_status (*accept)(void *context, const sw_task *task, sw_error *error);
 } sw_kernel;
 
 /* Copies the name and parameters. The kernel stays for the device's life. Fails with SW_INVALID_ARGUMENT if the name is

@@ -54,6 +54,7 @@ SW_API SW_MUST_USE sw_status sw_onnx_match_weights(sw_onnx_model *const *models,
 SW_API const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_count);
 /* The inputs that have no initializer, in the file's order. */
 SW_API const char *const *sw_onnx_input_names(const sw_onnx_model *model, uint32_t *out_count);
+SW_API const char *const *sw_onnx_output_names(const sw_onnx_model *model, uint32_t *out_count);
 
 /* Whether a bound of this name would apply to a node, in any graph or function of the model. */
 SW_API bool sw_onnx_has_node(const sw_onnx_model *model, const char *name);

@@ -36,6 +36,26 @@ SW_API const char *sw_onnx_dtype_name(uint32_t data_type);
  * The kernels check the values in their tensors, but trust the shapes and attributes in their blobs. Run them only on
  * graphs that sw_onnx_prepare made, not on a graph file from someone else. */
 SW_API SW_MUST_USE sw_status sw_onnx_add_kernels(sw_device *device, sw_error *error);
+/* The same for just those of the graph's kernels that the device lacks. */
+SW_API SW_MUST_USE sw_status sw_onnx_add_missing_kernels(sw_device *device, const sw_graph *graph, sw_error *error);
+
+/* Whether these kernels can run every task of the graph. Registering a plan says why not. Any thread. */
+SW_API bool sw_onnx_kernels_run(const sw_graph *graph);
+
+/* Where the weight files of a stored plan are looked for. */
+typedef struct sw_weight_files {
+    uint32_t struct_size;
+    uint32_t reserved;
+    const char *folder;    /* if set, the only place */
+    const char *plan_path; /* else beside this file, if set, and then where they lay when the graph was made */
+    const sw_allocator *allocator;
+} sw_weight_files;
+
+/* Writes the `bytes` of a constant that has a `recipe`, by reading weight files and repeating the folds. `out_data` is
+ * aligned to 8, and `files` may be NULL. Fails with SW_IO_ERROR if a file is missing, or is not the one that the graph
+ * was made from. Any thread. */
+SW_API SW_MUST_USE sw_status sw_onnx_read_constant(const sw_buffer *constant, const sw_weight_files *files,
+                                                   void *out_data, sw_error *error);
 
 /* A model with its bindings applied, ready to run. One thread at a time. */
 typedef struct sw_onnx_prepared sw_onnx_prepared;

@@ -35,6 +35,7 @@
 #include "slotwise/regions.h"
 #include "slotwise/replay.h"
 #include "slotwise/report.h"
+#include "slotwise/session.h"
 #include "slotwise/sim.h"
 #include "slotwise/slot.h"
 #include "slotwise/status.h"

@@ -19,7 +19,8 @@ SW_BEGIN_DECLS
 
 typedef struct sw_workload sw_workload;
 
-/* A file in any format, its content, a graph or a plan. Set one of them; `path` may also name `data`. */
+/* A file in any format, its content, a graph or a plan. Set one of them; `path` may also say where another came from.
+ */
 typedef struct sw_workload_input {
     const char *path;
     const void *data; /* must outlive the workload */

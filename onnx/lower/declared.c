@@ -25,8 +25,10 @@ sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *de
         return SW_OK;
     }
     bool ranked = declared->has_shape && declared->rank == value->tensor.rank;
-    bool agrees =
-        (ranked || !declared->has_shape) && (declared->type == ONNX_UNDEFINED || declared->type == value->tensor.type);
+    /* Some builders declare a list of one number as a scalar, which changes no size. */
+    bool is_single = declared->rank == 0 && value->tensor.count == 1 && value->constant;
+    bool agrees = (ranked || !declared->has_shape || is_single) &&
+                  (declared->type == ONNX_UNDEFINED || declared->type == value->tensor.type);
     uint64_t misnamed = 0; /* a bit for each axis */
     for (uint32_t axis = 0; ranked && axis < declared->rank; axis++) {
         onnx_declared_dim dim = declared->dims[axis];

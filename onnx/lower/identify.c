@@ -12,7 +12,7 @@ static bool is_at_hand(const onnx_stored *stored) {
 
 static sw_status identify_stored(const onnx_program *program, const onnx_stored *stored, uint64_t *out_identity,
                                  sw_error *error) {
-    bool reads = program->purpose == FOR_RUNNING || program->bindings.flags & SW_BINDINGS_READ_CONSTANTS;
+    bool reads = (program->bindings.flags & SW_BINDINGS_READ_CONSTANTS) != 0;
     *out_identity = 0;
     if (reads || stored->matched || is_at_hand(stored)) {
         SW_TRY(sw_onnx_hash_stored(stored, program->model, UINT64_MAX, out_identity, error));

@@ -190,6 +190,11 @@ SW_MUST_USE sw_status sw_lower_bind_dim(onnx_program *program, const char *name,
 /* outputs.c */
 
 SW_MUST_USE sw_status sw_lower_outputs(onnx_program *program, onnx_frame *frame, sw_error *error);
+/* Appends a task that the model has no node for, even if the value is a constant. It and its result are `name`. */
+SW_MUST_USE sw_status sw_lower_copy(onnx_program *program, const char *name, const char *op, onnx_attributes attributes,
+                                    onnx_value *value, onnx_value **out_copy, sw_error *error);
+/* Gives each output that was folded a task that writes it, since graphs share an output's buffer by its name. */
+SW_MUST_USE sw_status sw_lower_write_folded_outputs(onnx_program *program, sw_error *error);
 
 /* positions.c, widen.c and identify.c: passes over the finished steps. */
 

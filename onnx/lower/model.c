@@ -1,6 +1,6 @@
 /* Lowers a whole model, from its inputs to its outputs. */
 #include "base/options.h"
-#include "onnx/lower/lower.h"
+#include "onnx/lower/state.h"
 
 sw_status sw_lower_model(onnx_program *program, sw_error *error) {
     const sw_onnx_model *model = program->model;
@@ -20,6 +20,8 @@ sw_status sw_lower_model(onnx_program *program, sw_error *error) {
 static sw_status finish_steps(onnx_program *program, sw_error *error) {
     SW_TRY(program->bindings.flags & SW_BINDINGS_MUST_RUN ? sw_lower_check_positions(program, error) : SW_OK);
     SW_TRY(sw_lower_postpone_widening(program, error));
+    SW_TRY(sw_lower_state(program, error));
+    SW_TRY(program->purpose == FOR_RUNNING ? sw_lower_write_folded_outputs(program, error) : SW_OK);
     return sw_lower_identify_constants(program, error);
 }
 

@@ -17,6 +17,36 @@ static sw_status mark_output(onnx_program *program, onnx_value *value, const cha
     return SW_PUSH(&program->pool, &program->outputs, value) ? SW_OK : sw_fail_memory(error);
 }
 
+sw_status sw_lower_copy(onnx_program *program, const char *name, const char *op, onnx_attributes attributes,
+                        onnx_value *value, onnx_value **out_copy, sw_error *error) {
+    onnx_node *node;
+    SW_TRY(LOWER_NEW(program, node, 1, error));
+    *node = (onnx_node){name, op, "", "", .opset = ONNX_NEWEST_OPSET};
+    onnx_expansion at = {.program = program, .node = node, .error = error};
+    SW_TRY(sw_lower_apply(&at, op, attributes, &value, 1, name, out_copy, 1));
+    (*out_copy)->producer->folded = false;
+    (*out_copy)->kind = SW_BUFFER_TEMP;
+    return SW_OK;
+}
+
+sw_status sw_lower_write_folded_outputs(onnx_program *program, sw_error *error) {
+    onnx_value **copies; /* by serial, for an output that is listed twice */
+    SW_TRY(LOWER_NEW(program, copies, program->value_count, error));
+    for (size_t i = 0; i < program->outputs.count; i++) {
+        onnx_value *folded = program->outputs.items[i];
+        onnx_value **copy = &copies[folded->serial];
+        if (folded->kind == SW_BUFFER_OUTPUT && folded->constant) {
+            SW_TRY(sw_lower_copy(program, folded->name, "Identity", (onnx_attributes){0}, folded, copy, error));
+            (*copy)->kind = SW_BUFFER_OUTPUT;
+            (*copy)->pinned = true;
+            folded->kind = SW_BUFFER_FOLDED;
+            folded->pinned = false;
+        }
+        program->outputs.items[i] = *copy != NULL ? *copy : folded;
+    }
+    return SW_OK;
+}
+
 /* A function or branch that hands on an older value gave it no buffer of its own, which the caller expects. */
 static sw_status lower_output(onnx_program *program, onnx_frame *frame, const onnx_declared *output, sw_error *error) {
     onnx_value *value = frame->slots[output->slot];

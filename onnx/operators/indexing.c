@@ -204,7 +204,7 @@ static const onnx_operator rows[] = {
     {"Scatter", 3, infer_scatter_elements, 0, NO_INPUT, sw_evaluate_scatter_elements, REHEARSES, ONNX_UNPACKED},
     {"ScatterElements", 3, infer_scatter_elements, 0, NO_INPUT, sw_evaluate_scatter_elements, REHEARSES, ONNX_UNPACKED},
     {"ScatterND", 3, infer_scatter_nd, 0, NO_INPUT, sw_evaluate_scatter_nd, REHEARSES, ONNX_UNPACKED},
-    {"TensorScatter", 2, infer_tensor_scatter, 0, NO_INPUT, sw_evaluate_tensor_scatter, DIRECT, ONNX_UNPACKED},
+    {"TensorScatter", 2, infer_tensor_scatter, UPDATES_FIRST, NO_INPUT, sw_evaluate_tensor_scatter, DIRECT, ONNX_UNPACKED},
     {"TopK", 1, infer_top_k, 0, NO_INPUT, sw_evaluate_top_k, REHEARSES, ONNX_NUMBERS},
     {"Unique", 1, infer_unique, 0, NO_INPUT},
     {"com.microsoft.GatherND", 2, infer_gather_nd, 0, NO_INPUT},

@@ -143,7 +143,7 @@ static const onnx_operator rows[] = {
     {"com.microsoft.FastGelu", 1, infer_with_bias, 0, FIRST_INPUT, sw_evaluate_fast_gelu, DIRECT, ONNX_FLOATS},
     {"com.microsoft.Gelu", 1, sw_infer_same, 0, FIRST_INPUT, sw_evaluate_exact_gelu, DIRECT, ONNX_REALS},
     {"com.microsoft.GroupNorm", 3, sw_infer_same, 0, FIRST_INPUT},
-    {"com.microsoft.GroupQueryAttention", 1, infer_group_query_attention, CONTRACTS, NO_INPUT, sw_evaluate_group_query_attention, REHEARSES, ONNX_FLOATS | ONNX_HALVES},
+    {"com.microsoft.GroupQueryAttention", 1, infer_group_query_attention, CONTRACTS | UPDATES_CACHE, NO_INPUT, sw_evaluate_group_query_attention, REHEARSES, ONNX_FLOATS | ONNX_HALVES},
     {"com.microsoft.MoE", 3, sw_infer_same, CONTRACTS, NO_INPUT},
     {"com.microsoft.MultiHeadAttention", 1, infer_multi_head_attention, CONTRACTS, NO_INPUT, sw_evaluate_multi_head_attention, REHEARSES, ONNX_FLOATS},
     {"com.microsoft.QAttention", 5, infer_quantised_attention, CONTRACTS, NO_INPUT},

@@ -35,7 +35,10 @@ enum {
     SHAPE_ONLY = 1 << 10,  /* reads no elements, so it folds whatever its input is */
     LIKE_SECOND = 1 << 11, /* takes only the type of input 1 */
     RANDOM = 1 << 12,      /* never folds */
-    CONTRACTS = 1 << 13    /* each element of the result takes work in proportion to an input */
+    CONTRACTS = 1 << 13,   /* each element of the result takes work in proportion to an input */
+    /* It updates a cache, and is right if the new one has the address of the old, where their shapes agree. */
+    UPDATES_FIRST = 1 << 14, /* output 0 and input 0 */
+    UPDATES_CACHE = 1 << 15  /* outputs 1 and 2, and inputs 3 and 4 */
 };
 
 /* For a row's `run_traits`. */

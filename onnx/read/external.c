@@ -207,3 +207,20 @@ sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *
     (void)close(file);
     return changed != SW_OK ? changed : status;
 }
+
+sw_status sw_onnx_find_stored(const onnx_stored *stored, const sw_onnx_model *model, char out_path[PATH_MAX],
+                              sw_error *error) {
+    char nothing[1];
+    if (stored->sparse || stored->tensor.type == ONNX_STRING) {
+        return sw_onnx_read_stored(stored, model, nothing, error); /* which refuses it */
+    }
+    if (stored->location != NULL || stored->raw.size > 0) {
+        SW_TRY(sw_onnx_read_part(stored, model, 0, 0, nothing, error));
+    } else if (stored->tensor.bytes / sizeof(int64_t) > stored->message.size) {
+        return sw_fail(error, SW_CORRUPT, "the file holds no data for tensor \"%s\"", stored->name);
+    }
+    if (stored->location != NULL) {
+        return locate(stored->location, model->path, out_path, error);
+    }
+    return realpath(model->path, out_path) != NULL ? SW_OK : fail_errno(error);
+}

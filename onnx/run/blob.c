@@ -1,30 +1,8 @@
-/* Writes a call's blob, and is the kernel that reads it. */
+/* Writes a call's blob, and reads it back. */
 #include "onnx/run/blob.h"
 
-#include "onnx/evaluate/dispatch.h"
 #include "onnx/evaluate/support.h"
-#include "slotwise/kernel.h"
-#include "slotwise/onnx_run.h"
-
-/* With no `data` it only measures. */
-typedef struct writer {
-    uint8_t *data;
-    size_t bytes;
-} writer;
-
-static void write_bytes(writer *out, const void *data, size_t bytes) {
-    if (out->data != NULL && bytes > 0) {
-        memcpy(out->data + out->bytes, data, bytes);
-    }
-    out->bytes += bytes;
-}
-
-static void write_number(writer *out, uint64_t number) {
-    for (; number >= 0x80; number >>= 7) {
-        write_bytes(out, &(uint8_t){(uint8_t)(number | 0x80)}, 1);
-    }
-    write_bytes(out, &(uint8_t){(uint8_t)number}, 1);
-}
+#include "onnx/run/varint.h"
 
 /* Room, in int64_t, for the content of an attribute once it is decoded. Text stays in the blob. */
 static uint64_t words_of(const onnx_attribute *attribute) {
@@ -50,7 +28,7 @@ static uint64_t spilled_bytes(const onnx_call *call, uint64_t words) {
 }
 
 static void write_attribute(writer *out, const onnx_attribute *attribute) {
-    write_bytes(out, attribute->name, strlen(attribute->name) + 1);
+    write_text(out, attribute->name);
     write_number(out, attribute->kind);
     write_number(out, attribute->count);
     if (attribute->kind != ONNX_ATTRIBUTE_INTS) {
@@ -97,60 +75,32 @@ bool sw_onnx_encode_call(sw_pool *pool, const onnx_call *call, uint32_t copied_a
     return out.data != NULL;
 }
 
-/* The first fault sticks, and everything read after it is 0. */
-typedef struct reader {
-    const uint8_t *at;
-    size_t left;
-    bool faulty;
+typedef struct decoder {
+    reader in;
     int64_t *words;
     uint64_t words_left;
     const sw_kernel_arg *arg; /* the next tensor's */
     const sw_kernel_arg *args_end;
-} reader;
+} decoder;
 
-static bool holds(reader *in, bool condition) {
-    in->faulty |= !condition;
-    return !in->faulty;
+static int64_t *take_words(decoder *at, uint64_t count) {
+    count = holds(&at->in, count <= at->words_left) ? count : 0;
+    at->words_left -= count;
+    at->words += count;
+    return at->words - count;
 }
 
-static const void *read_bytes(reader *in, uint64_t bytes) {
-    if (!holds(in, bytes <= in->left)) {
-        return NULL;
-    }
-    in->left -= bytes;
-    in->at += bytes;
-    return in->at - bytes;
-}
-
-static uint64_t read_number(reader *in, uint64_t most) {
-    uint64_t number = 0;
-    const uint8_t *byte;
-    for (int shift = 0; holds(in, shift < 64) && (byte = read_bytes(in, 1)) != NULL; shift += 7) {
-        number |= (uint64_t)(*byte & 0x7f) << shift;
-        if (*byte < 0x80) {
-            break;
-        }
-    }
-    return holds(in, number <= most) ? number : 0;
-}
-
-static int64_t *take_words(reader *in, uint64_t count) {
-    count = holds(in, count <= in->words_left) ? count : 0;
-    in->words_left -= count;
-    in->words += count;
-    return in->words - count;
-}
-
-static void read_tensor(reader *in, onnx_tensor *out) {
+static void read_tensor(decoder *at, onnx_tensor *out) {
+    reader *in = &at->in;
     *out = (onnx_tensor){(onnx_type)read_number(in, ONNX_TYPE_COUNT - 1)};
     out->rank = (uint32_t)read_number(in, SW_MAX_RANK);
-    int64_t *dims = take_words(in, out->rank);
+    int64_t *dims = take_words(at, out->rank);
     for (uint32_t axis = 0; axis < out->rank && !in->faulty; axis++) {
         dims[axis] = (int64_t)read_number(in, INT64_MAX);
     }
     out->dims = dims;
-    if (out->type != ONNX_UNDEFINED && holds(in, in->arg < in->args_end) && holds(in, sw_onnx_measure(out))) {
-        const sw_kernel_arg *arg = in->arg++;
+    if (out->type != ONNX_UNDEFINED && holds(in, at->arg < at->args_end) && holds(in, sw_onnx_measure(out))) {
+        const sw_kernel_arg *arg = at->arg++;
         size_t alignment = SW_MIN(SW_MAX(element_bytes(out), 1), sizeof(int64_t));
         holds(in, sw_arg_is_buffer(arg->kind) && arg->bytes == out->bytes &&
                       (out->bytes == 0 || (uintptr_t)arg->address % alignment == 0));
@@ -158,14 +108,15 @@ static void read_tensor(reader *in, onnx_tensor *out) {
     }
 }
 
-static void read_attribute(reader *in, onnx_attribute *out) {
-    *out = (onnx_attribute){read_bytes(in, strnlen((const char *)in->at, in->left) + 1)};
+static void read_attribute(decoder *at, onnx_attribute *out) {
+    reader *in = &at->in;
+    *out = (onnx_attribute){read_text(in)};
     out->kind = (onnx_attribute_kind)read_number(in, ONNX_ATTRIBUTE_GRAPH);
     out->count = (uint32_t)read_number(in, UINT32_MAX);
     bool integers = out->kind == ONNX_ATTRIBUTE_INTS;
     out->bytes = integers ? out->count * sizeof(int64_t) : read_number(in, in->left);
     const void *content = read_bytes(in, integers ? 0 : out->bytes);
-    int64_t *words = take_words(in, words_of(out));
+    int64_t *words = take_words(at, words_of(out));
     for (uint32_t i = 0; integers && i < out->count && !in->faulty; i++) {
         words[i] = (int64_t)(read_number(in, UINT64_MAX) - 1);
     }
@@ -175,81 +126,60 @@ static void read_attribute(reader *in, onnx_attribute *out) {
     out->data = out->kind == ONNX_ATTRIBUTE_TEXTS ? content : words;
 }
 
-/* Answers the workspace. */
-static void *read_call(reader *in, void *stack, onnx_call *out) {
+static void read_call(decoder *at, sw_pool *spill_pool, onnx_decoded *out) {
+    reader *in = &at->in;
+    onnx_call *call = &out->call;
+    *call = (onnx_call){0};
     uint64_t scratch_bytes = read_number(in, UINT64_MAX);
-    out->opset = (int64_t)read_number(in, UINT64_MAX);
-    out->input_count = (uint32_t)read_number(in, in->left);
-    out->output_count = (uint32_t)read_number(in, in->left);
-    out->attributes.count = (uint32_t)read_number(in, in->left);
-    in->words_left = read_number(in, in->left);
+    call->opset = (int64_t)read_number(in, UINT64_MAX);
+    call->input_count = (uint32_t)read_number(in, in->left);
+    call->output_count = (uint32_t)read_number(in, in->left);
+    call->attributes.count = (uint32_t)read_number(in, in->left);
+    at->words_left = read_number(in, in->left);
     char *scratch = NULL;
-    if (scratch_bytes > 0 && holds(in, in->arg < in->args_end)) {
-        in->args_end--;
-        holds(in, in->args_end->kind == SW_ARG_SCRATCH && in->args_end->bytes == scratch_bytes);
-        scratch = in->args_end->address;
+    if (scratch_bytes > 0 && holds(in, at->arg < at->args_end)) {
+        at->args_end--;
+        holds(in, at->args_end->kind == SW_ARG_SCRATCH && at->args_end->bytes == scratch_bytes);
+        scratch = at->args_end->address;
     }
-    uint64_t spilled = spilled_bytes(out, in->words_left);
-    if (!holds(in, spilled <= scratch_bytes && out->output_count > 0)) {
-        return NULL;
+    uint64_t spilled = spilled_bytes(call, at->words_left);
+    if (!holds(in, spilled <= scratch_bytes && call->output_count > 0)) {
+        return;
     }
-    onnx_tensor *tensors = spilled > 0 ? (void *)(scratch + -(uintptr_t)scratch % sizeof(int64_t)) : stack;
-    onnx_attribute *attributes = (void *)(tensors + tensor_count(out));
-    in->words = (void *)(attributes + out->attributes.count);
-    for (uint32_t i = 0; i < tensor_count(out); i++) {
-        read_tensor(in, &tensors[i]);
+    scratch = spilled > 0 && spill_pool != NULL ? sw_pool_array(spill_pool, spilled, 1) : scratch;
+    if (!holds(in, spilled == 0 || scratch != NULL)) {
+        return;
     }
-    for (uint32_t i = 0; i < out->attributes.count; i++) {
-        read_attribute(in, &attributes[i]);
+    onnx_tensor *tensors = spilled > 0 ? (void *)(scratch + -(uintptr_t)scratch % sizeof(int64_t)) : out->room;
+    onnx_attribute *attributes = (void *)(tensors + tensor_count(call));
+    at->words = (void *)(attributes + call->attributes.count);
+    for (uint32_t i = 0; i < tensor_count(call); i++) {
+        read_tensor(at, &tensors[i]);
     }
-    holds(in, in->left == 0 && in->arg == in->args_end);
-    out->inputs = tensors;
-    out->outputs = tensors + out->input_count;
-    out->attributes.items = attributes;
-    return spilled > 0 ? scratch + spilled : scratch;
+    for (uint32_t i = 0; i < call->attributes.count; i++) {
+        read_attribute(at, &attributes[i]);
+    }
+    holds(in, at->arg == at->args_end);
+    call->inputs = tensors;
+    call->outputs = tensors + call->input_count;
+    call->attributes.items = attributes;
+    out->workspace = spilled > 0 ? scratch + spilled : scratch;
+    out->workspace_bytes = scratch_bytes - spilled;
 }
 
-static void copy_argument(reader *in, const sw_kernel_arg *from) {
-    const sw_kernel_arg *to = in->args_end - 1;
-    if (holds(in, from->kind == SW_ARG_IN && to->kind == SW_ARG_OUT && from->bytes == to->bytes) &&
-        from->address != to->address && to->bytes > 0) {
-        memmove(to->address, from->address, to->bytes);
+bool sw_onnx_decode_call(const sw_kernel_arg *args, uint32_t count, sw_pool *spill_pool, onnx_decoded *out_decoded) {
+    if (count < 2 || args[count - 1].kind != SW_ARG_BLOB) {
+        return false;
     }
-}
-
-static sw_status run_task(void *context, const sw_kernel_call *task, sw_error *error) {
-    reader in = {.arg = task->args};
-    if (holds(&in, task->arg_count > 1 && task->args[task->arg_count - 1].kind == SW_ARG_BLOB)) {
-        in.args_end = &task->args[task->arg_count - 1];
-        in.at = in.args_end->address;
-        in.left = in.args_end->bytes;
+    decoder at = {{args[count - 1].address, args[count - 1].bytes}, .arg = args, .args_end = &args[count - 1]};
+    uint64_t copied = read_number(&at.in, count - 1);
+    out_decoded->copied = copied > 0 ? &args[copied - 1] : NULL;
+    if (copied > 0) {
+        const sw_kernel_arg *to = &args[count - 2];
+        holds(&at.in,
+              args[copied - 1].kind == SW_ARG_IN && to->kind == SW_ARG_OUT && args[copied - 1].bytes == to->bytes);
+    } else {
+        read_call(&at, spill_pool, out_decoded);
     }
-    uint64_t copied = read_number(&in, task->arg_count - 1);
-    if (copied > 0 && holds(&in, in.left == 0)) {
-        copy_argument(&in, &task->args[copied - 1]);
-    } else if (!in.faulty) {
-        _Alignas(max_align_t) char stack[ONNX_STACK_CALL_BYTES];
-        onnx_call call = {0};
-        void *workspace = read_call(&in, stack, &call);
-        SW_TRY(in.faulty ? SW_OK : sw_onnx_evaluate(context, &call, workspace, error));
-    }
-    return in.faulty ? sw_fail(error, SW_INVALID_ARGUMENT,
-                               "its arguments are not as sw_onnx_prepare makes them, or a tensor is not aligned")
-                     : SW_OK;
-}
-
-sw_status sw_onnx_add_kernels(sw_device *device, sw_error *error) {
-    if (device == NULL) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "the ONNX kernels need a device");
-    }
-    if (!(sw_device_get_info(device)->capabilities & SW_DEVICE_HOST_MEMORY)) {
-        return sw_fail(error, SW_UNSUPPORTED, "the ONNX kernels run only on a device whose memory is the host's");
-    }
-    const onnx_operator *op;
-    for (uint32_t i = 0; (op = sw_onnx_operator_at(i)) != NULL; i++) {
-        sw_kernel kernel = {sizeof kernel, SW_KERNEL_ANY_ARGUMENTS, op->name, .callback = run_task,
-                            .context = (void *)op};
-        SW_TRY(sw_onnx_run_types(op) != 0 ? sw_device_add_kernel(device, &kernel, error) : SW_OK);
-    }
-    return SW_OK;
+    return holds(&at.in, at.in.left == 0);
 }

@@ -7,6 +7,7 @@
 """
 
 from ._admit import Admission, Finding, Obstacle, admit
+from ._arrays import Buffer
 from ._devices import Device, devices
 from ._diff import Change, Diff, diff
 from ._errors import (
@@ -25,6 +26,7 @@ from ._graph import Graph, Plan, Tensor
 from ._library import version as _version
 from ._lifetimes import Packing, plan, verify
 from ._report import Advice, Suggestion, advise, report
+from ._session import Session, State
 from ._size import load, size
 from ._slot import Layout, Region, RunReport, Total, Workspace, aggregate, run
 
@@ -33,6 +35,7 @@ __version__: str = _version()
 __all__ = [
     "Admission",
     "Advice",
+    "Buffer",
     "Change",
     "Device",
     "Diff",
@@ -51,6 +54,8 @@ __all__ = [
     "Plan",
     "Region",
     "RunReport",
+    "Session",
+    "State",
     "Status",
     "Suggestion",
     "Tensor",

@@ -1,5 +1,6 @@
 """The public headers as ctypes sees them. Every name is the header's; tests/python/test_abi.py checks them."""
 
+import ctypes
 from ctypes import CFUNCTYPE, POINTER, Structure, c_bool, c_char, c_char_p, c_double, c_int, c_int64, c_size_t, c_void_p
 from ctypes import c_uint32 as u32
 from ctypes import c_uint64 as u64
@@ -27,6 +28,8 @@ SW_KEEP_ALIGNMENT = 8
 SW_KEEP_REORDER = 16
 SW_REPLAY_STRICT = 1
 SW_STEP_RECORD = 1
+SW_BINDINGS_READ_CONSTANTS = 2
+SW_BINDINGS_NO_DEFAULT_STATE = 4
 SW_FIT_HAS_MIN = 1
 SW_FIT_HAS_MAX = 2
 
@@ -64,11 +67,12 @@ sw_progress_listener = _struct("sw_progress_listener", notify=c_void_p, context=
 
 sw_buffer = _struct(
     "sw_buffer", struct_size=u32, kind=c_int, name=c_char_p, bytes=u64, alignment=u64, offset=u64, flags=u32, rank=u32,
-    shape=POINTER(u64), dtype=c_char_p, identity=u64, module=c_char_p)
+    shape=POINTER(u64), dtype=c_char_p, identity=u64, module=c_char_p, recipe=c_void_p, recipe_bytes=u64)
 sw_task = _struct(
     "sw_task", struct_size=u32, arg_count=u32, name=c_char_p, kernel=c_char_p, call=c_char_p, args=c_void_p,
     geometry=c_void_p, after=c_void_p, after_count=u32, reserved=u32, undeclared_workspace=u64)
 sw_edge = _struct("sw_edge", **{"from": u32, "to": u32})
+sw_scalar = _struct("sw_scalar", name=c_char_p, type=c_int, reserved=u32)
 sw_dim = _struct("sw_dim", name=c_char_p, value=u64)
 sw_graph_properties = _struct(
     "sw_graph_properties", struct_size=u32, explicit_edges=c_bool, name=c_char_p, target_arch=c_char_p, alignment=u64,
@@ -76,9 +80,9 @@ sw_graph_properties = _struct(
     archs=c_void_p, runtimes=c_void_p, runtime_count=u32, reserved=u32)
 sw_graph_info = _struct(
     "sw_graph_info", properties=sw_graph_properties, buffer_count=u32, task_count=u32, edge_count=u32, depth=u32,
-    body_count=u32, scalar_count=u32, scalars=c_void_p, kernel_count=u32, external_count=u32, kernels=c_void_p,
-    externals=c_void_p, input_bytes=u64, output_bytes=u64, weight_bytes=u64, state_bytes=u64, folded_bytes=u64,
-    undersized_count=u32, undersized=POINTER(c_char_p), node_count=u32, node_edge_count=u32)
+    body_count=u32, scalar_count=u32, scalars=POINTER(sw_scalar), kernel_count=u32, external_count=u32,
+    kernels=c_void_p, externals=POINTER(u32), input_bytes=u64, output_bytes=u64, weight_bytes=u64, state_bytes=u64,
+    folded_bytes=u64, undersized_count=u32, undersized=POINTER(c_char_p), node_count=u32, node_edge_count=u32)
 
 sw_data_race = _struct(
     "sw_data_race", buffer=u32, first_task=u32, second_task=u32, first_kind=c_int, second_kind=c_int, reserved=u32 * 3)
@@ -110,10 +114,11 @@ sw_layout = _struct(
 sw_source_options = _struct(
     "sw_source_options", struct_size=u32, reserved=u32, allocator=c_void_p, warnings=sw_warnings)
 sw_input_shape = _struct("sw_input_shape", name=c_char_p, dims=POINTER(u64), rank=u32, reserved=u32)
+sw_state_pair = _struct("sw_state_pair", input=c_char_p, output=c_char_p)
 sw_bindings = _struct(
     "sw_bindings", struct_size=u32, dim_count=u32, dims=POINTER(sw_dim), shapes=POINTER(sw_input_shape),
     shape_count=u32, bound_count=u32, inputs_directory=c_char_p, bounds=POINTER(sw_dim), speller=sw_speller, flags=u32,
-    reserved=u32)
+    state_count=u32, state=POINTER(sw_state_pair), kernels=c_char_p)
 
 sw_total = _struct(
     "sw_total", bytes=u64, slot_bytes=u64, weight_bytes=u64, folded_bytes=u64, state_bytes=u64, input_bytes=u64,
@@ -200,6 +205,22 @@ sw_witness_options = _struct(
 sw_witness_result = _struct("sw_witness_result", checksum=u64, launches=u64, reserved=u64 * 2)
 sw_witness_report = _struct(
     "sw_witness_report", device_allocations=u64, allocated_bytes=u64, launch_allocations=u64, reserved=u64 * 4)
+sw_device_counters = _struct(
+    "sw_device_counters", allocations=u64, allocated_bytes=u64, live_allocations=u64, live_streams=u64, live_events=u64,
+    injected_faults=u64, reserved=u64 * 4)
+
+_numbers = {"i64": c_int64, "i32": c_int, "f32": ctypes.c_float, "f64": c_double}
+_number = type("number", (ctypes.Union,), {"_fields_": list(_numbers.items())})
+sw_scalar_value = _struct("sw_scalar_value", name=c_char_p, value=_number)
+sw_session_options = _struct(
+    "sw_session_options", struct_size=u32, flags=u32, device=c_void_p, library=c_char_p, weights=c_char_p,
+    lend=c_void_p, context=c_void_p, warnings=sw_warnings, allocator=c_void_p)
+sw_session_info = _struct(
+    "sw_session_info", deployment=POINTER(sw_deployment_info), device=c_void_p, slot=c_void_p, callables=c_void_p,
+    addresses=c_void_p)
+sw_undeclared_state = _struct(
+    "sw_undeclared_state", pairs=POINTER(sw_state_pair), pair_count=u32, buffer_count=u32, output_bytes=u64,
+    reserved=u64 * 2)
 # fmt: on
 
 _p = c_void_p
@@ -271,5 +292,17 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_opencl_launch_witness": (c_int, _p, sw_stream, _p, c_size_t, _p),
     "sw_sim_create": (c_int, _p, _p, _p),
     "sw_device_release": (None, _p),
+    "sw_device_get_counters": (sw_device_counters, _p),
+    "sw_arg_kind_name": (c_char_p, c_int),
+    "sw_workload_find_state": (c_int, _p, _p, _p, _p),
+    "sw_opencl_build_file": (c_int, _p, c_char_p, c_char_p, _p, _p),
+    "sw_opencl_add_program": (c_int, _p, _p, _p, _p),
+    "sw_session_open": (c_int, _p, _p, _p, _p),
+    "sw_session_close": (c_int, _p, _p),
+    "sw_session_get_info": (POINTER(sw_session_info), _p),
+    "sw_session_write": (c_int, _p, u32, c_char_p, _p, u64, _p),
+    "sw_session_read": (c_int, _p, u32, c_char_p, _p, u64, _p),
+    "sw_session_reset": (c_int, _p, _p),
+    "sw_session_run": (c_int, _p, u32, _p, _p),
     "sw_witness_run": (c_int, _p, _p, c_size_t, _p, _p, _p, _p),
 }

@@ -35,11 +35,12 @@ def is_device(device: object) -> bool:
     return isinstance(device, str) and (device in ("sim", "cuda") or device.partition(":")[0] == "opencl")
 
 
-def open_device(device: str, seed: int = 0) -> Handle:
+def open_device(device: str, seed: int = 0, workers: int = 0) -> Handle:
     if not is_device(device):
         raise invalid(f'device must be "sim", "cuda", "opencl" or "opencl:WHICH", not {device!r}')
     if device == "sim":
-        return create(lib.sw_sim_create, options(_abi.sw_sim_options, seed=seed), release=lib.sw_device_release)
+        simulator = options(_abi.sw_sim_options, seed=seed, workers=workers)
+        return create(lib.sw_sim_create, simulator, release=lib.sw_device_release)
     if device == "cuda":
         return create(lib.sw_cuda_create, None, release=lib.sw_device_release)
     _, colon, choice = device.partition(":")

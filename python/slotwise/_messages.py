@@ -19,6 +19,7 @@ def _spell(_: int, field: bytes, name: bytes | None, value: bytes | None, out_te
         value = b'"%s"' % value
     text = _KEYWORDS.get(field, field)
     text += b'["%s"]' % name if name is not None else b""
+    value = b'"%s"' % value if field in (b"state", b"kernels") and value is not None else value
     text += b"=%s" % value if value is not None else b""
     text = text[: room - 1] + b"\0"
     ctypes.memmove(out_text, text, len(text))

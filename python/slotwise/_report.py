@@ -47,6 +47,8 @@ def _keyword(setting: Any) -> tuple[str, Any]:
 
 def _suggestion(one: Any) -> Suggestion:
     options = dict(_keyword(one.settings[i]) for i in range(one.setting_count))
+    if "state" in options:
+        options["state"] = [decode(one.settings[i].value) for i in range(one.setting_count)]
     without = {} if one.without.name is None else {decode(one.without.name): one.without.value}
     text = decode(one.text).replace(" ", ", ") if len(options) > 1 else decode(one.text)
     return Suggestion(text, options, without, one.total_bytes, one.saved_bytes, decode(one.note))

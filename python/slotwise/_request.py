@@ -12,21 +12,27 @@ from . import _abi
 from ._arguments import Path, PlanOptions, apply_plan_options, encode_name, encode_path, integer, mapping
 from ._errors import invalid
 from ._graph import Graph, Plan
-from ._library import Handle, array, create, lib
+from ._library import Handle, array, create, decode, lib
 from ._library import options as make_options
 from ._messages import SPELLER, Listener
 from ._slot import Layout
 
 Input = Path | bytes | Graph | Plan | Layout
+StatePairs = str | Mapping[str, str] | Iterable[str] | None
 
 
-class Options(PlanOptions, total=False):
+class WorkloadOptions(PlanOptions, total=False):
     dims: Mapping[str, int | Iterable[int]] | None
     buckets: Iterable[Mapping[str, int]] | None
     shapes: Mapping[str, Sequence[int]] | None
     bounds: Mapping[str, int] | None
     inputs: Path | None
+    state: StatePairs
     reserve: int
+
+
+class Options(WorkloadOptions, total=False):
+    kernels: str | None
 
 
 _KEPT = {
@@ -87,7 +93,21 @@ def _buckets(given: Iterable[Mapping[str, int]] | None) -> list[Any]:
     return [_abi.sw_bucket(dims, len(dims)) for dims in listed]
 
 
-def _bindings(shapes: Any, bounds: Any, inputs: Path | None) -> Any:
+def _state(given: StatePairs) -> tuple[list[Any], bool]:
+    """The pairs, and whether "none" is among them."""
+    if isinstance(given, Mapping):
+        return [_abi.sw_state_pair(encode_name(name), encode_name(output)) for name, output in given.items()], False
+    texts = [encode_name(text) for text in ([given] if isinstance(given, str) else given or [])]
+    for text in texts:
+        if text != b"none" and b"=" not in text:
+            raise invalid(f'state is "{decode(text)}"; expected "IN=OUT", "none", or a mapping from inputs to outputs')
+    return [_abi.sw_state_pair(*text.split(b"=", 1)) for text in texts if text != b"none"], b"none" in texts
+
+
+def _bindings(options: dict[str, Any]) -> Any:
+    """Takes its keywords out of `options`."""
+    shapes, bounds, inputs, kernels = (options.pop(name, None) for name in ("shapes", "bounds", "inputs", "kernels"))
+    pairs, declared_only = _state(options.pop("state", None))
     lengths = {name: _numbers(shape, f'a length of "{name}"') for name, shape in mapping(shapes, "shapes").items()}
     listed = [_abi.sw_input_shape(encode_name(name), dims, len(dims)) for name, dims in lengths.items()]
     limits = _dims(mapping(bounds, "bounds"))
@@ -99,6 +119,10 @@ def _bindings(shapes: Any, bounds: Any, inputs: Path | None) -> Any:
         bound_count=len(limits),
         inputs_directory=None if inputs is None else encode_path(inputs),
         speller=SPELLER,
+        flags=_abi.SW_BINDINGS_NO_DEFAULT_STATE if declared_only else 0,
+        state=array(_abi.sw_state_pair, pairs),
+        state_count=len(pairs),
+        kernels=None if kernels is None else encode_name(kernels),
     )
 
 
@@ -109,7 +133,7 @@ def make_request(given: Sequence[Any], options: Mapping[str, Any], listener: Lis
     planning = dict(options)
     sweeps = [_sweep(name, values) for name, values in mapping(planning.pop("dims", None), "dims").items()]
     buckets = _buckets(planning.pop("buckets", None))
-    bindings = _bindings(planning.pop("shapes", None), planning.pop("bounds", None), planning.pop("inputs", None))
+    bindings = _bindings(planning)
     reserve = integer(planning.pop("reserve", kept_reserve), "reserve")
     request = make_options(
         _abi.sw_workload_request,
@@ -131,9 +155,10 @@ def make_request(given: Sequence[Any], options: Mapping[str, Any], listener: Lis
 
 
 @contextmanager
-def open_workload(given: Sequence[Any], options: Mapping[str, Any]) -> Iterator[Handle]:
+def open_workload(given: Sequence[Any], options: Mapping[str, Any], flags: int = 0) -> Iterator[Handle]:
     with Listener() as listener:
         request = make_request(given, options, listener)
+        request.bindings.contents.flags |= flags
         workload = create(lib.sw_workload_open, request, release=lib.sw_workload_close)
         try:
             yield workload

@@ -3,17 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
+from . import _abi
 from ._arguments import Path, PlanOptions, integer, mapping
 from ._errors import Status, failure
 from ._graph import Plan
-from ._library import create, lib
-from ._request import Input, Options, open_workload
+from ._library import call, create, decode, lib
+from ._request import Input, Options, StatePairs, open_workload
 from ._slot import Layout, take_deployment
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
+
+
+def _deploy(files: Sequence[Input], options: Mapping[str, Any], flags: int = 0) -> Layout:
+    with open_workload(files, options, flags) as workload:
+        deployment = create(lib.sw_workload_deploy, workload, release=lib.sw_deployment_release)
+        cache = _abi.sw_undeclared_state()
+        call(lib.sw_workload_find_state, workload, lib.sw_deployment_get_info(deployment), cache)
+        pairs = {decode(cache.pairs[i].input): decode(cache.pairs[i].output) for i in range(cache.pair_count)}
+        return replace(take_deployment(deployment), undeclared_state=pairs)
 
 
 def size(*files: Input, budget: int | None = None, **options: Unpack[Options]) -> Layout:
@@ -24,8 +35,7 @@ def size(*files: Input, budget: int | None = None, **options: Unpack[Options]) -
     those of `load`.
     """
     most = None if budget is None else integer(budget, "budget")
-    with open_workload(files, options) as workload:
-        layout = take_deployment(create(lib.sw_workload_deploy, workload, release=lib.sw_deployment_release))
+    layout = _deploy(files, options)
     if most is not None and layout.total.bytes > most:
         raise failure(Status.DOES_NOT_FIT, f"the total of {layout.total.bytes:,} bytes is over the budget of {most:,}")
     return layout
@@ -38,17 +48,22 @@ def load(
     shapes: Mapping[str, Sequence[int]] | None = None,
     bounds: Mapping[str, int] | None = None,
     inputs: Path | None = None,
+    state: StatePairs = None,
+    kernels: str | None = None,
     **options: Unpack[PlanOptions],
 ) -> Plan:
     """Plans an ONNX model, a JSON graph, a deps.json, a recording, a lifetime CSV or a .swg file, by path or as bytes.
 
     For ONNX, `dims` binds named dimensions, `shapes` gives inputs their whole shapes, `bounds` limits what depends on
-    data, and `inputs` is a folder of input_N.pb files. The options are those of `Graph.plan`; a .swg file keeps its
-    stored plan unless one is given.
+    data, and `inputs` is a folder of input_N.pb files. `state` pairs inputs with outputs, and `kernels` says whose will
+    run. The options are those of `Graph.plan`; a .swg file keeps its stored plan unless one is given.
     """
     for name, value in mapping(dims, "dims").items():
         if isinstance(value, list | tuple | range):
             raise TypeError(f'load() makes one plan, so "{name}" takes one value; size() takes several')
     if isinstance(file, list | tuple | Layout):
         raise TypeError("load() makes one plan, so it takes one file; size() takes several")
-    return size(file, buckets=[dims or {}], shapes=shapes, bounds=bounds, inputs=inputs, **options).plans[0]
+    bindings = {"shapes": shapes, "bounds": bounds, "inputs": inputs, "state": state, "kernels": kernels}
+    # A plan that runs may be saved, and must then know its weights wherever their files are moved.
+    flags = 0 if kernels is None else _abi.SW_BINDINGS_READ_CONSTANTS
+    return _deploy([file], {"buckets": [dims or {}], **bindings, **options}, flags).plans[0]

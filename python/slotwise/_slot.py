@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from ctypes import c_void_p
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 from . import _abi
@@ -58,6 +58,8 @@ class Layout:
     plans: tuple[Plan, ...]
     total: Total
     undeclared_workspace: tuple[Workspace, ...]  # largest first
+    # From `size`: inputs and outputs that seem to be one cache, as `state` takes them.
+    undeclared_state: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

@@ -20,7 +20,8 @@ typedef enum sw_swg_tag {
     SW_SWG_MODULES = 3,
     SW_SWG_WORKSPACES = 4,
     SW_SWG_JOINED_EDGES = 5, /* the added edges, if some pass through joins */
-    SW_SWG_HEAP_LIMIT = 6, /* one number */
+    SW_SWG_HEAP_LIMIT = 6,   /* one number */
+    SW_SWG_RECIPES = 7,      /* entries, as for identities */
     SW_SWG_TAG_COUNT
 } sw_swg_tag;
 

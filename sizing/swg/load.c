@@ -108,6 +108,16 @@ static const char *get_text(decoder *in) {
     return NULL;
 }
 
+static const void *get_bytes(decoder *in, uint64_t *out_bytes) {
+    msgpack_object value = get_value(in);
+    if (value.type != MSGPACK_OBJECT_BIN) {
+        refuse(in, "bytes");
+        return NULL;
+    }
+    *out_bytes = value.via.bin.size;
+    return value.via.bin.ptr;
+}
+
 static const char *const *get_texts(decoder *in, uint32_t *out_count) {
     const char **texts = get_room(in, sizeof *texts, out_count);
     for (uint32_t i = 0; i < *out_count; i++) {
@@ -189,6 +199,7 @@ static sw_status get_buffer(decoder *in, uint32_t body) {
     sw_buffer buffer = {.struct_size = sizeof buffer};
     buffer.identity = turn_to_entry(in, SW_SWG_IDENTITIES, in->buffers_read) ? get_u64(in) : 0;
     buffer.module = turn_to_entry(in, SW_SWG_MODULES, in->buffers_read) ? get_text(in) : NULL;
+    buffer.recipe = turn_to_entry(in, SW_SWG_RECIPES, in->buffers_read) ? get_bytes(in, &buffer.recipe_bytes) : NULL;
     in->buffers_read++;
     turn_to(in, SW_SWG_MAIN);
     buffer.name = get_text(in);
@@ -210,13 +221,7 @@ static sw_status get_buffer(decoder *in, uint32_t body) {
 static void get_arg(decoder *in, sw_arg *arg) {
     arg->kind = (sw_arg_kind)get_number(in, SW_ARG_PARAMETER);
     if (arg->kind == SW_ARG_BLOB) {
-        msgpack_object blob = get_value(in);
-        if (blob.type != MSGPACK_OBJECT_BIN) {
-            refuse(in, "a blob");
-            return;
-        }
-        arg->bytes = blob.via.bin.size;
-        arg->value.blob = blob.via.bin.ptr;
+        arg->value.blob = get_bytes(in, &arg->bytes);
         return;
     }
     arg->index = get_u32(in);

@@ -86,6 +86,10 @@ static void put_buffer(encoder *out, const sw_buffer *buffer) {
         start_entry(out, SW_SWG_MODULES, out->buffers_written);
         put_text(out, buffer->module);
     }
+    if (buffer->recipe != NULL) {
+        start_entry(out, SW_SWG_RECIPES, out->buffers_written);
+        msgpack_pack_bin_with_body(&out->packer, buffer->recipe, buffer->recipe_bytes);
+    }
     out->buffers_written++;
     turn_to(out, SW_SWG_MAIN);
     put_text(out, buffer->name);

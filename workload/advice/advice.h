@@ -20,9 +20,10 @@ typedef struct sw_adviser {
 SW_MUST_USE sw_status sw_advise(sw_workload *workload, const sw_speller *speller, sw_advice **out_advice,
                                 sw_error *error);
 
-/* options.c, fewer_graphs.c: each adds its suggestions. */
+/* options.c, state.c, fewer_graphs.c: each adds its suggestions. */
 
 SW_MUST_USE sw_status sw_suggest_options(sw_adviser *adviser);
+SW_MUST_USE sw_status sw_suggest_state(sw_adviser *adviser, sw_workload *workload);
 SW_MUST_USE sw_status sw_suggest_fewer_graphs(sw_adviser *adviser);
 
 /* replan.c */

@@ -31,6 +31,7 @@ static sw_status fill(owned_advice *owned, sw_workload *workload, const sw_spell
     sw_adviser adviser = {workload, speller, sw_deployment_get_info(owned->deployment), &owned->pool, error};
     workload->muted = true;
     sw_status status = sw_suggest_options(&adviser);
+    status = status == SW_OK ? sw_suggest_state(&adviser, workload) : status;
     workload->muted = false;
     SW_TRY(status);
     SW_TRY(sw_suggest_fewer_graphs(&adviser));

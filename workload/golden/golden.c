@@ -2,19 +2,20 @@
 #include "workload/golden/golden.h"
 
 #include "base/options.h"
+#include "base/state_pair.h"
 #include "slotwise/sim.h"
 
 #define DEFAULT_RTOL 1e-3
 #define DEFAULT_ATOL 1e-4
 
 static sw_status check_request(const sw_golden_request *request, sw_error *error) {
-    if ((request->flags &
-         ~(uint32_t)(SW_GOLDEN_HAS_RTOL | SW_GOLDEN_HAS_ATOL | SW_GOLDEN_RECORD | SW_GOLDEN_SHARE_HEAP)) != 0) {
+    if ((request->flags & ~(uint32_t)(SW_GOLDEN_HAS_RTOL | SW_GOLDEN_HAS_ATOL | SW_GOLDEN_RECORD |
+                                      SW_GOLDEN_SHARE_HEAP | SW_GOLDEN_NO_DEFAULT_STATE)) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "sw_golden_request.flags has unknown bits");
     }
-    if (request->folder == NULL || (request->plan != NULL) != (request->kernels != NULL) + (request->device != NULL)) {
+    if (request->folder == NULL || (request->plan != NULL) < (request->kernels != NULL) + (request->device != NULL)) {
         return sw_fail(error, SW_INVALID_ARGUMENT,
-                       "a check needs a folder, and a plan goes with a library of kernels or a device");
+                       "a check needs a folder, and either a library of kernels or a device goes with a plan");
     }
     if (request->plan == NULL && (request->flags & SW_GOLDEN_RECORD) != 0) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "only a plan's outputs can be recorded");
@@ -25,6 +26,10 @@ static sw_status check_request(const sw_golden_request *request, sw_error *error
     return SW_OK;
 }
 
+static bool keep_text(sw_golden *golden, const char **text) {
+    return *text == NULL || (*text = sw_pool_format(&golden->pool, "%s", *text)) != NULL;
+}
+
 static sw_status fill(sw_golden *golden, sw_error *error) {
     sw_golden_request *request = &golden->request;
     SW_TRY(SW_READ_STRUCT(sw_plan_options, request->planning, &golden->planning, error));
@@ -33,11 +38,11 @@ static sw_status fill(sw_golden *golden, sw_error *error) {
     golden->untyped_as_floats = (request->flags & (SW_GOLDEN_HAS_RTOL | SW_GOLDEN_HAS_ATOL)) != 0;
     request->rtol = (request->flags & SW_GOLDEN_HAS_RTOL) != 0 ? request->rtol : DEFAULT_RTOL;
     request->atol = (request->flags & SW_GOLDEN_HAS_ATOL) != 0 ? request->atol : DEFAULT_ATOL;
-    request->folder = sw_pool_format(&golden->pool, "%s", request->folder);
-    request->kernels = sw_pool_format(&golden->pool, "%s", request->kernels != NULL ? request->kernels : "");
-    if (request->folder == NULL || request->kernels == NULL) {
+    if (!keep_text(golden, &request->folder) || !keep_text(golden, &request->kernels) ||
+        !keep_text(golden, &request->plan_path)) {
         return sw_fail_memory(error);
     }
+    SW_TRY(sw_state_pairs_copy(&golden->pool, &request->state, request->state_count, error));
     if (request->device != NULL) {
         sw_device_retain(golden->device = request->device);
         return SW_OK;

@@ -1,4 +1,4 @@
-/* Any graph with a user's kernels, against a folder of raw files. docs/check.md lists them. */
+/* Any graph, with a user's kernels or the built-in ones, against a folder of raw files. docs/check.md lists them. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
@@ -93,6 +93,9 @@ static sw_status read_input(data_set *set, const char *name, const char *suffix,
 
 static sw_status read_buffer(data_set *set, const sw_buffer *buffer, sw_golden_buffer *out, sw_error *error) {
     bool state = buffer->kind == SW_BUFFER_STATE;
+    if (buffer->recipe != NULL) {
+        return SW_OK;
+    }
     if (buffer->kind != SW_BUFFER_OUTPUT) {
         const char *type = buffer->dtype != NULL ? buffer->dtype : "float";
         bool floats = strcmp(type, "float") == 0 || strcmp(type, "float32") == 0 || strcmp(type, "f32") == 0;
@@ -153,7 +156,7 @@ static sw_status run_data_set(data_set *set, sw_error *error) {
     sw_golden *golden = set->golden;
     const sw_golden_request *request = &golden->request;
     sw_graph *graph = sw_plan_graph(request->plan);
-    if (request->device == NULL) {
+    if (request->kernels != NULL) {
         SW_TRY(sw_sim_add_library(golden->device, request->kernels, graph, &request->warnings, error));
     }
 
@@ -175,7 +178,8 @@ static sw_status run_data_set(data_set *set, sw_error *error) {
     for (uint32_t i = 0; i < info->scalar_count; i++) {
         SW_TRY(read_scalar(set, &info->scalars[i], &scalars[i], error));
     }
-    SW_TRY(sw_golden_run_plan(golden, request->plan, buffers, scalars, error));
+    SW_TRY(sw_golden_run_steps(golden, &(sw_workload_input){request->plan_path, .plan = request->plan}, 1,
+                               &(sw_golden_step){.buffers = buffers, .scalars = scalars}, 1, error));
     return set->recording && sw_golden_all_match(golden) ? write_all(set, error) : SW_OK;
 }
 

@@ -1,156 +1,109 @@
-/* A folder with model.onnx and test_data_set_N folders, as the ONNX standard lays out its tests. */
+/* A folder with model.onnx and test_data_set_N folders, as the ONNX standard lays out its tests. The sets are steps. */
 #include <dirent.h>
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
-#include "slotwise/limits.h"
-#include "slotwise/onnx_run.h"
-#include "workload/golden/golden.h"
-#include "workload/workload.h"
+#include "base/file.h"
+#include "workload/golden/data_set.h"
 
 #define DATA_SET_PREFIX "test_data_set_"
 
-typedef struct data_set {
+/* Steps that share a slot, and their distinct graphs. */
+typedef struct series {
     sw_golden *golden;
-    const char *folder;
-    sw_onnx_prepared *prepared;
-    sw_plan *plan;
-    const uint32_t *outputs;
-    uint32_t output_count;
-    sw_onnx_tensor **expected; /* by the number of its file */
-    const void **wanted;       /* by buffer: what a run must leave there, or NULL */
-} data_set;
+    const sw_onnx_model *model;
+    sw_golden_tensors tensors;
+    SW_VECTOR(sw_workload_input) graphs;
+    SW_VECTOR(sw_golden_step) steps;
+} series;
 
-typedef struct description {
-    char text[SW_MAX_RANK * sizeof ", 18446744073709551615" + sizeof "float8e4m3fnuz []"];
-} description;
-
-static description describe(const char *dtype, uint32_t rank, const uint64_t *shape) {
-    description out;
-    size_t used = (size_t)snprintf(out.text, sizeof out.text, "%s [", dtype);
-    for (uint32_t axis = 0; axis < rank; axis++) {
-        used +=
-            (size_t)snprintf(out.text + used, sizeof out.text - used, "%s%" PRIu64, axis > 0 ? ", " : "", shape[axis]);
-    }
-    (void)snprintf(out.text + used, sizeof out.text - used, "]");
-    return out;
+static bool same_buffer(const sw_buffer *a, const sw_buffer *b) {
+    return a->kind == b->kind && a->bytes == b->bytes && a->identity == b->identity && a->rank == b->rank &&
+           strcmp(a->name, b->name) == 0 &&
+           (a->rank == 0 || memcmp(a->shape, b->shape, a->rank * sizeof *a->shape) == 0);
 }
 
-/* A file belongs to the output that it names, and otherwise to the one that its number counts to. */
-static uint32_t owner_of(const data_set *set, const sw_onnx_tensor *tensor, uint32_t number) {
-    uint32_t buffer = sw_graph_find_buffer(sw_plan_graph(set->plan), tensor->name);
-    for (uint32_t i = 0; i < set->output_count && set->outputs[number] != buffer; i++) {
-        if (set->outputs[i] == buffer) {
-            return i;
+static bool same_task(const sw_task *a, const sw_task *b) {
+    bool same = a->arg_count == b->arg_count && strcmp(a->kernel, b->kernel) == 0;
+    for (uint32_t i = 0; same && i < a->arg_count; i++) {
+        const sw_arg *x = &a->args[i];
+        const sw_arg *y = &b->args[i];
+        same = x->kind == y->kind && x->bytes == y->bytes &&
+               (x->kind == SW_ARG_BLOB ? memcmp(x->value.blob, y->value.blob, x->bytes) == 0 : x->index == y->index);
+    }
+    return same;
+}
+
+/* Equal shapes of the inputs are not enough, since their values may steer other shapes. */
+static bool same_graph(const sw_graph *a, const sw_graph *b) {
+    const sw_graph_info *info = sw_graph_get_info(a);
+    bool same = info->buffer_count == sw_graph_get_info(b)->buffer_count &&
+                info->task_count == sw_graph_get_info(b)->task_count;
+    for (uint32_t i = 0; same && i < info->buffer_count; i++) {
+        same = same_buffer(sw_graph_buffer(a, i), sw_graph_buffer(b, i));
+    }
+    for (uint32_t i = 0; same && i < info->task_count; i++) {
+        same = same_task(sw_graph_task(a, i), sw_graph_task(b, i));
+    }
+    return same;
+}
+
+static const sw_graph *latest_graph(const series *sets) {
+    size_t count = sets->steps.count;
+    return count > 0 ? sets->graphs.items[sets->steps.items[count - 1].graph].graph : NULL;
+}
+
+static sw_status add_step(series *sets, const sw_data_set *set, sw_error *error) {
+    sw_pool *pool = &sets->golden->pool;
+    sw_graph *graph = sw_onnx_prepared_graph(set->prepared);
+    sw_golden_step step = {sets->golden->data_set, .buffers = set->buffers};
+    while (step.graph < sets->graphs.count && !same_graph(graph, sets->graphs.items[step.graph].graph)) {
+        step.graph++;
+    }
+    if (step.graph == sets->graphs.count) {
+        if (!SW_PUSH(pool, &sets->graphs, (sw_workload_input){.graph = graph})) {
+            return sw_fail_memory(error);
         }
+        sw_graph_retain(graph);
     }
-    return number;
+    return SW_PUSH(pool, &sets->steps, step) ? SW_OK : sw_fail_memory(error);
 }
 
-/* An output that no task writes is compared here, and the others after each run. */
-static sw_status expect(data_set *set, uint32_t index, const sw_onnx_tensor *expected, sw_error *error) {
-    const sw_buffer *buffer = sw_graph_buffer(sw_plan_graph(set->plan), index);
-    /* Older tools have no bfloat16, and store its bits as uint16. */
-    bool renamed = strcmp(buffer->dtype, "bfloat16") == 0 && strcmp(expected->dtype, "uint16") == 0;
-    description got = describe(buffer->dtype, buffer->rank, buffer->shape);
-    description wanted = describe(renamed ? buffer->dtype : expected->dtype, expected->rank, expected->shape);
-    if (strcmp(got.text, wanted.text) != 0) {
-        const char *how =
-            sw_pool_format(&set->golden->pool, "it is %s, not %s, in %s", got.text, wanted.text, set->folder);
-        return how != NULL ? sw_golden_mismatch(set->golden, buffer->name, how, error) : sw_fail_memory(error);
-    }
-    const void *known;
-    SW_TRY(sw_onnx_prepared_value(set->prepared, index, &known, error));
-    if (set->wanted[index] != NULL) {
-        /* The model lists this output twice. Runs are compared with the first file. */
-        return sw_golden_compare(set->golden, buffer, set->wanted[index], expected->data, "its other file", error);
-    }
-    set->wanted[index] = known == NULL ? expected->data : NULL;
-    return sw_golden_compare(set->golden, buffer, known, expected->data, "a constant", error);
-}
-
-/* NULL when memory runs out. */
-static const char *output_path(const data_set *set, uint32_t number) {
-    return sw_pool_format(&set->golden->pool, "%s/output_%u.pb", set->folder, number);
-}
-
-static sw_status read_outputs(data_set *set, sw_error *error) {
-    sw_pool *pool = &set->golden->pool;
-    set->outputs = sw_onnx_prepared_outputs(set->prepared, &set->output_count);
-    if (set->output_count == 0) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output to check", set->folder);
-    }
-    const char *surplus = output_path(set, set->output_count);
-    bool *taken;
-    if (surplus == NULL || !SW_NEW(pool, taken, set->output_count) || !SW_NEW(pool, set->expected, set->output_count)) {
-        return sw_fail_memory(error);
-    }
-    for (uint32_t i = 0; i < set->output_count; i++) {
-        const char *path = output_path(set, i);
-        SW_TRY(path != NULL ? sw_onnx_tensor_load(path, &pool->allocator, &set->expected[i], error)
-                            : sw_fail_memory(error));
-        uint32_t owner = owner_of(set, set->expected[i], i);
-        if (taken[owner]) {
-            return sw_fail(error, SW_INVALID_ARGUMENT, "%s is a second file for output %u", path, owner);
-        }
-        taken[owner] = true;
-        SW_TRY(expect(set, set->outputs[owner], set->expected[i], error));
-    }
-    if (access(surplus, F_OK) == 0) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the model has no output %u", surplus, set->output_count);
-    }
-    return SW_OK;
-}
-
-static sw_status plan_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
-    uint32_t input_count;
-    (void)sw_onnx_input_names(model, &input_count);
-    sw_bindings bindings = {.struct_size = sizeof bindings,
-                            .inputs_directory = input_count > 0 ? set->folder : NULL,
-                            .speller = set->golden->request.speller};
-    SW_TRY(sw_onnx_prepare(model, &bindings, &set->prepared, error));
-    SW_TRY(sw_plan_create(sw_onnx_prepared_graph(set->prepared), &set->golden->planning, &set->plan, error));
-    return (set->golden->request.flags & SW_GOLDEN_SHARE_HEAP) != 0
-               ? sw_use_own_heap(&set->golden->planning, &set->plan, error)
-               : SW_OK;
-}
-
-static sw_status run_data_set(data_set *set, const sw_onnx_model *model, sw_error *error) {
-    sw_pool *pool = &set->golden->pool;
-    SW_TRY(plan_data_set(set, model, error));
-    const sw_graph *graph = sw_plan_graph(set->plan);
-    const sw_graph_info *info = sw_graph_get_info(graph);
-    sw_golden_buffer *externals;
-    if (!SW_NEW(pool, externals, info->external_count) || !SW_NEW(pool, set->wanted, info->buffer_count)) {
-        return sw_fail_memory(error);
-    }
-    SW_TRY(read_outputs(set, error));
-    for (uint32_t i = 0; i < info->external_count; i++) {
-        const sw_buffer *buffer = sw_graph_buffer(graph, info->externals[i]);
-        externals[i].expected = set->wanted[info->externals[i]];
-        SW_TRY(sw_onnx_prepared_value(set->prepared, info->externals[i], &externals[i].initial, error));
-        if (buffer->kind == SW_BUFFER_INPUT && externals[i].initial == NULL) {
-            return sw_fail(error, SW_IO_ERROR, "%s has no file for input \"%s\"", set->folder, buffer->name);
-        }
-    }
-    return sw_golden_run_plan(set->golden, set->plan, externals, NULL, error);
-}
-
-static sw_status check_data_set(sw_golden *golden, const sw_onnx_model *model, const char *root, const char *name,
-                                sw_error *error) {
-    data_set set = {golden, sw_pool_format(&golden->pool, "%s/%s", root, name)};
+static sw_status read_step(series *sets, const char *name, sw_error *error) {
+    sw_golden *golden = sets->golden;
+    sw_data_set set = {golden, sets->model, sw_pool_format(&golden->pool, "%s/%s", golden->request.folder, name),
+                       latest_graph(sets), &sets->tensors};
     golden->data_set = sw_pool_text(&golden->pool, name, strlen(name));
     sw_status status =
-        set.folder != NULL && golden->data_set != NULL ? run_data_set(&set, model, error) : sw_fail_memory(error);
-    for (uint32_t i = 0; set.expected != NULL && i < set.output_count; i++) {
-        sw_onnx_tensor_destroy(set.expected[i]);
-    }
-    sw_plan_release(set.plan);
+        set.folder != NULL && golden->data_set != NULL ? sw_read_data_set(&set, error) : sw_fail_memory(error);
+    status = status == SW_OK ? add_step(sets, &set, error) : status;
     sw_onnx_prepared_destroy(set.prepared);
     return status;
+}
+
+static void forget_steps(series *sets) {
+    while (sets->tensors.count > 0) {
+        sw_onnx_tensor_destroy(sets->tensors.items[--sets->tensors.count]);
+    }
+    while (sets->graphs.count > 0) {
+        sw_graph_release(sets->graphs.items[--sets->graphs.count].graph);
+    }
+    sets->steps.count = 0;
+}
+
+static sw_status run_folders(series *sets, struct dirent *const *entries, int count, sw_error *error) {
+    for (int i = 0; i < count && sets->golden->info.failure == NULL; i++) {
+        SW_TRY(read_step(sets, entries[i]->d_name, error));
+        /* Sets that carry nothing over may go on in another slot once this one has no room for more graphs. */
+        bool is_full =
+            sets->graphs.count == SW_REGISTRY_CALLABLES && sw_graph_get_info(latest_graph(sets))->state_bytes == 0;
+        if (is_full || i + 1 == count) {
+            SW_TRY(sw_golden_run_steps(sets->golden, sets->graphs.items, sets->graphs.count, sets->steps.items,
+                                       sets->steps.count, error));
+            forget_steps(sets);
+        }
+    }
+    return SW_OK;
 }
 
 static int is_data_set(const struct dirent *entry) {
@@ -159,18 +112,16 @@ static int is_data_set(const struct dirent *entry) {
 
 static sw_status check_data_sets(sw_golden *golden, const sw_onnx_model *model, sw_error *error) {
     const char *root = golden->request.folder;
-    SW_TRY(sw_onnx_add_kernels(golden->device, error));
     struct dirent **entries;
     int count = scandir(root, &entries, is_data_set, versionsort);
     if (count < 0) {
-        return sw_fail(error, SW_IO_ERROR, "%s: %s", root, strerror(errno));
+        return sw_fail_errno(error, root, "list");
     }
-    sw_status status =
-        count > 0 ? SW_OK : sw_fail(error, SW_NOT_FOUND, "%s holds no " DATA_SET_PREFIX "N folder", root);
+    series sets = {golden, model};
+    sw_status status = count > 0 ? run_folders(&sets, entries, count, error)
+                                 : sw_fail(error, SW_NOT_FOUND, "%s holds no " DATA_SET_PREFIX "N folder", root);
+    forget_steps(&sets);
     for (int i = 0; i < count; i++) {
-        if (status == SW_OK && golden->info.failure == NULL) {
-            status = check_data_set(golden, model, root, entries[i]->d_name, error);
-        }
         free(entries[i]);
     }
     free(entries);
@@ -178,16 +129,20 @@ static sw_status check_data_sets(sw_golden *golden, const sw_onnx_model *model, 
 }
 
 sw_status sw_golden_check_model(sw_golden *golden, sw_error *error) {
-    const sw_golden_request *request = &golden->request;
-    const char *path = sw_pool_format(&golden->pool, "%s/model.onnx", request->folder);
-    if (path == NULL) {
+    const sw_golden_request *asked = &golden->request;
+    const sw_workload_input input = {sw_pool_format(&golden->pool, "%s/model.onnx", asked->folder)};
+    if (input.path == NULL) {
         return sw_fail_memory(error);
     }
-    sw_onnx_model *model;
-    const sw_onnx_options options = {
-        .struct_size = sizeof options, .allocator = request->allocator, .warnings = request->warnings};
-    SW_TRY(sw_onnx_open(path, &options, &model, error));
-    sw_status status = check_data_sets(golden, model, error);
-    sw_onnx_close(model);
+    const sw_bindings bindings = {sizeof bindings, .speller = asked->speller, .state = asked->state,
+                                  .state_count = asked->state_count};
+    const sw_workload_request request = {
+        sizeof request, 1, &input, .bindings = &bindings, .warnings = asked->warnings, .allocator = asked->allocator};
+    sw_workload *workload;
+    SW_TRY(sw_workload_open(&request, &workload, error));
+    const sw_onnx_model *model = sw_source_model(sw_workload_source(workload, 0));
+    sw_status status = model != NULL ? check_data_sets(golden, model, error)
+                                     : sw_fail(error, SW_INVALID_ARGUMENT, "%s is not an ONNX model", input.path);
+    sw_workload_close(workload);
     return status;
 }
