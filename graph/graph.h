@@ -46,7 +46,7 @@ struct sw_graph {
     const sw_buffer *buffers;
     sw_task *tasks;
     sw_origin *origins;
-    sw_nodes nodes; /* in the declared order */
+    sw_nodes nodes;                   /* in the declared order */
     struct sw_task_lists *task_lists; /* of a graph with joins: what sw_graph_predecessors has worked out */
 };
 
@@ -98,9 +98,11 @@ SW_MUST_USE sw_status sw_expand_calls(sw_graph *graph, const sw_expanded_size *s
                                       sw_ordering *out_ordering, sw_error *error);
 SW_MUST_USE sw_status sw_derive_edges(sw_graph *graph, const sw_ordering *ordering, sw_pool *scratch, sw_error *error);
 /* The edges that the ranges of a finished graph call for, whatever its own are. They lie in `pool`. */
-SW_MUST_USE sw_status sw_derive_hazards_alone(const sw_graph *graph, sw_pool *pool, sw_nodes *out_nodes, sw_error *error);
+SW_MUST_USE sw_status sw_derive_hazards_alone(const sw_graph *graph, sw_pool *pool, sw_nodes *out_nodes,
+                                              sw_error *error);
 
-/* Fills in the counts of nodes and edges and the depth, and prepares sw_graph_predecessors. False when memory runs out. */
+/* Fills in the counts of nodes and edges and the depth, and prepares sw_graph_predecessors. False when memory runs out.
+ */
 SW_MUST_USE bool sw_describe_nodes(sw_graph *graph, sw_pool *scratch);
 
 #endif

@@ -30,7 +30,7 @@ uint32_t sw_earliest_levels(const sw_lists *predecessors, const uint32_t *tasks,
  * `to`; joins are numbered on from the tasks, and each waits only for tasks and lower joins. If a task waits for one
  * that is not before it, `*out_backward` is that edge and no nodes are made; otherwise its ends are SW_NONE. False
  * when memory runs out. */
-SW_MUST_USE bool sw_nodes_make(sw_pool *pool, sw_pool *scratch, sw_edges *waits, uint32_t task_count, uint32_t join_count,
-                               sw_nodes *out_nodes, sw_edge *out_backward);
+SW_MUST_USE bool sw_nodes_make(sw_pool *pool, sw_pool *scratch, sw_edges *waits, uint32_t task_count,
+                               uint32_t join_count, sw_nodes *out_nodes, sw_edge *out_backward);
 
 #endif

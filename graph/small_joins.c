@@ -25,7 +25,8 @@ static void count_waiters(const sw_derivation *state, const sw_lists *awaited, n
     }
 }
 
-/* Measuring growth against a join's own edges keeps it from compounding along a chain of joins. Answers how many stay. */
+/* Measuring growth against a join's own edges keeps it from compounding along a chain of joins. Answers how many stay.
+ */
 static uint32_t decide(const sw_derivation *state, const sw_lists *awaited, node_fate *fates) {
     uint32_t task_count = state->graph->info.task_count;
     uint32_t join_count = 0;

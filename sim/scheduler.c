@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "base/thread.h"
 
-/* A join is queued like a task, and runs nothing. Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker holds
+/* Tasks go to and from the shared queue in batches, so that wide graphs do not fight over its lock. A worker holds
  * ready tasks for itself only while each of the others could take SHARES times as many from the queue. */
 enum { BATCH = 32, SHARES = 4 };
 
@@ -139,7 +139,7 @@ static void record_failure(worker *self, uint32_t task, sw_status status) {
     pthread_mutex_unlock(&scheduler->lock);
 }
 
-/* Runs a task, and then each successor that it is left with. */
+/* Runs a node, and then each successor that it is left with. A join is queued like a task, and runs nothing. */
 static void run_from(worker *self, const sw_sim_job *job, uint32_t index) {
     sw_scheduler *scheduler = self->scheduler;
     const sw_executable *executable = job->executable;

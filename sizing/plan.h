@@ -21,7 +21,7 @@ SW_MUST_USE sw_status sw_propose(const sw_graph *graph, const sw_plan_options *o
 
 /* Fails with SW_DOES_NOT_FIT if the options limit the heap to less than the smallest that was found. */
 SW_MUST_USE sw_status sw_check_heap_limit(const sw_plan_options *options, uint64_t heap_bytes, uint64_t lower_bound,
- sw_error *error);
+                                          sw_error *error);
 
 /* Measures the image and the Definition frames by writing them nowhere. */
 SW_MUST_USE sw_status sw_measure_regions(const sw_plan *plan, sw_sizes *sizes, sw_error *error);

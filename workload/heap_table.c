@@ -63,7 +63,8 @@ static sw_status list_storages(owned_table *owned, sw_plan *plan, sw_error *erro
     sw_sizes sizes;
     SW_TRY(sw_plan_sizes(plan, &sizes));
     sw_heap_table *table = &owned->table;
-    *table = (sw_heap_table){0, items, ids, offsets, buffers, sizes.heap_bytes, info->heap_lower_bound, .graph = graph, .plan = plan};
+    *table = (sw_heap_table){
+        0, items, ids, offsets, buffers, sizes.heap_bytes, info->heap_lower_bound, .graph = graph, .plan = plan};
     for (uint32_t i = 0; i < buffer_count; i++) {
         const sw_buffer *buffer = sw_graph_buffer(graph, i);
         table->temp_count += buffer->kind == SW_BUFFER_TEMP;

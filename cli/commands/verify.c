@@ -8,10 +8,11 @@ static const char *verb_of(sw_arg_kind kind) {
 }
 
 static void print_race(const sw_graph *graph, const sw_data_race *race) {
-    cli_line("data race: the graph's own edges leave the %s of \"%s\" by task \"%s\" unordered with its %s by task \"%s\"",
-             verb_of(race->second_kind), sw_graph_buffer(graph, race->buffer)->name,
-             sw_graph_task(graph, race->second_task)->name, verb_of(race->first_kind),
-             sw_graph_task(graph, race->first_task)->name);
+    cli_line(
+        "data race: the graph's own edges leave the %s of \"%s\" by task \"%s\" unordered with its %s by task \"%s\"",
+        verb_of(race->second_kind), sw_graph_buffer(graph, race->buffer)->name,
+        sw_graph_task(graph, race->second_task)->name, verb_of(race->first_kind),
+        sw_graph_task(graph, race->first_task)->name);
 }
 
 static void write_race(sw_json_writer *json, const sw_graph *graph, const sw_data_race *race) {
@@ -98,7 +99,8 @@ const cli_command cli_verify_command = {
     .summary = "check that no two buffers that may be live together share bytes",
     .description =
         "Checks a .swg file's stored plan, a CSV's offset column or a graph's pinned offsets; buffers without "
-        "an offset are planned first. If the plan is unsafe, names the two buffers and exits with 1. Also names a data race that a graph's explicit edges leave.",
+        "an offset are planned first. If the plan is unsafe, names the two buffers and exits with 1. Also names a data "
+        "race that a graph's explicit edges leave.",
     .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},
     .examples = {{"verify offsets.csv", "check another planner's work"},
                  {"verify pinned.json --align 1", "check pins against every order that the graph's edges allow"}},

@@ -83,7 +83,7 @@ static sw_status cut_buffers(sw_pool *pool, history *past, sw_error *error) {
     }
     for (uint32_t b = 0; b < info->buffer_count; b++) {
         if (!sw_checked_add(starts[b], sw_graph_buffer(past->graph, b)->bytes, &starts[b + 1]) ||
- !sw_checked_add(starts[b + 1], 1, &starts[b + 1])) {
+            !sw_checked_add(starts[b + 1], 1, &starts[b + 1])) {
             return sw_fail(error, SW_CAPACITY_EXCEEDED, "the sum of the buffers overflows 64 bits");
         }
     }

@@ -214,8 +214,11 @@ static bool add_task(writer *write) {
 
 static bool add_tasks(sw_pool *pool, sw_script *script, const uint64_t *keys) {
     const sw_graph_info *info = script->cells.info;
-    writer write = {
-        .pool = pool, .script = script, .keys = keys, .cells = &script->cells, .explicit_edges = info->properties.explicit_edges};
+    writer write = {.pool = pool,
+                    .script = script,
+                    .keys = keys,
+                    .cells = &script->cells,
+                    .explicit_edges = info->properties.explicit_edges};
     bool fits = SW_NEW(pool, write.buffers, info->buffer_count) && SW_NEW(pool, write.nodes, info->task_count) &&
                 SW_NEW(pool, write.ancestor_of, info->node_count);
     for (uint32_t node = 0, index = 0; fits && node < info->node_count; node++) {

@@ -28,7 +28,7 @@ typedef enum sw_alias {
 } sw_alias;
 
 enum {
-    SW_PLAN_REORDER = 1,   /* also choose the task order; the heap is never larger for it */
+    SW_PLAN_REORDER = 1,    /* also choose the task order; the heap is never larger for it */
     SW_PLAN_UNVERIFIED = 2, /* return even an unsafe plan, to show what goes wrong; it cannot be saved */
     /* Stay within `heap_limit`, or fail with SW_DOES_NOT_FIT. Tight mode then looks for the shallowest plan in place of
      * the smallest, and reorders as needed. A larger limit never gives a deeper plan. */

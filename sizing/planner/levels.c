@@ -22,8 +22,7 @@ static uint32_t first_free_level(const sw_dag *dag, const uint32_t *levels, uint
 }
 
 /* Whether moving the task down to `level` ends at least as many bytes early as it starts early. */
-static bool gains_by_moving(const sw_planning *problem, const uint32_t *levels, uint32_t task,
-                            uint32_t level) {
+static bool gains_by_moving(const sw_planning *problem, const uint32_t *levels, uint32_t task, uint32_t level) {
     uint64_t ended = 0;
     uint64_t started = 0;
     SW_EACH (value, sw_row(&problem->used, task)) {

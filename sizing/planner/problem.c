@@ -90,7 +90,8 @@ static bool find_values(sw_planning *problem, const uint32_t *roots) {
                 problem->value_of[root] = problem->value_count;
                 problem->values[problem->value_count++] =
                     (sw_value){root, is_pinned(&graph->buffers[root]), (graph->buffers[root].bytes + mask) & ~mask};
-                problem->pinned_bytes += is_pinned(&graph->buffers[root]) ? problem->values[problem->value_of[root]].bytes : 0;
+                problem->pinned_bytes +=
+                    is_pinned(&graph->buffers[root]) ? problem->values[problem->value_of[root]].bytes : 0;
             }
             uint32_t value = problem->value_of[arg->index] = problem->value_of[root];
             problem->values[value].alignment =

@@ -13,8 +13,8 @@ static sw_status find_pinned_end(sw_planning *problem) {
             continue;
         }
         if (!sw_checked_align(buffer->offset + buffer->bytes, problem->options->alignment, &end)) {
-            return sw_fail(problem->error, SW_CAPACITY_EXCEEDED, "buffer \"%s\": its end, rounded up, overflows 64 bits",
-                           buffer->name);
+            return sw_fail(problem->error, SW_CAPACITY_EXCEEDED,
+                           "buffer \"%s\": its end, rounded up, overflows 64 bits", buffer->name);
         }
         problem->pinned_end = buffer->bytes > 0 ? SW_MAX(problem->pinned_end, end) : problem->pinned_end;
     }

@@ -1,5 +1,6 @@
 /* Proves that every use of one occupant of the heap happens before every use of the next. Tasks are nodes in a valid
- * order, and a join is here a task that uses nothing. The planners have their own reachability, and share none of this. */
+ * order, and a join is here a task that uses nothing. The planners have their own reachability, and share none of this.
+ */
 #ifndef SW_SIZING_VERIFY_PRECEDENCE_H
 #define SW_SIZING_VERIFY_PRECEDENCE_H
 

@@ -224,8 +224,8 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
             }
         }
     }
-    bool listed =
-        sw_lists_from_edges(&state->pool, &all_uses, graph->info.buffer_count, sw_node_count(check->nodes), &check->users);
+    bool listed = sw_lists_from_edges(&state->pool, &all_uses, graph->info.buffer_count, sw_node_count(check->nodes),
+                                      &check->users);
     sw_pool_free(&state->pool, all_uses.items);
     return listed;
 }
@@ -255,7 +255,8 @@ static sw_status check_heap(verifier *state, pass *check) {
         sw_paint_fill(&heap, cells[2 * i], cells[2 * i + 1], arrivals.items[i]);
     }
     sw_race race;
-    if (!sw_find_race(&state->pool, &(sw_succession){&check->nodes->predecessors, &check->users, &check->handovers}, &race)) {
+    if (!sw_find_race(&state->pool, &(sw_succession){&check->nodes->predecessors, &check->users, &check->handovers},
+                      &race)) {
         return sw_fail_memory(state->error);
     }
     return race.tasks.from == SW_NONE ? SW_OK : refuse_race(state, check, race);

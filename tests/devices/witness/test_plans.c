@@ -221,7 +221,8 @@ static uint64_t checksum_of(const char *sketch) {
 
 TEST(the_checksum_follows_the_producers_of_the_data_and_not_the_edges) {
     uint64_t plain = checksum_of("t 64; y:output 64; a out t[0+32]; b out t[32+32]; idle; c in t out y");
-    CHECK_EQ(checksum_of("t 64; y:output 64; a out t[0+32]; b out t[32+32] after a; idle; c in t out y after idle"), plain);
+    CHECK_EQ(checksum_of("t 64; y:output 64; a out t[0+32]; b out t[32+32] after a; idle; c in t out y after idle"),
+             plain);
     CHECK_EQ(checksum_of("t 64; y:output 64; old out t[8+40]; a out t[0+32]; b out t[32+32]; c in t out y"), plain);
     CHECK(checksum_of("t 64; y:output 64; b out t[0+32]; a out t[32+32]; c in t out y") != plain);
     CHECK(checksum_of("t 64; y:output 64; a out t[0+31]; b out t[31+33]; c in t out y") != plain);
