@@ -16,8 +16,8 @@ from typing import Any
 from common import ROOT, make_parser, output_of, print_header, print_row
 
 MODELS = ["resnet50", "minilm", "whisper_encoder", "smollm2"]
-# ResNet-50 has next to nothing for a quantiser of linear layers, and the encoders have no loss.
-EAGER_FORMS = {"resnet50": ["", "_training"], "smollm2": ["", "_int8", "_training"]}
+# ResNet-50 has next to nothing for a quantiser of linear layers.
+EAGER_FORMS = {"resnet50": ["", "_training"]}
 SWITCHES = ["no_arena", "no_prepacking", "no_fusion", "no_reuse"]
 
 Row = dict[str, Any]
@@ -106,15 +106,16 @@ def compare_onnxruntime(slotwise: Path, folder: Path, models: Sequence[str]) -> 
     )
 
 
+def measure_eager(name: str) -> Row:
+    default, returning = (probe("eager_resident", name, returns_memory=returns) for returns in (False, True))
+    # By default, what the loader's threads have freed blurs the size of the loaded model, so that is the other run's.
+    running = returning["loaded"] + default["running"] - default["loaded"]
+    return {**probe("eager_count", name), "default": running, "returning": returning["running"]}
+
+
 def compare_eager(models: Sequence[str]) -> None:
-    rows = {
-        name: {
-            **probe("eager_count", name),
-            "default": probe("eager_resident", name)["running"],
-            "returning": probe("eager_resident", name, returns_memory=True)["running"],
-        }
-        for name in (model + form for model in models for form in EAGER_FORMS.get(model, ["", "_int8"]))
-    }
+    names = [model + form for model in models for form in EAGER_FORMS.get(model, ["", "_int8"])]
+    rows = {name: measure_eager(name) for name in names}
     print_table(
         rows,
         {

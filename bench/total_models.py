@@ -62,7 +62,7 @@ def train(model: Any, optimizer: Any, x: Any) -> None:
 
 
 class Case:
-    """A model in eager PyTorch: NAME, NAME_int8 with its linear layers' weights quantised, or NAME_training."""
+    """A model in eager PyTorch: NAME, NAME_int8 with its linear layers' weights quantised, or resnet50_training."""
 
     def __init__(self, name: str) -> None:
         self.trains = name.endswith("_training")
@@ -75,8 +75,7 @@ class Case:
         self.function: Callable[..., Any] = train if self.trains else infer
         self.arguments: tuple[Any, ...] = (self.model.requires_grad_(self.trains), self.x)
         if self.trains:
-            labels = torch.zeros(len(self.x), dtype=torch.long) if self.x.is_floating_point() else self.x
-            self.model.options = {"labels": labels} | ({} if self.x.is_floating_point() else {"use_cache": False})
+            self.model.options = {"labels": torch.zeros(len(self.x), dtype=torch.long)}
             self.arguments = (self.model.train(), torch.optim.AdamW(self.model.parameters()), self.x)
 
     def run(self) -> Any:
