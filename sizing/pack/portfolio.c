@@ -1,16 +1,16 @@
 #include "sizing/pack/portfolio.h"
 
-#include "sizing/pack/bound.h"
-#include "sizing/pack/holes.h"
-#include "sizing/pack/improve.h"
-#include "sizing/pack/parts.h"
-#include "sizing/pack/placer.h"
+#include "sizing/pack/greedy/pin_gaps.h"
+#include "sizing/pack/greedy/placer.h"
+#include "sizing/pack/improve/schedule.h"
+#include "sizing/pack/problem/lower_bound.h"
+#include "sizing/pack/problem/parts.h"
 
 enum {
-    MOST_FOR_BEST_FIT = 70000,  /* blocks; on more it takes too long for what it gives */
-    BEST_FIT_STEPS = 30000,     /* a block, at most */
-    LEAST_PINS_FOR_HOLES = 100, /* past fewer, the fits are fast enough */
-    STEPS_BETWEEN_NEWS = 40000000
+    MOST_FOR_BEST_FIT = 70000, /* blocks; on more it takes too long for what it gives */
+    BEST_FIT_STEPS = 30000,    /* a block, at most */
+    LEAST_PINS_FOR_GAPS = 100, /* past fewer, the fits are fast enough */
+    STEPS_BETWEEN_REPORTS = 40000000
 };
 
 static const struct {
@@ -27,7 +27,7 @@ typedef struct portfolio {
     const sw_pack_options *options;
     sw_parts parts;
     uint64_t elsewhere; /* the highest of the parts that are not being worked on */
-    uint64_t next_news;
+    uint64_t next_report;
 } portfolio;
 
 /* The first placements, which most problems need no more than. They run whatever the effort. */
@@ -36,9 +36,9 @@ static bool place_first(portfolio *p, sw_pool *scratch) {
     sw_job job = p->whole;
     sw_placer placer = {.job = &job};
     job.pool = scratch;
-    bool ok = sw_heap_bound(p->options->allocator, problem, &job.bound);
-    if (ok && problem->pin_count >= LEAST_PINS_FOR_HOLES) {
-        ok = sw_fill_holes(&job);
+    bool ok = sw_heap_lower_bound(p->options->allocator, problem, &job.bound);
+    if (ok && problem->pin_count >= LEAST_PINS_FOR_GAPS) {
+        ok = sw_fill_pin_gaps(&job);
     }
     job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
     uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
@@ -51,7 +51,7 @@ static bool place_first(portfolio *p, sw_pool *scratch) {
     return ok;
 }
 
-static bool is_pointless(const portfolio *p, uint64_t height, uint64_t bound, uint64_t steps) {
+static bool should_stop_early(const portfolio *p, uint64_t height, uint64_t bound, uint64_t steps) {
     if ((p->options->flags & SW_PACK_HAS_CAPACITY) != 0) {
         return bound > p->whole.enough;
     }
@@ -63,16 +63,16 @@ static void observe(void *context, sw_job *job) {
     portfolio *p = context;
     uint64_t bound = job->bound + p->parts.base;
     uint64_t height = SW_MAX(SW_MAX(job->height + p->parts.base, p->elsewhere), bound);
-    if (is_pointless(p, height, bound, job->steps)) {
+    if (should_stop_early(p, height, bound, job->steps)) {
         job->last_step = p->whole.last_step = job->steps;
     }
     const sw_progress_listener *listener = &p->options->progress;
-    if (listener->notify != NULL && job->steps >= p->next_news && job->steps < p->whole.last_step) {
+    if (listener->notify != NULL && job->steps >= p->next_report && job->steps < p->whole.last_step) {
         const sw_problem *problem = p->whole.problem;
         listener->notify(listener->context,
                          &(sw_progress){height * problem->unit, SW_MIN(problem->stated_peak, bound) * problem->unit,
                                         job->steps, p->whole.last_step});
-        p->next_news = job->steps + STEPS_BETWEEN_NEWS;
+        p->next_report = job->steps + STEPS_BETWEEN_REPORTS;
     }
 }
 
@@ -154,7 +154,7 @@ static uint64_t step_budget(const sw_problem *problem, const sw_pack_options *op
 bool sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_options *options,
                       sw_packing *out_packing) {
     bool limited = (options->flags & SW_PACK_HAS_CAPACITY) != 0;
-    portfolio p = {.options = options, .next_news = STEPS_BETWEEN_NEWS};
+    portfolio p = {.options = options, .next_report = STEPS_BETWEEN_REPORTS};
     p.whole = (sw_job){.pool = pool,
                        .problem = problem,
                        .height = UINT64_MAX,
@@ -163,7 +163,8 @@ bool sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_op
     sw_pool scratch = sw_pool_make(options->allocator);
     bool placed = SW_NEW(pool, p.whole.offsets, problem->count) && place_first(&p, &scratch);
     sw_pool_release(&scratch);
-    if (!placed || (sw_job_is_open(&p.whole) && !is_pointless(&p, p.whole.height, p.whole.bound, 0) && !improve(&p))) {
+    if (!placed ||
+        (sw_job_is_open(&p.whole) && !should_stop_early(&p, p.whole.height, p.whole.bound, 0) && !improve(&p))) {
         return false;
     }
     *out_packing = (sw_packing){p.whole.offsets, p.whole.height, p.whole.bound};

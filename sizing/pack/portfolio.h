@@ -1,17 +1,17 @@
-/* The way through this folder. The smallest heap is NP-hard to find and no one method wins everywhere, so cheap ones go
- * first, and everything stops at a height that cannot be beaten.
+/* Start here to read this folder. The smallest heap is NP-hard to find and no one method wins everywhere, so cheap ones
+ * go first, and everything stops at a height that cannot be beaten.
  *
- *   1. problem.h  reduces the caller's items to blocks, and bound.h finds that height.
- *   2. placer.h   makes the first packings, with holes.h if pins are many. Most inference graphs end here.
- *   3. parts.h    splits what is still too high into independent parts, which share the effort's steps.
- *   4. improve.h  lets the methods take turns on a part: placer.h again, grow.h, repair.h, core.h and slices.h.
- *                 The last four run search.h, each on a board of its own choosing.
+ *   1. problem/  reduces the caller's items to blocks, and finds that lower bound.
+ *   2. greedy/   makes the first packings. Most inference graphs end here.
+ *   3. problem/parts.h splits what is still too high into independent parts, which share the effort's steps.
+ *   4. improve/  lets several methods take turns on a part. Most of them run exact/ on blocks of their own choosing.
  *
+ * Includes point one way: problem <- { greedy, exact } <- improve <- this file.
  * docs/benchmarks/packing.md shows what is lost without each method. */
 #ifndef SW_SIZING_PACK_PORTFOLIO_H
 #define SW_SIZING_PACK_PORTFOLIO_H
 
-#include "sizing/pack/problem.h"
+#include "sizing/pack/problem/problem.h"
 
 /* In the problem's units. */
 typedef struct sw_packing {

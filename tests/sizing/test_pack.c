@@ -49,7 +49,7 @@ TEST(both_alignments_hold_together) {
     CHECK_EQ(checked_pack(items, 3, (sw_pack_options){.alignment = 4}, NULL).heap_bytes, 32);
 }
 
-static void count_news(void *context, const sw_progress *progress) {
+static void record_progress(void *context, const sw_progress *progress) {
     sw_progress *last = context;
     CHECK(progress->lower_bound <= progress->heap_bytes);
     CHECK(last->steps == 0 || progress->heap_bytes <= last->heap_bytes);
@@ -63,8 +63,8 @@ TEST(small_instances_are_optimal_without_a_long_search) {
         sw_item items[8];
         sw_progress last = {0};
         random_items(seed, seed % 8, 6, seed % 3 ? 9 : 1000, items, 8);
-        result =
-            checked_pack(items, 8, (sw_pack_options){.effort = SW_EFFORT_MAX, .progress = {count_news, &last}}, NULL);
+        result = checked_pack(items, 8,
+                              (sw_pack_options){.effort = SW_EFFORT_MAX, .progress = {record_progress, &last}}, NULL);
         CHECK_EQ(result.heap_bytes, brute_force_heap(items, 8));
         CHECK_EQ(last.steps, 0);
         above_the_peak += result.heap_bytes > result.lower_bound;
@@ -83,7 +83,7 @@ TEST(an_unreachable_peak_needs_no_long_search) {
     sw_item items[200];
     sw_progress last = {0};
     aligned_chain(items, 200);
-    result = checked_pack(items, 200, (sw_pack_options){.progress = {count_news, &last}}, NULL);
+    result = checked_pack(items, 200, (sw_pack_options){.progress = {record_progress, &last}}, NULL);
     CHECK(result.heap_bytes > result.lower_bound);
     CHECK_EQ(last.steps, 0);
 }
@@ -140,7 +140,7 @@ TEST(a_long_search_reports_progress_and_repeats_exactly) {
     result = checked_pack(items, count, fast, offsets);
     CHECK(result.heap_bytes > result.lower_bound);
     sw_progress last = {0};
-    sw_pack_options watched = {.effort = SW_EFFORT_FAST, .progress = {count_news, &last}};
+    sw_pack_options watched = {.effort = SW_EFFORT_FAST, .progress = {record_progress, &last}};
     CHECK_EQ(checked_pack(items, count, watched, again).heap_bytes, result.heap_bytes);
     CHECK(memcmp(offsets, again, count * sizeof *again) == 0);
     CHECK(last.steps > 0 && last.heap_bytes >= result.heap_bytes && last.lower_bound == result.lower_bound);
@@ -272,7 +272,7 @@ TEST(long_narrow_problems_reach_the_bound_in_steps_that_grow_with_their_length) 
     for (int64_t width = 2; width <= 6; width += 4) {
         sw_progress last = {0};
         staircase(items, COUNT, width);
-        result = checked_pack(items, COUNT, (sw_pack_options){.progress = {count_news, &last}}, NULL);
+        result = checked_pack(items, COUNT, (sw_pack_options){.progress = {record_progress, &last}}, NULL);
         CHECK_EQ(result.heap_bytes, result.lower_bound);
         CHECK(last.steps < 4000 * (uint64_t)COUNT);
     }

@@ -1,11 +1,11 @@
 /* Each method by itself, from the worst packing. Through sw_pack the fast placers would hide most faults. */
 #include "base/error.h"
-#include "sizing/pack/grow.h"
-#include "sizing/pack/holes.h"
-#include "sizing/pack/parts.h"
-#include "sizing/pack/placer.h"
-#include "sizing/pack/repair.h"
-#include "sizing/pack/slices.h"
+#include "sizing/pack/greedy/pin_gaps.h"
+#include "sizing/pack/greedy/placer.h"
+#include "sizing/pack/improve/grow.h"
+#include "sizing/pack/improve/repair.h"
+#include "sizing/pack/improve/time_slices.h"
+#include "sizing/pack/problem/parts.h"
 #include "tests/sizing/pack_cases.h"
 #include "tests/support/allocator.h"
 #include "tests/support/check.h"
@@ -168,14 +168,14 @@ TEST(any_allocation_of_the_slices_may_fail) {
     sw_pool_release(&pool);
 }
 
-static sw_status fill_holes_with(const sw_allocator *allocator, void *context) {
+static sw_status fill_pin_gaps_with(const sw_allocator *allocator, void *context) {
     const sw_item *items = context;
     uint64_t offsets[MOST_ITEMS];
     sw_pool pool = sw_pool_make(allocator);
     sw_problem problem;
     sw_job job = {&pool, &problem, offsets, .height = UINT64_MAX};
     sw_status status = sw_problem_make(&pool, items, 100, &(sw_pack_options){.alignment = 1}, &problem, &test_error);
-    status = status == SW_OK && !sw_fill_holes(&job) ? SW_OUT_OF_MEMORY : status;
+    status = status == SW_OK && !sw_fill_pin_gaps(&job) ? SW_OUT_OF_MEMORY : status;
     if (status == SW_OK) {
         check_offsets(items, 100, &job);
         CHECK(job.height * problem.unit < 2 * problem.no_reuse_bytes);
@@ -184,10 +184,10 @@ static sw_status fill_holes_with(const sw_allocator *allocator, void *context) {
     return status;
 }
 
-TEST(filling_holes_keeps_pins_and_alignments_and_any_allocation_may_fail) {
+TEST(filling_pin_gaps_keeps_pins_and_alignments_and_any_allocation_may_fail) {
     for (uint64_t seed = 0; seed < 20; seed++) {
         sw_item items[100];
         random_items(seed, CASE_PINS | CASE_ALIGNMENTS, 10, 40, items, 100);
-        test_every_allocation_failure(fill_holes_with, items);
+        test_every_allocation_failure(fill_pin_gaps_with, items);
     }
 }
