@@ -1,7 +1,7 @@
 #include "devices/witness/cells.h"
 
 #include "base/checked.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 
 /* A launch visits about this many cells at most, or in proportion to a larger graph. The heap's take half a second. */
 enum { MOST_HEAP_VISITS = 1 << 23, MOST_EXTERNAL_VISITS = 1 << 20, VISITS_PER_ARGUMENT = 8 };
@@ -157,8 +157,8 @@ static void thin_heap(sw_cells *cells, tally counted) {
 }
 
 static bool list_last_writes(sw_pool *pool, sw_cells *cells) {
-    sw_paint paint;
-    if (!sw_paint_init(pool, &paint, (uint32_t)cells->cuts.count)) {
+    sw_range_map writers;
+    if (!sw_range_map_init(pool, &writers, (uint32_t)cells->cuts.count)) {
         return false;
     }
     uint32_t ordinal = 0;
@@ -170,13 +170,13 @@ static bool list_last_writes(sw_pool *pool, sw_cells *cells) {
             }
             sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
             if (span.first < span.end) {
-                sw_paint_fill(&paint, span.first, span.end, ordinal);
+                sw_range_map_assign(&writers, span.first, span.end, ordinal);
             }
             ordinal++;
         }
     }
-    for (uint32_t first = 0, end = 0; first < paint.cell_count; first = end) {
-        uint32_t last = sw_paint_step(&paint, &end);
+    for (uint32_t first = 0, end = 0; first < writers.cell_count; first = end) {
+        uint32_t last = sw_range_map_next_run(&writers, &end);
         if (!SW_PUSH(pool, &cells->last_writes, (sw_keyed){last, (uint64_t)first << 32 | end})) {
             return false;
         }

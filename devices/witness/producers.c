@@ -6,7 +6,7 @@
 #include <xxhash.h>
 
 #include "base/checked.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 #include "devices/witness/pattern.h"
 
 /* Over the cuts up to some point: the changes of key, and those changes times their cuts' marks. */
@@ -22,7 +22,7 @@ typedef struct history {
     uint32_t *cuts;  /* two for each argument that touches bytes */
     uint64_t *marks; /* by cut: a hash of its offset in its buffer */
     sums *tree;
-    sw_paint writers;
+    sw_range_map writers;
 } history;
 
 static bool touches(const sw_arg *arg) {
@@ -51,12 +51,12 @@ static uint64_t weight_before(const history *past, uint32_t cut) {
 
 static void record_write(history *past, const uint32_t *cuts, uint32_t task) {
     for (uint32_t first = cuts[0], end = first; first < cuts[1]; first = end) {
-        uint32_t writer = sw_paint_step(&past->writers, &end);
+        uint32_t writer = sw_range_map_next_run(&past->writers, &end);
         uint64_t change = past->keys[task] - (writer != SW_NONE ? past->keys[writer] : 0);
         change_key(past, first, change);
         change_key(past, SW_MIN(end, cuts[1]), -change);
     }
-    sw_paint_fill(&past->writers, cuts[0], cuts[1], task);
+    sw_range_map_assign(&past->writers, cuts[0], cuts[1], task);
 }
 
 static uint64_t task_key(const history *past, const sw_task *task, const uint32_t *cuts) {
@@ -99,12 +99,12 @@ static sw_status cut_buffers(sw_pool *pool, history *past, sw_error *error) {
         }
     }
     uint32_t count = 1;
-    past->cuts = sw_paint_cells(pool, points.items, points.count);
+    past->cuts = sw_rank_points(pool, points.items, points.count);
     for (size_t i = 0; past->cuts != NULL && i < points.count; i++) {
         count = SW_MAX(count, past->cuts[i] + 1);
     }
     if (past->cuts == NULL || !SW_NEW(pool, past->marks, count) || !SW_NEW(pool, past->tree, count) ||
-        !sw_paint_init(pool, &past->writers, count)) {
+        !sw_range_map_init(pool, &past->writers, count)) {
         return sw_fail_memory(error);
     }
     for (size_t i = 0; i < points.count; i++) {

@@ -1,7 +1,7 @@
 #include "sizing/planner/address_map.h"
 
 #include "base/checked.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 
 /* A search starts a little below where the last one ended, and gives up early once the task need not wait. */
 enum { SEGMENTS_BEHIND = 12, NEAR_STEPS = 64 };
@@ -73,10 +73,10 @@ static uint32_t reserve(sw_address_map *map, uint32_t at, uint32_t first, uint32
     return level;
 }
 
-static bool list_owners(sw_pool *pool, sw_address_map *map, const sw_paint *paint, const uint64_t *starts,
+static bool list_owners(sw_pool *pool, sw_address_map *map, const sw_range_map *owners, const uint64_t *starts,
                         uint32_t cell, uint32_t end) {
     while (cell < end) {
-        uint32_t owner = sw_paint_step(paint, &cell);
+        uint32_t owner = sw_range_map_next_run(owners, &cell);
         if (!SW_PUSH(pool, &map->reservations, (reservation){starts[SW_MIN(cell, end)], owner})) {
             return false;
         }
@@ -84,7 +84,7 @@ static bool list_owners(sw_pool *pool, sw_address_map *map, const sw_paint *pain
     return true;
 }
 
-/* Paints the homes from the last tenant to the first, so that each sees who follows it. Tenant T's reservations are
+/* Assigns the homes from the last tenant to the first, so that each sees who follows it. Tenant T's reservations are
  * [first_reservations[T + 1], first_reservations[T]), and the rest are those with which the sweep starts. */
 static bool list_reservations(sw_pool *pool, sw_pool *scratch, sw_address_map *map, uint32_t count, uint64_t capacity) {
     uint32_t point_count = 2 * count + 2;
@@ -98,22 +98,22 @@ static bool list_reservations(sw_pool *pool, sw_pool *scratch, sw_address_map *m
         points[2 * t + 1] = map->tenants[t].home + map->tenants[t].bytes;
     }
     points[point_count - 1] = capacity;
-    sw_paint paint;
-    const uint32_t *cells = sw_paint_cells(scratch, points, point_count);
-    if (cells == NULL || !sw_paint_init(scratch, &paint, cells[point_count - 1] + 1)) {
+    sw_range_map owners;
+    const uint32_t *cells = sw_rank_points(scratch, points, point_count);
+    if (cells == NULL || !sw_range_map_init(scratch, &owners, cells[point_count - 1] + 1)) {
         return false;
     }
     for (uint32_t i = 0; i < point_count; i++) {
         starts[cells[i]] = points[i];
     }
     for (uint32_t t = count; t-- > 0;) {
-        if (!list_owners(pool, map, &paint, starts, cells[2 * t], cells[2 * t + 1])) {
+        if (!list_owners(pool, map, &owners, starts, cells[2 * t], cells[2 * t + 1])) {
             return false;
         }
         map->first_reservations[t] = (uint32_t)map->reservations.count;
-        sw_paint_fill(&paint, cells[2 * t], cells[2 * t + 1], t);
+        sw_range_map_assign(&owners, cells[2 * t], cells[2 * t + 1], t);
     }
-    return list_owners(pool, map, &paint, starts, 0, cells[point_count - 1]);
+    return list_owners(pool, map, &owners, starts, 0, cells[point_count - 1]);
 }
 
 bool sw_address_map_init(sw_pool *pool, sw_address_map *map, const sw_tenant *tenants, uint32_t count,

@@ -5,7 +5,7 @@
  *   byte. When those grow too many, a new layer starts; the layers are packed by their ticks. */
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 #include "base/sort.h"
 #include "sizing/planner/planner.h"
 #include "sizing/planner/relation.h"
@@ -94,16 +94,16 @@ static bool carry_latest(sw_pool *pool, window *view) {
         bounds[2 * s] = view->offsets[s];
         bounds[2 * s + 1] = view->offsets[s] + view->items[s].bytes;
     }
-    sw_paint heap;
-    const uint32_t *cells = sw_paint_cells(pool, bounds, 2 * view->count);
-    if (cells == NULL || !sw_paint_init(pool, &heap, 2 * view->count)) {
+    sw_range_map heap;
+    const uint32_t *cells = sw_rank_points(pool, bounds, 2 * view->count);
+    if (cells == NULL || !sw_range_map_init(pool, &heap, 2 * view->count)) {
         return false;
     }
     for (uint32_t s = 0; s < view->count; s++) {
-        sw_paint_fill(&heap, cells[2 * s], cells[2 * s + 1], s);
+        sw_range_map_assign(&heap, cells[2 * s], cells[2 * s + 1], s);
     }
     for (uint32_t cell = 0; cell < heap.cell_count;) {
-        uint32_t owner = sw_paint_step(&heap, &cell);
+        uint32_t owner = sw_range_map_next_run(&heap, &cell);
         if (owner != SW_NONE) {
             latest[owner] = true;
         }

@@ -1,7 +1,7 @@
 /* Orders the last users of each storage before the first users of whichever takes its bytes. */
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 #include "base/sort.h"
 #include "sizing/planner/planner.h"
 #include "slotwise/limits.h"
@@ -46,22 +46,23 @@ static bool find_handovers(reuse *state, const uint64_t *offsets) {
         bounds[2 * s + 1] = offsets[s] + storages[s].bytes;
         ticks[s] = sw_storage_ticks(state->problem, &storages[s]);
     }
-    sw_paint heap;
-    const uint32_t *cells = sw_paint_cells(&state->pool, bounds, 2 * count);
-    if (cells == NULL || !sw_sort(&state->pool, arrivals, count) || !sw_paint_init(&state->pool, &heap, 2 * count)) {
+    sw_range_map heap;
+    const uint32_t *cells = sw_rank_points(&state->pool, bounds, 2 * count);
+    if (cells == NULL || !sw_sort(&state->pool, arrivals, count) ||
+        !sw_range_map_init(&state->pool, &heap, 2 * count)) {
         return false;
     }
     for (uint32_t i = 0; i < count; i++) {
         uint32_t later = (uint32_t)arrivals[i].value;
         for (uint32_t cell = cells[2 * later]; cell < cells[2 * later + 1];) {
-            uint32_t earlier = sw_paint_step(&heap, &cell);
+            uint32_t earlier = sw_range_map_next_run(&heap, &cell);
             if (earlier != SW_NONE && ticks[earlier].end > ticks[later].first &&
                 !(is_pinned(state, storages[earlier].first) && is_pinned(state, storages[later].first)) &&
                 !SW_PUSH(&state->pool, &state->handovers, (sw_edge){earlier, later})) {
                 return false;
             }
         }
-        sw_paint_fill(&heap, cells[2 * later], cells[2 * later + 1], later);
+        sw_range_map_assign(&heap, cells[2 * later], cells[2 * later + 1], later);
     }
     return true;
 }

@@ -5,7 +5,7 @@
  * check each byte's consecutive occupants. */
 #include "base/checked.h"
 #include "base/error.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 #include "sizing/plan.h"
 #include "sizing/verify/precedence.h"
 
@@ -240,19 +240,19 @@ static sw_status check_heap(verifier *state, pass *check) {
         bounds[2 * i] = state->placements[arrivals.items[i]].offset;
         bounds[2 * i + 1] = bounds[2 * i] + state->graph->buffers[arrivals.items[i]].bytes;
     }
-    sw_paint heap;
-    const uint32_t *cells = sw_paint_cells(&state->pool, bounds, 2 * (size_t)arrivals.count);
-    if (cells == NULL || !sw_paint_init(&state->pool, &heap, 2 * arrivals.count)) {
+    sw_range_map heap;
+    const uint32_t *cells = sw_rank_points(&state->pool, bounds, 2 * (size_t)arrivals.count);
+    if (cells == NULL || !sw_range_map_init(&state->pool, &heap, 2 * arrivals.count)) {
         return sw_fail_memory(state->error);
     }
     for (uint32_t i = 0; i < arrivals.count; i++) {
         for (uint32_t cell = cells[2 * i]; cell < cells[2 * i + 1];) {
-            uint32_t earlier = sw_paint_step(&heap, &cell);
+            uint32_t earlier = sw_range_map_next_run(&heap, &cell);
             if (earlier != SW_NONE) {
                 SW_TRY(take_over(state, check, (sw_edge){earlier, arrivals.items[i]}));
             }
         }
-        sw_paint_fill(&heap, cells[2 * i], cells[2 * i + 1], arrivals.items[i]);
+        sw_range_map_assign(&heap, cells[2 * i], cells[2 * i + 1], arrivals.items[i]);
     }
     sw_race race;
     if (!sw_find_race(&state->pool, &(sw_succession){&check->nodes->predecessors, &check->users, &check->handovers},

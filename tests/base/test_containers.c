@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "base/index_set.h"
-#include "base/paint.h"
 #include "base/random.h"
+#include "base/range_map.h"
 #include "base/sort.h"
 #include "base/table.h"
 #include "tests/support/allocator.h"
@@ -79,25 +79,25 @@ TEST(an_index_set_agrees_with_a_scan) {
     sw_pool_release(&pool);
 }
 
-TEST(paint_agrees_with_a_plain_row_and_steps_over_whole_runs) {
+TEST(a_range_map_agrees_with_a_plain_row_and_steps_over_whole_runs) {
     enum { CELLS = 150 };
     uint32_t owners[CELLS];
     sw_pool pool = sw_pool_make(NULL);
-    sw_paint paint;
+    sw_range_map map;
     sw_random random = {3};
     memset(owners, 0xff, sizeof owners);
-    CHECK(sw_paint_init(&pool, &paint, CELLS));
+    CHECK(sw_range_map_init(&pool, &map, CELLS));
     for (int round = 0; round < 500; round++) {
         uint32_t first = sw_random_below(&random, CELLS);
         uint32_t end = first + 1 + sw_random_below(&random, CELLS - first) % 20;
         uint32_t owner = sw_random_below(&random, 3);
-        sw_paint_fill(&paint, first, end, owner);
+        sw_range_map_assign(&map, first, end, owner);
         for (uint32_t cell = first; cell < end; cell++) {
             owners[cell] = owner;
         }
         for (uint32_t cell = 0, next = 0; cell < CELLS; cell++) {
             if (cell == next) {
-                owner = sw_paint_step(&paint, &next);
+                owner = sw_range_map_next_run(&map, &next);
                 CHECK(cell == 0 || owners[cell - 1] != owner);
             }
             CHECK_EQ(owner, owners[cell]);

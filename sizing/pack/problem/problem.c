@@ -3,7 +3,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/index_set.h"
-#include "base/paint.h"
+#include "base/range_map.h"
 
 /* An item in bytes, after the options' rounding. */
 typedef struct extent {
@@ -165,16 +165,16 @@ static bool make_blocks(sw_pool *pool, sw_pool *scratch, const sw_item *items, u
 /* Going up by address, a pin can meet only the highest pin so far of one of its sections. */
 static sw_status check_pins(sw_pool *scratch, sw_problem *problem, bool trusted, sw_error *error) {
     const sw_block *pinned = problem->blocks + problem->count;
-    sw_paint highest;
+    sw_range_map highest;
     if (problem->pin_count < 2) {
         return SW_OK;
     }
-    if (!sw_paint_init(scratch, &highest, problem->section_count)) {
+    if (!sw_range_map_init(scratch, &highest, problem->section_count)) {
         return sw_fail_memory(error);
     }
     for (uint32_t pin = 0; pin < problem->pin_count; pin++) {
         for (uint32_t section = pinned[pin].first; section < pinned[pin].end;) {
-            uint32_t under = sw_paint_step(&highest, &section);
+            uint32_t under = sw_range_map_next_run(&highest, &section);
             if (under != SW_NONE && problem->pins[under] + pinned[under].size > problem->pins[pin]) {
                 problem->pins_overlap = true;
                 return trusted ? SW_OK
@@ -183,7 +183,7 @@ static sw_status check_pins(sw_pool *scratch, sw_problem *problem, bool trusted,
                                          SW_MAX(pinned[under].item, pinned[pin].item));
             }
         }
-        sw_paint_fill(&highest, pinned[pin].first, pinned[pin].end, pin);
+        sw_range_map_assign(&highest, pinned[pin].first, pinned[pin].end, pin);
     }
     return SW_OK;
 }
