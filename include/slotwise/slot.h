@@ -1,4 +1,4 @@
-/* A slot runs graphs, one at a time, in exactly the memory of its layout. docs/loader.md is the guide.
+/* A slot runs graphs, one at a time, in exactly the memory of its layout. docs/slot.md is the guide.
  *
  *     sw_slot_prepare(device, &layout, &streams, &slot, &error);      the only device allocations
  *     sw_slot_bind(slot, "kv_cache", address, bytes, &error);         once, for every graph that names it
@@ -44,7 +44,7 @@ SW_API SW_MUST_USE sw_status sw_slot_prepare_in(sw_device *device, const sw_layo
  * closes. A name is bound once: the same block again is accepted, and another is refused with SW_INVALID_STATE.
  *
  * Registering and launching refuse two buffers whose declared bytes overlap, if either is written. Two that are only
- * read may overlap, and one graph's input may lie on what another writes. docs/loader.md has the whole rule. */
+ * read may overlap, and one graph's input may lie on what another writes. docs/slot.md has the whole rule. */
 SW_API SW_MUST_USE sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes,
                                           sw_error *error);
 

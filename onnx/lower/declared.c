@@ -25,9 +25,10 @@ sw_status sw_lower_check_declared(onnx_program *program, const onnx_declared *de
         return SW_OK;
     }
     bool ranked = declared->has_shape && declared->rank == value->tensor.rank;
-    /* Some builders declare a list of one number as a scalar, which changes no size. */
-    bool is_single = declared->rank == 0 && value->tensor.count == 1 && value->constant;
-    bool agrees = (ranked || !declared->has_shape || is_single) &&
+    /* onnxruntime-genai's builder declares each Constant as a scalar, though the node itself states its shape. */
+    bool is_stated =
+        declared->rank == 0 && value->producer != NULL && value->producer->input_count == 0 && value->constant;
+    bool agrees = (ranked || !declared->has_shape || is_stated) &&
                   (declared->type == ONNX_UNDEFINED || declared->type == value->tensor.type);
     uint64_t misnamed = 0; /* a bit for each axis */
     for (uint32_t axis = 0; ranked && axis < declared->rank; axis++) {
