@@ -9,6 +9,10 @@
 /* Vector kernels may read a little past a block's end, as they can with their frameworks' own allocators. */
 enum { READABLE_TAIL = 64 };
 
+/* A small output that is kept keeps its part's addresses, though not its pages. Counted as committed, many of those
+ * would make fork fail. A larger block is counted, so that one that the machine cannot hold is refused. */
+enum { UNCOMMITTED_BYTES = 1 << 30 };
+
 static uintptr_t page_bytes(void) {
     return (uintptr_t)sysconf(_SC_PAGESIZE);
 }
@@ -20,7 +24,8 @@ static uintptr_t round_up(uintptr_t value, uintptr_t unit) {
 static void *map_block(size_t bytes, size_t alignment) {
     size_t length = round_up(bytes + READABLE_TAIL, page_bytes());
     size_t slack = alignment > page_bytes() ? alignment - page_bytes() : 0;
-    char *start = mmap(NULL, length + slack, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (bytes < UNCOMMITTED_BYTES ? MAP_NORESERVE : 0);
+    char *start = mmap(NULL, length + slack, PROT_READ | PROT_WRITE, flags, -1, 0);
     if (start == MAP_FAILED) {
         return NULL;
     }

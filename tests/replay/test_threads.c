@@ -83,6 +83,29 @@ TEST(concurrent_steps_have_a_slot_each_or_take_turns_in_a_strict_one) {
     }
 }
 
+TEST(many_small_outputs_of_a_large_recording_do_not_stop_fork) {
+    enum { KEPT = 2000, RECORDED_BYTES = 100 << 20 };
+    static char *outputs[KEPT];
+    sw_replay *replay;
+    CHECK_OK(sw_replay_create(NULL, &replay, &test_error));
+    for (int i = 0; i < KEPT; i++) {
+        sw_replay_step *step;
+        CHECK_OK(sw_replay_begin(replay, NULL, &step, &test_error));
+        CHECK((outputs[i] = sw_replay_allocate(replay, step, i == 0 ? RECORDED_BYTES : 1)) != NULL);
+        *outputs[i] = 1;
+        CHECK_OK(sw_replay_end(step, &test_error));
+    }
+    pid_t child = fork();
+    if (child == 0) {
+        _exit(0);
+    }
+    CHECK(child > 0 && waitpid(child, NULL, 0) == child);
+    sw_replay_destroy(replay);
+    for (int i = 0; i < KEPT; i++) {
+        CHECK(sw_replay_free(replay, outputs[i]));
+    }
+}
+
 TEST(a_child_of_fork_runs_although_the_parents_threads_were_in_the_slot) {
     worker workers[THREADS];
     atomic_bool stop = false;
