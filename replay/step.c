@@ -162,7 +162,9 @@ static sw_status serve(sw_replay *replay, sw_replay_step *step, uint64_t bytes, 
         return record_request(step, block);
     }
     sw_status status = sw_place_block(step, block);
-    if (status != SW_DOES_NOT_FIT || replay->supply.is_strict) {
+    /* After a stray, a strict step fails anyway. It may be inside a parallel loop, which a refusal would leave running.
+     */
+    if (status != SW_DOES_NOT_FIT || (replay->supply.is_strict && step->strays == 0)) {
         return status;
     }
     block->address = sw_spill_allocate(&replay->supply, &step->spill, block->bytes);

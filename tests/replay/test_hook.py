@@ -22,7 +22,9 @@ def headers(root):
 
 def check_declarations(root, headers, folder):
     includes = [f"-I{path}" for path in (folder, root, root / "include", headers)]
-    built = run("cc", *includes, root / "tests/replay/runtime/declarations.c", "-o", folder / "check")
+    built = run(
+        "cc", "-DREQUIRE_RUNTIME", *includes, root / "tests/replay/runtime/declarations.c", "-o", folder / "check"
+    )
     return run(folder / "check") if built.returncode == 0 else built
 
 

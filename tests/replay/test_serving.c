@@ -316,6 +316,7 @@ TEST(a_request_without_a_step_is_a_miss_and_fails_a_strict_step) {
         CHECK_OK(sw_replay_begin(self->replay, NULL, &step, &test_error));
         CHECK(rig_allocate(self, NULL, 100) != NULL);
         CHECK_EQ(stats_of(self).misses, 1);
+        CHECK(rig_allocate(self, step, 9000 * KIB) != NULL);
         CHECK_EQ(sw_replay_end(step, &test_error), flags != 0 ? SW_UNSUPPORTED : SW_OK);
         rig_finish(self);
     }

@@ -1,4 +1,5 @@
 /* Compiles only if replay/onnxruntime/api.h agrees with ONNX Runtime's own header. */
+#if defined(REQUIRE_RUNTIME) || __has_include(<onnxruntime_c_api.h>)
 #include <onnxruntime_c_api.h>
 #include <onnxruntime_session_options_config_keys.h>
 #include <string.h>
@@ -31,3 +32,6 @@ _Static_assert(SW_ORT_API_VERSION <= ORT_API_VERSION, "SW_ORT_API_VERSION");
 int main(void) {
     return strcmp(kOrtSessionOptionsConfigUseEnvAllocators, SW_ORT_USE_ENV_ALLOCATORS) != 0;
 }
+#else
+extern int onnxruntime_headers_are_missing;
+#endif
