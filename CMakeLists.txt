@@ -67,7 +67,9 @@ endif()
 if(SLOTWISE_BUILD_TESTS AND cli IN_LIST slotwise_parts)
   enable_testing()
   # PoCL compiles slowly, so the tests share its cache.
-  set(slotwise_opencl_environment POCL_CACHE_DIR=${PROJECT_BINARY_DIR}/pocl-cache)
+  set(SLOTWISE_POCL_CACHE ${PROJECT_BINARY_DIR}/pocl-cache CACHE PATH "Where the tests keep compiled OpenCL kernels")
+  set(slotwise_opencl_environment POCL_CACHE_DIR=${SLOTWISE_POCL_CACHE}
+      LSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/devices/opencl/leaks.supp)
   foreach(folder tests examples bench python)
     if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
       add_subdirectory(${folder})
