@@ -47,7 +47,7 @@ SW_MUST_USE bool sw_order_depth_first(sw_pool *pool, const sw_dag *dag, sw_branc
 SW_MUST_USE bool sw_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs, bool **out_detours);
 
 /* Adds the edges that make the draft's reuse safe, each from an earlier time to a later one, and none that others
- * imply. Fails with SW_LIMIT_EXCEEDED if many users of one time hand over to many of the next. */
+ * imply. Where many users hand over to many, the edges pass through joins. */
 SW_MUST_USE sw_status sw_order_reuse(const sw_planning *problem, sw_draft *draft);
 
 /* The problem without the permissions to overwrite that would need an edge, or NULL. It lies in the problem's pool. */
