@@ -17,7 +17,8 @@ from typing import Any
 import numpy as np
 from common import ROOT, make_parser, print_header, print_row
 
-sys.path.extend([str(ROOT / "build/python"), str(ROOT / "examples")])
+sys.path.append(str(ROOT / "build/python"))
+sys.path.append(str(ROOT / "examples"))
 import generate
 import slotwise
 

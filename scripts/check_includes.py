@@ -24,7 +24,7 @@ PUBLIC_HEADERS = {
     "onnx": ["onnx", "onnx_run"],
     "replay": ["onnxruntime", "recording", "replay"],
     "formats": ["formats"],
-    "workload": ["advice", "diff", "fit", "golden", "report", "workload"],
+    "workload": ["advice", "diff", "fit", "golden", "report", "session", "workload"],
     "admission": ["admission", "code", "profile"],
     "cli": ["slotwise"],
 }

@@ -2,7 +2,6 @@
 #include <string.h>
 
 #include "base/checked.h"
-#include "base/state_pair.h"
 #include "slotwise/limits.h"
 #include "workload/workload.h"
 

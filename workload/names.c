@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/state_pair.h"
+#include "base/name_pattern.h"
 #include "base/suggest.h"
 #include "slotwise/limits.h"
 #include "slotwise/onnx_run.h"
@@ -89,7 +89,7 @@ sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const 
 }
 
 static sw_status find_pair(const sw_workload *workload, const sw_state_pair *pair, sw_error *error) {
-    SW_TRY(sw_state_pair_check(pair, error));
+    SW_TRY(sw_name_pattern_check(pair->input, pair->output, error));
     char output[SW_MAX_NAME_BYTES + 1];
     bool fits = false;
     for (size_t i = 0; i < workload->inputs.count; i++) {
@@ -97,7 +97,7 @@ static sw_status find_pair(const sw_workload *workload, const sw_state_pair *pai
         uint32_t count = 0;
         const char *const *names = source != NULL ? sw_source_names(source, SW_NAME_INPUT, &count) : NULL;
         for (uint32_t j = 0; j < count; j++) {
-            if (sw_state_pair_output(pair, names[j], output, sizeof output)) {
+            if (sw_name_pattern_apply(pair->input, pair->output, names[j], output, sizeof output)) {
                 fits = true;
                 if (sw_source_has_name(source, SW_NAME_OUTPUT, output)) {
                     return SW_OK;
@@ -115,4 +115,22 @@ sw_status sw_require_pair(const sw_workload *workload, const sw_state_pair *pair
         sw_error_prefix(error, "%s", SPELL(workload, "state", pair->input, pair->output));
     }
     return status;
+}
+
+static const char *copy_name(sw_pool *pool, const char *name) {
+    return sw_pool_format(pool, "%s", name != NULL ? name : "");
+}
+
+sw_status sw_state_pairs_copy(sw_pool *pool, const sw_state_pair **pairs, uint32_t count, sw_error *error) {
+    if (count > 0 && *pairs == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "state has a count without its array");
+    }
+    sw_state_pair *copies = sw_pool_piece(pool, count, sizeof *copies);
+    bool copied = copies != NULL;
+    for (uint32_t i = 0; copied && i < count; i++) {
+        copies[i] = (sw_state_pair){copy_name(pool, (*pairs)[i].input), copy_name(pool, (*pairs)[i].output)};
+        copied = copies[i].input != NULL && copies[i].output != NULL;
+    }
+    *pairs = copies;
+    return copied ? SW_OK : sw_fail_memory(error);
 }

@@ -51,6 +51,8 @@ SW_MUST_USE sw_status sw_require_name(const sw_workload *workload, sw_name_kind 
                                       const char *name, sw_error *error);
 /* Refuses a pair that is malformed, or that fits no input and output of one model. */
 SW_MUST_USE sw_status sw_require_pair(const sw_workload *workload, const sw_state_pair *pair, sw_error *error);
+/* Replaces the list by a copy in the pool, with its names. A name that is NULL becomes empty. */
+SW_MUST_USE sw_status sw_state_pairs_copy(sw_pool *pool, const sw_state_pair **pairs, uint32_t count, sw_error *error);
 /* Refuses the setting unless some input can be bound. */
 SW_MUST_USE sw_status sw_require_model(const sw_workload *workload, const char *field, sw_error *error);
 

@@ -83,12 +83,13 @@ static sw_status declare_pair(const pairing *pass, onnx_value *input, onnx_value
 /* An input that the pattern fits may lack its output, as an encoder's cache does in a decoder. */
 static sw_status declare_matches(const pairing *pass, const sw_state_pair *declared) {
     onnx_program *program = pass->program;
-    SW_TRY(sw_state_pair_check(declared, pass->error));
+    SW_TRY(sw_name_pattern_check(declared->input, declared->output, pass->error));
     for (size_t i = 0; i < program->inputs.count; i++) {
         char name[SW_MAX_NAME_BYTES + 1];
-        uint32_t output = sw_state_pair_output(declared, program->inputs.items[i]->name, name, sizeof name)
-                              ? sw_table_find_name(&pass->outputs, name)
-                              : SW_NONE;
+        uint32_t output =
+            sw_name_pattern_apply(declared->input, declared->output, program->inputs.items[i]->name, name, sizeof name)
+                ? sw_table_find_name(&pass->outputs, name)
+                : SW_NONE;
         SW_TRY(output != SW_NONE ? declare_pair(pass, program->inputs.items[i], program->outputs.items[output])
                                  : SW_OK);
     }

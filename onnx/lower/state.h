@@ -2,7 +2,7 @@
 #ifndef SW_ONNX_LOWER_STATE_H
 #define SW_ONNX_LOWER_STATE_H
 
-#include "base/state_pair.h"
+#include "base/name_pattern.h"
 #include "onnx/lower/lower.h"
 
 typedef struct onnx_state_pair {

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/checked.h"
-#include "base/state_pair.h"
+#include "base/name_pattern.h"
 #include "base/table.h"
 #include "slotwise/limits.h"
 #include "workload/advice/advice.h"
@@ -149,11 +149,12 @@ static bool shorten(finder *found) {
     if (pattern.input == NULL || pattern.output == NULL) {
         return false;
     }
-    bool covers = sw_state_pair_check(&pattern, NULL) == SW_OK;
+    bool covers = sw_name_pattern_check(pattern.input, pattern.output, NULL) == SW_OK;
     for (size_t i = 0; covers && i < found->pairs.count; i++) {
         char output[SW_MAX_NAME_BYTES + 1];
-        covers = sw_state_pair_output(&pattern, found->pairs.items[i].input, output, sizeof output) &&
-                 strcmp(output, found->pairs.items[i].output) == 0;
+        covers =
+            sw_name_pattern_apply(pattern.input, pattern.output, found->pairs.items[i].input, output, sizeof output) &&
+            strcmp(output, found->pairs.items[i].output) == 0;
     }
     if (covers) {
         found->pairs.items[0] = pattern;

@@ -2,8 +2,8 @@
 #include "workload/golden/golden.h"
 
 #include "base/options.h"
-#include "base/state_pair.h"
 #include "slotwise/sim.h"
+#include "workload/workload.h"
 
 #define DEFAULT_RTOL 1e-3
 #define DEFAULT_ATOL 1e-4
