@@ -45,6 +45,13 @@ list(FILTER base_sources EXCLUDE REGEX "/public\\.c$")
 add_library(slotwise_base OBJECT ${base_sources})
 slotwise_sources(capture_sources devices/capture)
 add_library(slotwise_capture OBJECT EXCLUDE_FROM_ALL ${capture_sources})
+# Each library that uses one of these asks for its package.
+pkg_check_modules(slotwise_text QUIET yajl zlib)
+add_library(slotwise_gzip OBJECT EXCLUDE_FROM_ALL text/gzip.c)
+add_library(slotwise_writing OBJECT EXCLUDE_FROM_ALL text/describe.c text/json_writer.c)
+foreach(objects slotwise_gzip slotwise_writing)
+  target_include_directories(${objects} SYSTEM PRIVATE ${slotwise_text_INCLUDE_DIRS})
+endforeach()
 
 slotwise_sources(core_sources abi graph sizing streams runtime)
 # msgpack-c 5 renamed its module.

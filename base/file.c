@@ -15,11 +15,11 @@
 enum { READ_STEP = 1 << 16, MOST_KEPT_BYTES = 1 << 22, ENDED = -1 };
 
 sw_status sw_fail_errno(sw_error *error, const char *path, const char *action) {
-    if (errno == ENOMEM) {
-        return sw_fail(error, SW_OUT_OF_MEMORY, "%s: cannot %s: out of host memory", path, action);
-    }
     char text[128];
-    return sw_fail(error, SW_IO_ERROR, "%s: cannot %s: %s", path, action, strerror_r(errno, text, sizeof text));
+    bool lacks_memory = errno == ENOMEM;
+    return sw_fail(error, lacks_memory ? SW_OUT_OF_MEMORY : SW_IO_ERROR, "%s%scannot %s: %s", path != NULL ? path : "",
+                   path != NULL ? ": " : "", action,
+                   lacks_memory ? "out of host memory" : strerror_r(errno, text, sizeof text));
 }
 
 static sw_status read_to_end(int descriptor, const char *path, sw_file *file, sw_error *error) {

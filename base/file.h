@@ -8,7 +8,7 @@
 #include "base/pool.h"
 #include "slotwise/status.h"
 
-/* Sets "PATH: cannot ACTION: CAUSE" from errno. */
+/* Sets "PATH: cannot ACTION: CAUSE" from errno. `path` may be NULL. */
 sw_status sw_fail_errno(sw_error *error, const char *path, const char *action);
 
 /* Files are copied, never mapped: reading a mapping of a file that another process truncates raises SIGBUS. */

@@ -1,21 +1,12 @@
 #include "base/text.h"
 
+#include <iconv.h>
+
 #include "base/checked.h"
+#include "base/file.h"
 #include "slotwise/limits.h"
 
-enum {
-    SNIFFED_UNITS = 16,
-    LONGEST_CHARACTER = 4,
-    SPARE_BYTES = 1 << 16,
-    BYTE_ORDER_MARK = 0xfeff,
-    ESCAPE = 0x1b,
-    DOS_END_OF_FILE = 0x1a
-};
-
-typedef struct encoding {
-    size_t unit_bytes;
-    bool big_endian;
-} encoding;
+enum { SNIFFED_BYTES = 16, ESCAPE = 0x1b, DOS_END_OF_FILE = 0x1a };
 
 static bool is_space(char c) {
     return c == ' ' || (c >= '\t' && c <= '\r');
@@ -58,108 +49,52 @@ sw_text_place sw_text_locate(sw_text text, size_t position) {
     return place;
 }
 
-static inline uint32_t unit_at(sw_text content, encoding form, size_t index) {
-    const uint8_t *bytes = (const uint8_t *)content.data + index * form.unit_bytes;
-    if (form.unit_bytes == 2) { /* the usual one, without the loop */
-        return (uint32_t)bytes[!form.big_endian] << 8 | bytes[form.big_endian];
+/* What the byte-order mark declares, as iconv names it; NULL if the content has none of these. */
+static const char *wide_encoding(sw_text content) {
+    if (content.bytes >= 4 &&
+        (memcmp(content.data, "\xff\xfe\0\0", 4) == 0 || memcmp(content.data, "\0\0\xfe\xff", 4) == 0)) {
+        return "UTF-32";
     }
-    uint32_t unit = 0;
-    for (size_t i = 0; i < form.unit_bytes; i++) {
-        unit = unit << 8 | bytes[form.big_endian ? i : form.unit_bytes - 1 - i];
-    }
-    return unit;
-}
-
-static bool starts_as(sw_text content, encoding form) {
-    size_t count = SW_MIN(content.bytes / form.unit_bytes, SNIFFED_UNITS);
-    if (form.unit_bytes > 1 && count > 0 && unit_at(content, form, 0) == BYTE_ORDER_MARK) {
-        return true;
-    }
-    size_t plain = 0;
-    for (size_t i = 0; i < count; i++) {
-        uint32_t unit = unit_at(content, form, i);
-        if (unit < ' ' && !is_space((char)unit) && (i == 0 || (unit != ESCAPE && unit != DOS_END_OF_FILE))) {
-            return false;
-        }
-        plain += unit < 0x80;
-    }
-    /* Without a mark, only the zeros beside ASCII give a wide encoding away. */
-    return form.unit_bytes == 1 || plain > count / 2;
-}
-
-/* A `unit_bytes` of 0 if the content is not text. */
-static encoding find_encoding(sw_text content) {
-    static const encoding forms[] = {{4, false}, {4, true}, {2, false}, {2, true}, {1, false}};
-    for (size_t i = 0; i < SW_COUNT_OF(forms); i++) {
-        if (starts_as(content, forms[i])) {
-            return forms[i];
-        }
-    }
-    return (encoding){0};
+    return sw_text_starts_with(content, "\xff\xfe") || sw_text_starts_with(content, "\xfe\xff") ? "UTF-16" : NULL;
 }
 
 bool sw_is_text(sw_text content) {
-    return find_encoding(content).unit_bytes > 0;
+    for (size_t i = 0; i < SW_MIN(content.bytes, SNIFFED_BYTES); i++) {
+        char c = content.data[i];
+        if ((uint8_t)c < ' ' && !is_space(c) && (i == 0 || (c != ESCAPE && c != DOS_END_OF_FILE))) {
+            return wide_encoding(content) != NULL;
+        }
+    }
+    return true;
 }
 
 bool sw_may_hold_text(sw_text head) {
     return sw_text_starts_with(head, SW_GZIP_MAGIC) || (sw_is_text(head) && head.bytes <= SW_MAX_TEXT_BYTES);
 }
 
-static char *put_utf8(char *end, uint32_t code) {
-    static const uint32_t leads[] = {0, 0xc0, 0xe0, 0xf0};
-    int following = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-    *end++ = (char)(leads[following] | code >> (6 * following));
-    while (following-- > 0) {
-        *end++ = (char)(0x80 | ((code >> (6 * following)) & 0x3f));
+static sw_status to_utf8(sw_pool *pool, sw_text *content, const char *encoding, sw_error *error) {
+    size_t room = content->bytes / 2 * 3;
+    char *start = sw_pool_array(pool, room, 1);
+    if (start == NULL) {
+        return sw_fail_memory(error);
     }
-    return end;
-}
-
-/* Joins the unit at `*index` with the next if they are a surrogate pair. False if no character starts there. */
-static bool complete_character(sw_text content, encoding form, size_t *index, uint32_t *code) {
-    bool has_next = (*index + 1) * form.unit_bytes < content.bytes;
-    if (*code >> 10 == 0xd800 >> 10 && has_next && unit_at(content, form, *index + 1) >> 10 == 0xdc00 >> 10) {
-        *code = 0x10000 + ((*code & 0x3ff) << 10 | (unit_at(content, form, ++*index) & 0x3ff));
+    iconv_t converter = iconv_open("UTF-8", encoding);
+    if ((intptr_t)converter == -1) {
+        return sw_fail_errno(error, encoding, "convert");
     }
-    return *code >> 11 != 0xd800 >> 11 && *code <= 0x10ffff;
-}
-
-static sw_status to_utf8(sw_pool *pool, sw_text *content, encoding form, sw_error *error) {
-    size_t count = content->bytes / form.unit_bytes;
-    if (content->bytes % form.unit_bytes != 0) {
-        return sw_fail(error, SW_CORRUPT, "the UTF-%zu text ends within a character", form.unit_bytes * 8);
-    }
-    const sw_text wide = *content;
-    SW_VECTOR(char) text = {0};
-    for (size_t i = 0; i < count;) {
-        /* Room for the rest if it is ASCII, as nearly all of it is. */
-        if (!SW_RESERVE(pool, &text, text.count + (count - i) + SPARE_BYTES) || text.items == NULL) {
-            return sw_fail_memory(error);
-        }
-        char *end = text.items + text.count;
-        for (const char *last = text.items + text.capacity - LONGEST_CHARACTER; i < count && end <= last; i++) {
-            uint32_t code = unit_at(wide, form, i);
-            if (code < 0x80) {
-                *end++ = (char)code;
-            } else if (complete_character(wide, form, &i, &code)) {
-                end = put_utf8(end, code);
-            } else {
-                sw_text done = {text.items, (size_t)(end - text.items)};
-                return sw_fail(error, SW_CORRUPT, "line %zu: this is not valid UTF-%zu",
-                               sw_text_locate(done, done.bytes).line, form.unit_bytes * 8);
-            }
-        }
-        text.count = (size_t)(end - text.items);
-    }
-    *content = (sw_text){text.items, text.count};
-    return SW_OK;
+    char *end = start;
+    size_t converted = iconv(converter, (char **)&content->data, &content->bytes, &end, &room);
+    (void)iconv_close(converter);
+    *content = (sw_text){start, (size_t)(end - start)};
+    return converted != (size_t)-1 ? SW_OK
+                                   : sw_fail(error, SW_CORRUPT, "line %zu: this is not valid %s",
+                                             sw_text_locate(*content, content->bytes).line, encoding);
 }
 
 sw_status sw_decode_text(sw_pool *pool, sw_text *content, sw_error *error) {
-    encoding form = find_encoding(*content);
-    if (form.unit_bytes > 1 && content->bytes <= SW_MAX_TEXT_BYTES) {
-        SW_TRY(to_utf8(pool, content, form, error));
+    const char *encoding = wide_encoding(*content);
+    if (encoding != NULL && content->bytes <= SW_MAX_TEXT_BYTES) {
+        SW_TRY(to_utf8(pool, content, encoding, error));
     }
     if (content->bytes > SW_MAX_TEXT_BYTES) {
         return sw_fail(error, SW_LIMIT_EXCEEDED, "a text may have at most %u bytes (SW_MAX_TEXT_BYTES)",

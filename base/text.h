@@ -47,7 +47,7 @@ sw_text_place sw_text_locate(sw_text text, size_t position);
 bool sw_is_text(sw_text content);
 /* Whether a file that starts so is gzipped, or text within SW_MAX_TEXT_BYTES, and so is worth reading whole. */
 bool sw_may_hold_text(sw_text head);
-/* Drops byte-order marks, and turns UTF-16 and UTF-32 into UTF-8, which then lies in the pool. */
+/* Drops byte-order marks, and turns what one declares as UTF-16 or UTF-32 into UTF-8, which then lies in the pool. */
 SW_MUST_USE sw_status sw_decode_text(sw_pool *pool, sw_text *content, sw_error *error);
 
 #endif

@@ -91,14 +91,6 @@ def gzip_of_many_members(past: bool) -> bytes:
     return gzip.compress(b"id,lower,upper,size\n") + rows * (400 if past else 2)
 
 
-def gzip_that_states_too_little(past: bool) -> bytes:
-    text = b"id,lower,upper,size\n" + b"".join(b"# row %d\n" % (i * 7919) for i in range(100_000))
-    whole = gzip.compress(text, 1)
-    packer = zlib.compressobj(1, wbits=-15)
-    blocks = packer.compress(text) + packer.flush(zlib.Z_FULL_FLUSH)
-    return whole[:10] + blocks * 400 * past + whole[10:]
-
-
 def wide_json(past: bool) -> bytes:
     return b'{"tasks": [], "tensors": [], "edges": [], "notes": [' + b'"a",' * (3 * 10**7 if past else 10**5) + b"0]}"
 
@@ -256,7 +248,6 @@ CASES = [
     Case(typo_among_many_names, 'did you mean "99999.layer'),
     Case(gzip_bomb, "decompresses"),
     Case(gzip_of_many_members, "SW_MAX_DECOMPRESSED_BYTES"),
-    Case(gzip_that_states_too_little, "SW_MAX_DECOMPRESSED_BYTES"),
     Case(wide_json, "SW_MAX_JSON_SHORT_VALUES"),
     Case(huge_json_string, "SW_MAX_JSON_TOKEN_BYTES"),
     Case(huge_csv_cell, "SW_MAX_CSV_ID_BYTES"),

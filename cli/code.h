@@ -2,9 +2,9 @@
 #ifndef SW_CLI_CODE_H
 #define SW_CLI_CODE_H
 
-#include "base/json_writer.h"
 #include "cli/command.h"
 #include "slotwise/code.h"
+#include "text/json_writer.h"
 
 extern const cli_group cli_code_options; /* --search --threads */
 

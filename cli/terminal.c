@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/checked.h"
+#include "base/file.h"
 #include "base/utf8.h"
 #include "cli/values.h"
 
@@ -82,7 +83,8 @@ sw_status cli_flush_output(sw_error *error) {
     flush_stdout();
     int fault = output_fault;
     output_fault = 0;
-    return fault == 0 ? SW_OK : sw_fail(error, SW_IO_ERROR, "cannot write to standard output: %s", strerror(fault));
+    errno = fault;
+    return fault == 0 ? SW_OK : sw_fail_errno(error, NULL, "write to standard output");
 }
 
 SW_PRINTF(2, 0) static void write_line(FILE *stream, const char *format, va_list arguments) {

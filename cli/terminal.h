@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "base/error.h"
-#include "base/json_writer.h"
 #include "slotwise/pack.h"
+#include "text/json_writer.h"
 
 /* Writes the text, unless `stream` is NULL, and answers how many columns it takes. */
 size_t cli_write_safely(FILE *stream, const char *text, size_t bytes);

@@ -2,9 +2,9 @@
 #ifndef SW_CLI_TOTAL_H
 #define SW_CLI_TOTAL_H
 
-#include "base/json_writer.h"
 #include "cli/table.h"
 #include "slotwise/advice.h"
+#include "text/json_writer.h"
 
 /* What people call a part, by its index in sw_total_part. */
 const char *cli_part_title(uint32_t index);

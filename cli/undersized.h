@@ -2,8 +2,8 @@
 #ifndef SW_CLI_UNDERSIZED_H
 #define SW_CLI_UNDERSIZED_H
 
-#include "base/json_writer.h"
 #include "slotwise/graph.h"
+#include "text/json_writer.h"
 
 /* The key "undersized", with the reasons. */
 void cli_write_undersized(sw_json_writer *json, const sw_graph *graph);

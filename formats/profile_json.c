@@ -4,9 +4,9 @@
 
 #include "base/file.h"
 #include "base/strangers.h"
-#include "formats/text/gzip.h"
 #include "formats/text/json.h"
 #include "slotwise/profile.h"
+#include "text/gzip.h"
 
 enum {
     KEY_NAME,

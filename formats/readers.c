@@ -1,7 +1,7 @@
 #include "formats/readers.h"
 
 #include "base/strangers.h"
-#include "formats/text/gzip.h"
+#include "text/gzip.h"
 
 extern const sw_reader sw_onnx_reader, sw_json_graph_reader, sw_deps_reader, sw_recording_reader, sw_csv_reader,
     sw_swg_reader;

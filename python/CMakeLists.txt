@@ -1,5 +1,6 @@
 # The one shared object that the Python package loads. It has no soname, so it never stands in for libslotwise.
-set(objects $<TARGET_OBJECTS:slotwise_base> $<TARGET_OBJECTS:slotwise_capture>)
+set(objects $<TARGET_OBJECTS:slotwise_base> $<TARGET_OBJECTS:slotwise_capture> $<TARGET_OBJECTS:slotwise_gzip>
+            $<TARGET_OBJECTS:slotwise_writing>)
 set(archives "")
 foreach(library slotwise slotwise_admission slotwise_cuda slotwise_formats slotwise_onnx slotwise_sim slotwise_witness
                 slotwise_opencl slotwise_replay slotwise_workload)

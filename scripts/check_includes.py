@@ -7,7 +7,7 @@ from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
 DEVICES = ["sim", "devices/capture", "devices/cuda", "devices/opencl", "devices/witness"]
-CLIENTS = ["onnx", "replay", "formats", "workload", "admission", "cli", "examples", "bench"]
+CLIENTS = ["text", "onnx", "replay", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
 PUBLIC_HEADERS = {
@@ -51,7 +51,7 @@ def may_include(layer: str, header: str) -> bool:
         return target in CORE[: CORE.index(layer)]
     if layer in DEVICES:
         return target in CORE or target == "devices/capture"
-    return public or target == "base"
+    return public or target in ("base", "text")
 
 
 def faults(root: Path) -> Iterator[str]:

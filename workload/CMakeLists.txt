@@ -9,4 +9,5 @@ add_custom_command(
   VERBATIM)
 
 slotwise_library(slotwise_workload DESCRIPTION "From files and bindings to plans, their total, fit, diff, report and golden checks"
-                 SOURCES ${sources} report_template.c USES slotwise_formats slotwise_onnx slotwise_sim LIBS m)
+                 SOURCES ${sources} report_template.c USES slotwise_formats slotwise_onnx slotwise_sim
+                 OBJECTS slotwise_writing PACKAGES yajl LIBS m)

@@ -12,13 +12,7 @@
 
 enum { SW_BINARY_THREADS = 16, SW_BINARY_REASONS = 32 };
 
-typedef enum sw_packing {
-    SW_PACKING_NONE,
-    SW_PACKING_LZ4,
-    SW_PACKING_ZSTD,
-    SW_PACKING_ZLIB,
-    SW_PACKING_GZIP
-} sw_packing;
+typedef enum sw_packing { SW_PACKING_NONE, SW_PACKING_LZ4, SW_PACKING_ZSTD, SW_PACKING_ZLIB } sw_packing;
 
 typedef enum sw_content {
     SW_CONTENT_CUBIN,

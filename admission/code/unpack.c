@@ -10,7 +10,7 @@
 
 /* The most that each format can expand. */
 enum { LZ4_RATIO = 255, ZLIB_RATIO = 1032, ZSTD_RATIO = 32768 };
-enum { GZIP_ONLY = 16, LARGEST_ROOMY_BUFFER = 1 << 26 };
+enum { LARGEST_ROOMY_BUFFER = 1 << 26 };
 
 void sw_unpacker_free_buffer(sw_unpacker *unpacker) {
     sw_pool_free(&unpacker->pool, unpacker->buffer);
@@ -55,7 +55,7 @@ static void zlib_free(void *pool, void *block) {
     sw_pool_free(pool, block);
 }
 
-static sw_status unpack_zlib(sw_unpacker *unpacker, sw_span stored, size_t bytes, bool is_gzip) {
+static sw_status unpack_zlib(sw_unpacker *unpacker, sw_span stored, size_t bytes) {
     z_stream stream = {.next_in = stored.data,
                        .avail_in = (unsigned)stored.bytes,
                        .next_out = unpacker->buffer,
@@ -63,12 +63,11 @@ static sw_status unpack_zlib(sw_unpacker *unpacker, sw_span stored, size_t bytes
                        .zalloc = zlib_allocate,
                        .zfree = zlib_free,
                        .opaque = &unpacker->pool};
-    if (inflateInit2(&stream, MAX_WBITS + (is_gzip ? GZIP_ONLY : 0)) != Z_OK) {
+    if (inflateInit(&stream) != Z_OK) {
         return SW_OUT_OF_MEMORY;
     }
     int result = inflate(&stream, Z_FINISH);
-    /* A bundle may be padded, but more after a gzip member would be lost. */
-    bool whole = result == Z_STREAM_END && stream.avail_out == 0 && (!is_gzip || stream.avail_in == 0);
+    bool whole = result == Z_STREAM_END && stream.avail_out == 0; /* a bundle may be padded */
     (void)inflateEnd(&stream);
     return whole ? SW_OK : result == Z_MEM_ERROR ? SW_OUT_OF_MEMORY : SW_CORRUPT;
 }
@@ -93,7 +92,7 @@ static sw_status unpack_claimed(sw_unpacker *unpacker, const sw_image *image) {
     if (image->packing == SW_PACKING_LZ4) {
         return unpack_lz4(unpacker, image->stored, bytes);
     }
-    return unpack_zlib(unpacker, image->stored, bytes, image->packing == SW_PACKING_GZIP);
+    return unpack_zlib(unpacker, image->stored, bytes);
 }
 
 sw_status sw_unpack(sw_unpacker *unpacker, const sw_image *image, sw_span *out_data, sw_error *error) {
@@ -106,10 +105,8 @@ sw_status sw_unpack(sw_unpacker *unpacker, const sw_image *image, sw_span *out_d
         return sw_fail_memory(error);
     }
     if (status != SW_OK) {
-        static const char *const names[] = {[SW_PACKING_LZ4] = "LZ4",
-                                            [SW_PACKING_ZSTD] = "zstd",
-                                            [SW_PACKING_ZLIB] = "zlib",
-                                            [SW_PACKING_GZIP] = "gzip"};
+        static const char *const names[] = {
+            [SW_PACKING_LZ4] = "LZ4", [SW_PACKING_ZSTD] = "zstd", [SW_PACKING_ZLIB] = "zlib"};
         return sw_fail(error, status, "%zu bytes of %s data do not unpack to the %" PRIu64 " that their header claims",
                        image->stored.bytes, names[image->packing], image->bytes);
     }

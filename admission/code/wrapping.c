@@ -1,32 +1,18 @@
 /* What may lie around a whole file: gzip, or a wide encoding of PTX. Offsets then count within what was wrapped. */
-#include "admission/code/unpack.h"
 #include "admission/code/walk.h"
 #include "base/strangers.h"
+#include "text/gzip.h"
 
 static sw_text as_text(sw_span span) {
     return (sw_text){(const char *)span.data, span.bytes};
 }
 
 static sw_status gunzip(sw_binary *binary, sw_error *error) {
-    sw_span file = binary->content;
-    sw_file_fetch(&binary->file, file.data, file.bytes);
-    sw_image image = {
-        .stored = file, .bytes = sw_span_u32(file, file.bytes - sizeof(uint32_t)), .packing = SW_PACKING_GZIP};
-    sw_unpacker unpacker = {.pool = binary->unwrapped};
-    sw_error cause;
-    sw_status status = sw_binary_charge_unpacking(binary, image.bytes, &cause);
-    if (status == SW_OK) {
-        status = sw_unpack(&unpacker, &image, &binary->content, &cause);
-    }
-    binary->unwrapped = unpacker.pool;
-    if (status == SW_OK) {
-        return SW_OK;
-    }
-    if (status == SW_OUT_OF_MEMORY) {
-        return sw_fail_memory(error);
-    }
-    return sw_fail(error, SW_UNSUPPORTED,
-                   "the gzip file is damaged, too large or in several members; unpack it first (%s)", cause.message);
+    sw_text content = as_text(binary->content);
+    sw_file_fetch(&binary->file, binary->content.data, content.bytes);
+    SW_TRY(sw_gunzip(&binary->unwrapped, &content, error));
+    binary->content = (sw_span){(const uint8_t *)content.data, content.bytes};
+    return SW_OK;
 }
 
 static sw_status walk_content(sw_binary *binary, sw_error *error) {

@@ -1,7 +1,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/json_writer.h"
 #include "cli/code.h"
 #include "cli/devices.h"
 #include "cli/plans.h"
@@ -10,6 +9,7 @@
 #include "cli/total.h"
 #include "cli/values.h"
 #include "slotwise/admission.h"
+#include "text/json_writer.h"
 
 enum { OBSTACLES_SHOWN = 20, WIDEST_MET_AMOUNT = 40 };
 

@@ -2,7 +2,6 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "base/json_writer.h"
 #include "cli/crash.h"
 #include "cli/devices.h"
 #include "cli/plans.h"
@@ -10,6 +9,7 @@
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "slotwise/opencl.h"
+#include "text/json_writer.h"
 
 enum { DEFAULT_SEED = 1 };
 

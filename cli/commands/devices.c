@@ -1,11 +1,11 @@
 #include <stdio.h>
 
-#include "base/json_writer.h"
 #include "cli/devices.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "slotwise/opencl.h"
+#include "text/json_writer.h"
 
 /* A device, or with no name, a runtime that has none. */
 typedef struct row {

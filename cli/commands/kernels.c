@@ -1,10 +1,10 @@
 #include <string.h>
 
-#include "base/json_writer.h"
 #include "cli/code.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "text/json_writer.h"
 
 static void write_figure(sw_json_writer *json, const char *key, uint32_t figure) {
     if (figure == SW_NONE) {

@@ -1,12 +1,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/json_writer.h"
 #include "cli/command.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "slotwise/onnx_run.h"
 #include "slotwise/sim.h"
+#include "text/json_writer.h"
 
 enum { TYPE_BITS = 64, INPUT_BITS = 32 };
 

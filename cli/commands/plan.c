@@ -1,8 +1,8 @@
-#include "base/describe.h"
 #include "cli/output.h"
 #include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "text/describe.h"
 
 static sw_status write_rows(const void *subject, const sw_text_sink *sink, sw_error *error) {
     const sw_heap_table *rows = subject;

@@ -1,10 +1,10 @@
-#include "base/json_writer.h"
 #include "cli/devices.h"
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
 #include "slotwise/witness.h"
+#include "text/json_writer.h"
 
 enum { DEFAULT_SEED = 1 };
 

@@ -1,5 +1,3 @@
-#include "base/describe.h"
-#include "base/json_writer.h"
 #include "base/sort.h"
 #include "cli/plans.h"
 #include "cli/table.h"
@@ -7,6 +5,8 @@
 #include "cli/total.h"
 #include "cli/undersized.h"
 #include "cli/values.h"
+#include "text/describe.h"
+#include "text/json_writer.h"
 
 enum { PEAK_ROWS = 5 };
 

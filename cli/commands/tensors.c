@@ -1,10 +1,10 @@
-#include "base/describe.h"
-#include "base/json_writer.h"
 #include "cli/plans.h"
 #include "cli/table.h"
 #include "cli/terminal.h"
 #include "cli/undersized.h"
 #include "cli/values.h"
+#include "text/describe.h"
+#include "text/json_writer.h"
 
 /* It is a temp, no view of one of the caller's buffers, and not left without a place because no task uses it. */
 static bool is_in_heap(const cli_plan *plan, uint32_t buffer) {

@@ -1,7 +1,7 @@
-#include "base/json_writer.h"
 #include "cli/plans.h"
 #include "cli/terminal.h"
 #include "cli/values.h"
+#include "text/json_writer.h"
 
 static const char *verb_of(sw_arg_kind kind) {
     return kind == SW_ARG_IN ? "read" : kind == SW_ARG_INOUT ? "update" : "write";

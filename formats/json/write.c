@@ -1,269 +1,238 @@
 /* Writes a graph as declared, a line for each buffer and task. */
 #include <stdio.h>
 
-#include "base/output.h"
 #include "base/utf8.h"
 #include "formats/json/graph.h"
 #include "slotwise/limits.h"
+#include "text/json_writer.h"
 
 typedef struct graph_writer {
-    sw_output output;
+    sw_json_writer json;
     const sw_graph_info *info;
     const sw_body *body;
-    bool in_definition;
     const sw_body *checked_in[SW_MAX_SCALARS]; /* for each scalar: the latest body searched for its name */
     const char *obstacle;                      /* why JSON cannot hold the graph, or NULL */
     const char *culprit;
 } graph_writer;
 
-static void put(graph_writer *writer, const char *text) {
-    sw_output_text(&writer->output, text);
-}
-
-/* Each of these writes `before` and then a value. */
-
-static void put_u64(graph_writer *writer, const char *before, uint64_t number) {
-    put(writer, before);
-    sw_output_u64(&writer->output, number);
-}
-
-static void put_string(graph_writer *writer, const char *before, const char *text) {
-    put(writer, before);
-    put(writer, "\"");
-    const char *unwritten = text;
-    const char *at = text;
-    for (size_t bytes; *at != '\0'; at += bytes) {
-        uint32_t code;
+/* Gives the name back. The JSON writer would replace bytes that are not UTF-8, and so rename it. */
+static const char *checked(graph_writer *writer, const char *name) {
+    uint32_t code;
+    uint32_t bytes = 1;
+    for (const char *at = name; bytes > 0 && *at != '\0'; at += bytes) {
         bytes = sw_utf8_decode(at, SIZE_MAX, &code);
-        if (bytes == 0) {
-            writer->obstacle = "is not UTF-8";
-            writer->culprit = text;
-            return;
+    }
+    if (bytes == 0) {
+        writer->obstacle = "is not UTF-8";
+        writer->culprit = name;
+    }
+    return name;
+}
+
+/* These three leave out what is NULL, empty or 0, as the reader's default. */
+
+static void put_name(graph_writer *writer, const char *key, const char *name) {
+    if (name != NULL) {
+        sw_write_text(&writer->json, key, checked(writer, name));
+    }
+}
+
+static void put_names(graph_writer *writer, const char *key, const char *const *names, uint32_t count) {
+    if (count > 0) {
+        sw_write_array(&writer->json, key);
+        for (uint32_t i = 0; i < count; i++) {
+            put_name(writer, NULL, names[i]);
         }
-        if (code == '"' || code == '\\' || code < ' ') {
-            char escape[8];
-            (void)snprintf(escape, sizeof escape, *at < ' ' ? "\\u%04x" : "\\%c", *at);
-            sw_output_bytes(&writer->output, unwritten, (size_t)(at - unwritten));
-            put(writer, escape);
-            unwritten = at + 1;
-        }
+        sw_write_end(&writer->json);
     }
-    put(writer, unwritten);
-    put(writer, "\"");
 }
 
-static void put_names(graph_writer *writer, const char *before, const char *const *names, uint32_t count) {
-    put(writer, before);
-    put(writer, "[");
-    for (uint32_t i = 0; i < count; i++) {
-        put_string(writer, i > 0 ? ", " : "", names[i]);
+static void put_count(graph_writer *writer, const char *key, uint64_t number) {
+    if (number != 0) {
+        sw_write_u64(&writer->json, key, number);
     }
-    put(writer, "]");
-}
-
-static void put_extent(graph_writer *writer, const char *before, const uint32_t extent[3]) {
-    put(writer, before);
-    for (int i = 0; i < 3; i++) {
-        put_u64(writer, i > 0 ? ", " : "[", extent[i]);
-    }
-    put(writer, "]");
-}
-
-static void put_hex(graph_writer *writer, const uint8_t *bytes, uint64_t count) {
-    static const char digits[] = "0123456789abcdef";
-    put(writer, "\"");
-    for (uint64_t i = 0; i < count; i++) {
-        sw_output_bytes(&writer->output, (char[]){digits[bytes[i] >> 4], digits[bytes[i] & 15]}, 2);
-    }
-    put(writer, "\"");
 }
 
 static void put_buffer(graph_writer *writer, const sw_buffer *buffer) {
-    put_string(writer, "{\"name\": ", buffer->name);
-    put_u64(writer, ", \"bytes\": ", buffer->bytes);
-    if (buffer->kind != SW_BUFFER_TEMP) {
-        put_string(writer, ", \"kind\": ", sw_buffer_kind_name(buffer->kind));
-    }
-    if (buffer->alignment != 0) {
-        put_u64(writer, ", \"align\": ", buffer->alignment);
-    }
+    sw_json_writer *json = &writer->json;
+    sw_write_object(json, NULL);
+    put_name(writer, "name", buffer->name);
+    sw_write_u64(json, "bytes", buffer->bytes);
+    put_name(writer, "kind", buffer->kind != SW_BUFFER_TEMP ? sw_buffer_kind_name(buffer->kind) : NULL);
+    put_count(writer, "align", buffer->alignment);
     if ((buffer->flags & SW_BUFFER_PINNED) != 0) {
-        put_u64(writer, ", \"offset\": ", buffer->offset);
+        sw_write_u64(json, "offset", buffer->offset);
     }
     if (buffer->dtype != NULL) {
-        put_string(writer, ", \"dtype\": ", buffer->dtype);
-        put(writer, ", \"shape\": [");
+        put_name(writer, "dtype", buffer->dtype);
+        sw_write_array(json, "shape");
         for (uint32_t i = 0; i < buffer->rank; i++) {
-            put_u64(writer, i > 0 ? ", " : "", buffer->shape[i]);
+            sw_write_u64(json, NULL, buffer->shape[i]);
         }
-        put(writer, "]");
+        sw_write_end(json);
     }
     if (buffer->identity != 0) {
         /* In quotes, so that a tool whose numbers are doubles does not round it. */
-        put_u64(writer, ", \"identity\": \"", buffer->identity);
-        put(writer, "\"");
+        char digits[sizeof "18446744073709551615"];
+        (void)snprintf(digits, sizeof digits, "%" PRIu64, buffer->identity);
+        sw_write_text(json, "identity", digits);
     }
-    if (buffer->module != NULL) {
-        put_string(writer, ", \"module\": ", buffer->module);
-    }
+    put_name(writer, "module", buffer->module);
     if (buffer->recipe != NULL) {
-        put(writer, ", \"recipe\": ");
-        put_hex(writer, buffer->recipe, buffer->recipe_bytes);
+        sw_write_hex(json, "recipe", buffer->recipe, buffer->recipe_bytes);
     }
-    put(writer, (buffer->flags & SW_BUFFER_UPPER_BOUND) != 0 ? ", \"upper_bound\": true}" : "}");
+    if ((buffer->flags & SW_BUFFER_UPPER_BOUND) != 0) {
+        sw_write_bool(json, "upper_bound", true);
+    }
+    sw_write_end(json);
 }
 
 /* A source goes by its buffer's name, or by its position where the name would stand for other arguments too. */
 static void put_sources(graph_writer *writer, const sw_task *task, const sw_arg *arg) {
-    put(writer, arg->sharing == SW_SHARING_VIEW ? ", \"view_of\": " : ", \"may_overwrite\": ");
-    bool listed = false;
+    const char *key = arg->sharing == SW_SHARING_VIEW ? "view_of" : "may_overwrite";
     for (uint64_t left = arg->value.sources; left != 0;) {
         uint32_t position = (uint32_t)__builtin_ctzll(left);
         uint32_t buffer = task->args[position].index;
         uint64_t named = sw_sources_named(task, buffer, arg->sharing);
         bool by_name = (named >> position & 1) != 0 && (named & ~left) == 0;
         left &= ~(by_name ? named : 1ULL << position);
-        const char *before = listed ? ", " : left != 0 ? "[" : "";
-        listed |= left != 0;
+        if (key != NULL && left != 0) {
+            sw_write_array(&writer->json, key);
+            key = NULL;
+        }
         if (by_name) {
-            put_string(writer, before, sw_body_buffer(writer->body, buffer)->name);
+            put_name(writer, key, sw_body_buffer(writer->body, buffer)->name);
         } else {
-            put_u64(writer, before, position);
+            sw_write_u64(&writer->json, key, position);
         }
     }
-    put(writer, listed ? "]" : "");
+    if (key == NULL) {
+        sw_write_end(&writer->json);
+    }
 }
 
-static void put_range(graph_writer *writer, const sw_task *task, const sw_arg *arg) {
+static void put_range(graph_writer *writer, const char *key, const sw_task *task, const sw_arg *arg) {
     const sw_buffer *buffer = sw_body_buffer(writer->body, arg->index);
-    put_string(writer, "", buffer->name);
-    if (arg->offset != 0) {
-        put_u64(writer, ", \"offset\": ", arg->offset);
-    }
+    put_name(writer, key, buffer->name);
+    put_count(writer, "offset", arg->offset);
     if (arg->bytes != SW_WHOLE && (buffer->kind == SW_BUFFER_PARAMETER || arg->offset + arg->bytes != buffer->bytes)) {
-        put_u64(writer, ", \"bytes\": ", arg->bytes);
+        sw_write_u64(&writer->json, "bytes", arg->bytes);
     }
     if (arg->sharing != SW_SHARING_NONE) {
         put_sources(writer, task, arg);
     }
 }
 
-static void put_scalar_name(graph_writer *writer, uint32_t scalar) {
+static const char *scalar_name(graph_writer *writer, uint32_t scalar) {
     const char *name = writer->info->scalars[scalar].name;
-    bool checked = writer->checked_in[scalar] == writer->body;
+    bool searched = writer->checked_in[scalar] == writer->body;
     writer->checked_in[scalar] = writer->body;
-    for (uint32_t i = 0; !checked && i < writer->body->parameter_count; i++) {
+    for (uint32_t i = 0; !searched && i < writer->body->parameter_count; i++) {
         if (strcmp(sw_body_buffer(writer->body, i)->name, name) == 0) {
             writer->obstacle = "belongs to a scalar, and to a parameter of a Definition that uses the scalar";
             writer->culprit = name;
         }
     }
-    put_string(writer, "", name);
+    return name;
 }
 
 static void put_arg(graph_writer *writer, const sw_task *task, const sw_arg *arg) {
+    sw_json_writer *json = &writer->json;
+    const char *key = sw_arg_kind_name(arg->kind == SW_ARG_PARAMETER ? SW_ARG_SCALAR : arg->kind);
     char real[SW_REAL_TEXT_BYTES];
-    put_string(writer, "{", sw_arg_kind_name(arg->kind == SW_ARG_PARAMETER ? SW_ARG_SCALAR : arg->kind));
-    put(writer, ": ");
+    sw_write_object(json, NULL);
     switch (arg->kind) {
     case SW_ARG_SCRATCH:
     case SW_ARG_U64:
-        put_u64(writer, "", arg->kind == SW_ARG_U64 ? arg->value.u64 : arg->bytes);
+        sw_write_u64(json, key, arg->kind == SW_ARG_U64 ? arg->value.u64 : arg->bytes);
         break;
     case SW_ARG_I32:
     case SW_ARG_I64:
-        sw_output_i64(&writer->output, arg->kind == SW_ARG_I32 ? arg->value.i32 : arg->value.i64);
+        sw_write_i64(json, key, arg->kind == SW_ARG_I32 ? arg->value.i32 : arg->value.i64);
         break;
     case SW_ARG_F32:
     case SW_ARG_F64:
-        if (sw_real_to_text(arg, real)) {
-            put(writer, real);
-        } else {
-            put_string(writer, "", real);
-        }
+        (sw_real_to_text(arg, real) ? sw_write_number : sw_write_text)(json, key, real);
         break;
     case SW_ARG_BLOB:
-        put_hex(writer, arg->value.blob, arg->bytes);
+        sw_write_hex(json, key, arg->value.blob, arg->bytes);
         break;
     case SW_ARG_SCALAR:
-        put_scalar_name(writer, arg->index);
+        put_name(writer, key, scalar_name(writer, arg->index));
         break;
     case SW_ARG_PARAMETER:
-        put_string(writer, "", sw_body_buffer(writer->body, arg->index)->name);
+        put_name(writer, key, sw_body_buffer(writer->body, arg->index)->name);
         break;
     default:
-        put_range(writer, task, arg);
+        put_range(writer, key, task, arg);
     }
-    put(writer, "}");
+    sw_write_end(json);
+}
+
+static void put_extent(sw_json_writer *json, const char *key, const uint32_t extent[3]) {
+    sw_write_array(json, key);
+    for (int i = 0; i < 3; i++) {
+        sw_write_u64(json, NULL, extent[i]);
+    }
+    sw_write_end(json);
 }
 
 static void put_task(graph_writer *writer, const sw_task *task) {
-    put_string(writer, "{\"name\": ", task->name);
-    put_string(writer,
-               task->call != NULL ? ", \"call\": " : ", \"kernel\": ", task->call != NULL ? task->call : task->kernel);
-    put(writer, ", \"args\": [");
+    sw_json_writer *json = &writer->json;
+    sw_write_object(json, NULL);
+    put_name(writer, "name", task->name);
+    put_name(writer, task->call != NULL ? "call" : "kernel", task->call != NULL ? task->call : task->kernel);
+    sw_write_array(json, "args");
     for (uint32_t i = 0; i < task->arg_count; i++) {
-        put(writer, i > 0 ? ", " : "");
         put_arg(writer, task, &task->args[i]);
     }
-    put(writer, "]");
-    if (task->after_count > 0) {
-        put_names(writer, ", \"after\": ", task->after, task->after_count);
-    }
+    sw_write_end(json);
+    put_names(writer, "after", task->after, task->after_count);
     if (task->geometry != NULL) {
-        put_extent(writer, ", \"launch\": {\"grid\": ", task->geometry->grid);
-        put_extent(writer, ", \"block\": ", task->geometry->block);
-        put_u64(writer, ", \"shared_bytes\": ", task->geometry->shared_bytes);
-        put(writer, "}");
+        sw_write_object(json, "launch");
+        put_extent(json, "grid", task->geometry->grid);
+        put_extent(json, "block", task->geometry->block);
+        sw_write_u64(json, "shared_bytes", task->geometry->shared_bytes);
+        sw_write_end(json);
     }
-    if (task->undeclared_workspace != 0) {
-        put_u64(writer, ", \"undeclared_workspace\": ", task->undeclared_workspace);
-    }
-    put(writer, "}");
+    put_count(writer, "undeclared_workspace", task->undeclared_workspace);
+    sw_write_end(json);
 }
 
-/* Starts a member of the body, or with `nested` an item of one of its lists. */
-static void start_line(graph_writer *writer, bool first, bool nested) {
-    put(writer, first ? "\n  " : ",\n  ");
-    put(writer, writer->in_definition ? "   " : "");
-    put(writer, nested ? "  " : "");
-}
-
-static void put_buffers(graph_writer *writer) {
-    start_line(writer, false, false);
-    put(writer, "\"buffers\": [");
-    bool first = true;
+static void put_body(graph_writer *writer) {
+    sw_write_array(&writer->json, "buffers");
     for (uint32_t i = writer->body->parameter_count; i < writer->body->buffer_count; i++) {
         const sw_buffer *buffer = sw_body_buffer(writer->body, i);
         if ((buffer->flags & SW_BUFFER_SCRATCH) == 0) {
-            start_line(writer, first, true);
             put_buffer(writer, buffer);
-            first = false;
         }
     }
-    put(writer, "]");
-}
-
-static void put_tasks(graph_writer *writer) {
-    start_line(writer, false, false);
-    put(writer, "\"tasks\": [");
+    sw_write_end(&writer->json);
+    sw_write_array(&writer->json, "tasks");
     for (uint32_t i = 0; i < writer->body->task_count; i++) {
-        start_line(writer, i == 0, true);
         put_task(writer, sw_body_task(writer->body, i));
     }
-    put(writer, "]");
+    sw_write_end(&writer->json);
 }
 
-static void put_definition(graph_writer *writer) {
-    put_string(writer, "{\"name\": ", writer->body->name);
-    put(writer, ", \"params\": [");
-    for (uint32_t i = 0; i < writer->body->parameter_count; i++) {
-        put_string(writer, i > 0 ? ", " : "", sw_body_buffer(writer->body, i)->name);
+static void put_definitions(graph_writer *writer, const sw_graph *graph) {
+    sw_json_writer *json = &writer->json;
+    sw_write_array(json, "definitions");
+    json->extra_line_depth = 2;
+    for (uint32_t body = 1; body < writer->info->body_count; body++) {
+        writer->body = sw_graph_body(graph, body);
+        sw_write_object(json, NULL);
+        put_name(writer, "name", writer->body->name);
+        sw_write_array(json, "params");
+        for (uint32_t i = 0; i < writer->body->parameter_count; i++) {
+            put_name(writer, NULL, sw_body_buffer(writer->body, i)->name);
+        }
+        sw_write_end(json);
+        put_body(writer);
+        sw_write_end(json);
     }
-    put(writer, "]");
-    put_buffers(writer);
-    put_tasks(writer);
-    put(writer, "}");
+    json->extra_line_depth = 0;
+    sw_write_end(json);
 }
 
 static void put_requires(graph_writer *writer, const sw_graph_properties *properties) {
@@ -271,66 +240,64 @@ static void put_requires(graph_writer *writer, const sw_graph_properties *proper
         writer->obstacle = "belongs to a graph that requires an unknown capability";
         writer->culprit = properties->name;
     }
-    put(writer, ",\n  \"requires\": {\"host_tensor_data\": ");
-    put(writer, properties->capabilities != 0 ? "true" : "false");
-    put_u64(writer, ", \"memory_bytes\": ", properties->memory_bytes);
-    if (properties->threads != 0) {
-        put_u64(writer, ", \"threads\": ", properties->threads);
-    }
-    if (properties->arch_count > 0) {
-        put_names(writer, ", \"arch\": ", properties->archs, properties->arch_count);
-    }
-    if (properties->runtime_count > 0) {
-        put_names(writer, ", \"runtimes\": ", properties->runtimes, properties->runtime_count);
-    }
-    put(writer, "}");
+    sw_write_object(&writer->json, "requires");
+    sw_write_bool(&writer->json, "host_tensor_data", properties->capabilities != 0);
+    sw_write_u64(&writer->json, "memory_bytes", properties->memory_bytes);
+    put_count(writer, "threads", properties->threads);
+    put_names(writer, "arch", properties->archs, properties->arch_count);
+    put_names(writer, "runtimes", properties->runtimes, properties->runtime_count);
+    sw_write_end(&writer->json);
 }
 
 static void put_properties(graph_writer *writer, const sw_graph_properties *properties) {
-    put_string(writer, ",\n  \"name\": ", properties->name);
+    sw_json_writer *json = &writer->json;
+    put_name(writer, "name", properties->name);
     if (properties->target_arch[0] != '\0') {
-        put_string(writer, ",\n  \"target\": {\"arch\": ", properties->target_arch);
-        put(writer, "}");
+        sw_write_object(json, "target");
+        put_name(writer, "arch", properties->target_arch);
+        sw_write_end(json);
     }
     if (properties->capabilities != 0 || properties->memory_bytes != 0 || properties->threads != 0 ||
         properties->arch_count > 0 || properties->runtime_count > 0) {
         put_requires(writer, properties);
     }
-    put(writer, properties->explicit_edges ? ",\n  \"edges\": \"explicit\"" : "");
-    if (properties->alignment != 0) {
-        put_u64(writer, ",\n  \"align\": ", properties->alignment);
+    put_name(writer, "edges", properties->explicit_edges ? "explicit" : NULL);
+    put_count(writer, "align", properties->alignment);
+    if (properties->dim_count > 0) {
+        sw_write_object(json, "dims");
+        for (uint32_t i = 0; i < properties->dim_count; i++) {
+            sw_write_u64(json, checked(writer, properties->dims[i].name), properties->dims[i].value);
+        }
+        sw_write_end(json);
     }
-    for (uint32_t i = 0; i < properties->dim_count; i++) {
-        put_string(writer, i == 0 ? ",\n  \"dims\": {" : ", ", properties->dims[i].name);
-        put_u64(writer, ": ", properties->dims[i].value);
+}
+
+static void put_scalars(graph_writer *writer) {
+    sw_write_array(&writer->json, "scalars");
+    for (uint32_t i = 0; i < writer->info->scalar_count; i++) {
+        sw_write_object(&writer->json, NULL);
+        put_name(writer, "name", writer->info->scalars[i].name);
+        put_name(writer, "type", sw_arg_kind_name(writer->info->scalars[i].type));
+        sw_write_end(&writer->json);
     }
-    put(writer, properties->dim_count > 0 ? "}" : "");
+    sw_write_end(&writer->json);
 }
 
 static void put_graph(graph_writer *writer, const sw_graph *graph) {
     const sw_graph_info *info = writer->info;
-    put_u64(writer, "{\n  \"slotwise\": ", SW_JSON_GRAPH_VERSION);
+    sw_write_object(&writer->json, NULL);
+    sw_write_u64(&writer->json, "slotwise", SW_JSON_GRAPH_VERSION);
     put_properties(writer, &info->properties);
-    if (info->undersized_count > 0) {
-        put_names(writer, ",\n  \"undersized\": ", info->undersized, info->undersized_count);
+    put_names(writer, "undersized", info->undersized, info->undersized_count);
+    if (info->scalar_count > 0) {
+        put_scalars(writer);
     }
-    for (uint32_t i = 0; i < info->scalar_count; i++) {
-        put_string(writer, i == 0 ? ",\n  \"scalars\": [{\"name\": " : ", {\"name\": ", info->scalars[i].name);
-        put_string(writer, ", \"type\": ", sw_arg_kind_name(info->scalars[i].type));
-        put(writer, i + 1 == info->scalar_count ? "}]" : "}");
+    if (info->body_count > 1) {
+        put_definitions(writer, graph);
     }
-    writer->in_definition = true;
-    for (uint32_t i = 1; i < info->body_count; i++) {
-        writer->body = sw_graph_body(graph, i);
-        put(writer, i == 1 ? ",\n  \"definitions\": [\n    " : ",\n    ");
-        put_definition(writer);
-    }
-    put(writer, info->body_count > 1 ? "]" : "");
-    writer->in_definition = false;
     writer->body = sw_graph_body(graph, SW_TOP_LEVEL);
-    put_buffers(writer);
-    put_tasks(writer);
-    put(writer, "\n}\n");
+    put_body(writer);
+    sw_write_end(&writer->json);
 }
 
 sw_status sw_graph_write_json(const sw_graph *graph, const sw_text_sink *sink, sw_error *error) {
@@ -344,7 +311,7 @@ sw_status sw_graph_write_json(const sw_graph *graph, const sw_text_sink *sink, s
         return sw_fail(error, SW_UNSUPPORTED, "JSON cannot hold this graph: the name \"%s\" %s", writer.culprit,
                        writer.obstacle);
     }
-    writer.output = (sw_output){.sink = sink};
+    writer.json.output.sink = sink;
     put_graph(&writer, graph);
-    return sw_output_finish(&writer.output, error);
+    return sw_output_finish(&writer.json.output, error);
 }

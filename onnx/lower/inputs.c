@@ -1,5 +1,4 @@
 /* Gives the model's inputs their shapes, from the caller's bindings. */
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -124,8 +123,7 @@ static sw_status read_directory(onnx_program *program, const sw_table *by_name, 
     const char *directory = program->bindings.inputs_directory;
     uint32_t count = program->model->main.body.input_count;
     if (access(directory, X_OK) != 0) {
-        char text[128];
-        return sw_fail(error, SW_IO_ERROR, "%s: %s", directory, strerror_r(errno, text, sizeof text));
+        return sw_fail_errno(error, directory, "open");
     }
     for (uint32_t i = 0; i < count; i++) {
         const char *path = sw_pool_format(&program->pool, "%s/input_%u.pb", directory, i);

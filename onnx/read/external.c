@@ -25,14 +25,6 @@ typedef struct onnx_data_files {
 
 static pthread_mutex_t facts_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static sw_status fail_errno(sw_error *error) {
-    if (errno == ENOMEM) {
-        return sw_fail_memory(error);
-    }
-    char text[128];
-    return sw_fail(error, SW_IO_ERROR, "%s", strerror_r(errno, text, sizeof text));
-}
-
 /* Weights may start with any bytes, or lie in an archive, so only a file that starts as text can be a failed download.
  */
 static sw_status refuse_placeholder(sw_text start, sw_error *error) {
@@ -92,7 +84,7 @@ static sw_status locate(const char *location, const char *model_path, char resol
     char joined[PATH_MAX];
     SW_TRY(join_path(location, model_path, folder, joined, error));
     if (realpath(joined, resolved) == NULL) {
-        return fail_errno(error);
+        return sw_fail_errno(error, NULL, "read it");
     }
     if (!lies_with_model(resolved, folder, model_path)) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the path leaves the model's folder through a link");
@@ -144,7 +136,7 @@ static sw_status check_unchanged(onnx_data_files *files, const char *location, i
                                  bool was_read, sw_error *error) {
     struct stat now;
     if (fstat(file, &now) != 0) {
-        return fail_errno(error);
+        return sw_fail_errno(error, NULL, "read it");
     }
     pthread_mutex_lock(&facts_lock);
     struct stat *first = &files->facts.items[sw_table_find_name(&files->indices, location)];
@@ -164,7 +156,7 @@ static sw_status read_range(int file, uint64_t offset, uint64_t bytes, char *out
     errno = failure;
     return failure == 0  ? SW_OK
            : failure < 0 ? sw_fail(error, SW_IO_ERROR, "it shrank while it was read")
-                         : fail_errno(error);
+                         : sw_fail_errno(error, NULL, "read it");
 }
 
 static sw_status read_checked(int file, const onnx_stored *stored, uint64_t first, uint64_t count, char *out_data,
@@ -199,7 +191,7 @@ sw_status sw_onnx_read_external(const onnx_stored *stored, const sw_onnx_model *
     SW_TRY(locate(stored->location, model != NULL ? model->path : NULL, resolved, error));
     int file = open(resolved, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
     if (file < 0) {
-        return fail_errno(error);
+        return sw_fail_errno(error, NULL, "read it");
     }
     sw_status status = read_checked(file, stored, start, bytes, out_data, error);
     /* Last, so that it covers the read, and explains any failure of it. */
@@ -222,5 +214,5 @@ sw_status sw_onnx_find_stored(const onnx_stored *stored, const sw_onnx_model *mo
     if (stored->location != NULL) {
         return locate(stored->location, model->path, out_path, error);
     }
-    return realpath(model->path, out_path) != NULL ? SW_OK : fail_errno(error);
+    return realpath(model->path, out_path) != NULL ? SW_OK : sw_fail_errno(error, NULL, "read it");
 }

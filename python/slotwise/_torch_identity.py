@@ -10,9 +10,7 @@ import torch
 from torch._subclasses.fake_tensor import is_fake
 
 PIECE_BYTES = 16 << 20  # how much of a device's storage is on the host at a time
-SAMPLE_BYTES = 4093
 
-_digests: WeakKeyDictionary[Any, tuple[Any, bytes]] = WeakKeyDictionary()  # by storage, with what vouches for each
 _stand_ins: WeakKeyDictionary[Any, bytes] = WeakKeyDictionary()  # for storages that have no content
 
 
@@ -31,17 +29,11 @@ def _digest(storage: Any, tensors: Sequence[Any]) -> bytes:
         mark_as_blank(tensors[0])
         return _stand_ins[storage]
     data = torch.empty(0, dtype=torch.uint8, device=storage.device).set_(storage)
-    # A write through `.data` or NumPy leaves the version as it was. An odd step samples every byte of an element.
-    sample = data[:: len(data) // SAMPLE_BYTES | 1].contiguous().cpu().numpy().tobytes()
-    has_versions = not any(tensor.is_inference() for tensor in tensors)
-    stamp = (len(data), sample, [tensor._version for tensor in tensors]) if has_versions else None
-    known = _digests.get(storage)
-    if stamp is None or known is None or known[0] != stamp:
-        hashed = sha256()
-        for piece in data.split(PIECE_BYTES):
-            hashed.update(piece.cpu().numpy())
-        known = _digests[storage] = (stamp, hashed.digest())
-    return known[1]
+    # Hashed anew each time: a write through `.data` or NumPy leaves no trace that a cache could go by.
+    hashed = sha256()
+    for piece in data.split(PIECE_BYTES):
+        hashed.update(piece.cpu().numpy())
+    return hashed.digest()
 
 
 def identity_of(tensors: Sequence[tuple[int, Any]]) -> int:

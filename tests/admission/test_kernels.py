@@ -116,7 +116,7 @@ def test_only_defined_ptx_entries_count(read):
 PTX_SAVINGS = {
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
     "gzip-utf-16-crlf": lambda text: gzip.compress(text.replace("\n", "\r\n").encode("utf-16")),
     "terminated": lambda text: text.encode() + b"\0\0\n",
 }
@@ -130,7 +130,10 @@ def test_any_saving_of_ptx_gives_the_same_result(cli, write, command, saving):
 
 
 def test_a_gzipped_library(read):
-    assert read(gzip.compress(fixture("no_sm75.so"))) == read(fixture("no_sm75.so"))
+    library = fixture("no_sm75.so")
+    assert (
+        read(gzip.compress(library)) == read(gzip.compress(library[:99]) + gzip.compress(library[99:])) == read(library)
+    )
 
 
 def test_filters(cli):
@@ -288,7 +291,7 @@ REFUSED = {
     "Git LFS": b"version https://git-lfs.github.com/spec/v1\n",
     "HTML": b"<!DOCTYPE html>",
     "an HTML page": "\r\n<html>".encode("utf-16"),
-    "several members": gzip.compress(ONE, mtime=0) * 2,
+    "gzip data is damaged": gzip.compress(ONE, mtime=0)[:-9],
     "compressed with zstd": zstd(ONE),
     "wheel": b"PK\3\4",
     "thin archive": b"!<thin>\n",

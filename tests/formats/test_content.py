@@ -1,6 +1,4 @@
-import functools
 import gzip
-import zlib
 from pathlib import Path
 
 import pytest
@@ -15,7 +13,8 @@ SAVINGS = {
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "cr": lambda text: text.replace("\n", "\r").encode(),
     "utf-16": lambda text: text.encode("utf-16"),
-    "utf-16-be": lambda text: text.encode("utf-16-be"),
+    "utf-16-be": lambda text: ("\ufeff" + text).encode("utf-16-be"),
+    "utf-32-be": lambda text: ("\ufeff" + text).encode("utf-32-be"),
     "utf-32": lambda text: text.encode("utf-32"),
     "gzip": lambda text: gzip.compress(text.encode("utf-16")),
     "gzip-utf-16-crlf": lambda text: gzip.compress(text.replace("\n", "\r\n").encode("utf-16")),
@@ -46,7 +45,8 @@ def test_any_saving_gives_the_same_graph(cli, write, sample, saving):
         (b"hello\n", "neither JSON nor a CSV"),
         (b"\x01\x02\x03", "not an ONNX model"),
         (gzip.compress(SAMPLES["deps"].encode(), mtime=0)[:-20], "gzip data is damaged"),
-        (SAMPLES["csv"].encode("utf-16")[:-1], "UTF-16"),
+        (SAMPLES["csv"].encode("utf-16")[:-1], "line 3: this is not valid UTF-16"),
+        (SAMPLES["csv"].encode("utf-16-le"), "not an ONNX model"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -66,37 +66,6 @@ def test_decompression_has_limits(cli, write):
     cli("size", write(graph + dense * 3))
     assert "SW_MAX_COMPRESSION_RATIO" in cli.refusal("size", write(graph + dense * 9))
     assert "it decompresses to more than" in cli.refusal("size", write(graph + loose * 33))
-    stating_too_much = (graph + loose * 3)[:-4] + (2**30).to_bytes(4, "little")
-    assert "SW_MAX_DECOMPRESSED_BYTES" in cli.refusal("size", write(stating_too_much))
-
-
-@pytest.mark.parametrize(("stated", "doubt"), [(0, "is truncated or damaged, or "), (2**29, "")])
-def test_trailers_that_state_too_little_do_not_lift_the_limit(cli, write, stated, doubt):
-    packer = zlib.compressobj(1, wbits=-15)
-    blocks = packer.compress(b" " * 2**24) + packer.flush(zlib.Z_FULL_FLUSH)
-    content = gzip.compress(b"")[:10] + blocks * 33 + bytes(8) + stated.to_bytes(4, "little")
-    assert f"it {doubt}decompresses to more than" in cli.refusal("size", write(content))
-
-
-@functools.cache
-def packed_quickly(content):
-    return gzip.compress(content, 1, mtime=0)
-
-
-@pytest.mark.parametrize("padding", [0, 1, 512])
-@pytest.mark.parametrize("last_bytes", [0, 2**25 + 1])
-def test_padding_does_not_hide_what_the_trailers_state(cli, write, last_bytes, padding):
-    members = [SAMPLES["graph"].encode(), b" " * (2**25 + 1 - last_bytes), b" " * last_bytes]
-    content = b"".join(map(packed_quickly, members)) + bytes(padding)
-    assert cli("dump", write(content)).stdout == SAMPLES["graph"]
-
-
-def test_data_that_looks_like_a_member_is_not_counted_as_one(cli, write):
-    # A header's extra field holds any bytes, as compressed data may by chance.
-    lookalike = (2**31).to_bytes(4, "little") + b"\x1f\x8b\x08" + bytes(7) + b"\xff" * 9
-    plain = gzip.compress(SAMPLES["graph"].encode())
-    first = plain[:3] + b"\4" + plain[4:10] + len(lookalike).to_bytes(2, "little") + lookalike + plain[10:]
-    assert cli("dump", write(first + gzip.compress(b" " * 2**24, 1) * 3)).stdout == SAMPLES["graph"]
 
 
 def test_wide_text_that_grows_when_decoded(cli, write):

@@ -46,9 +46,9 @@ static content of_file(const char *path) {
 }
 
 static content widened(content ascii) {
-    content result = {.bytes = 2 * ascii.bytes};
+    content result = {"\xff\xfe", 2 + 2 * ascii.bytes};
     for (size_t i = 0; i < ascii.bytes; i++) {
-        result.data[2 * i] = ascii.data[i];
+        result.data[2 + 2 * i] = ascii.data[i];
     }
     return result;
 }

@@ -17,7 +17,7 @@ def stored_in(location, **place):
 
 def test_external_data_is_read_where_a_shape_needs_it(sizer, write):
     made = stored_in("data.bin", offset=3, length=16)
-    assert 'tensor "shape" has its data in "data.bin": No such file' in sizer.refusal(made)
+    assert 'tensor "shape" has its data in "data.bin": cannot read it: No such file' in sizer.refusal(made)
     write(b"abc" + SHAPE_BYTES[:-1], "data.bin")
     assert "it ends before the 16 bytes at offset 3" in sizer.refusal(made)
     write(b"abc" + SHAPE_BYTES, "data.bin")

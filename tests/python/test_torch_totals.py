@@ -1,7 +1,6 @@
 """What a PyTorch graph brings to the total: shared weights, modules and undeclared workspace; and .pt2 files."""
 
 import copy
-import hashlib
 import io
 import tempfile
 import zipfile
@@ -50,27 +49,11 @@ def test_every_byte_of_a_weight_counts(monkeypatch):
         assert weights_of(exported(model), exported(other)) == 2 * model.weight.nbytes
 
 
-@pytest.mark.parametrize(
-    "change", [lambda weight: weight.detach()[7, 7].add_(1), lambda weight: weight.data.mul_(2)], ids=["one", "data"]
-)
-def test_a_weight_is_hashed_again_only_after_a_change(change, monkeypatch):
-    hashed = []
-
-    class Counting:
-        def __init__(self, real=hashlib.sha256):
-            self.real = real()
-            self.digest = self.real.digest
-
-        def update(self, data):
-            hashed.append(len(data))
-            self.real.update(data)
-
+def test_one_changed_number_makes_another_weight():
     model = linear(256)
     programs = [exported(model, rows) for rows in (1, 2)]
-    monkeypatch.setattr("slotwise._torch_identity.sha256", Counting)
     before = [slotwise.torch.graph(program) for program in programs]
-    assert hashed.count(model.weight.nbytes) == 1
-    change(model.weight)
+    model.weight.data[7, 7] += 1
     assert slotwise.size(before, slotwise.torch.graph(programs[0])).total.weight_bytes == 2 * model.weight.nbytes
 
 

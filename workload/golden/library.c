@@ -136,7 +136,7 @@ static sw_status make_folder(data_set *set, sw_error *error) {
     for (char *slash = strchr(path + 1, '/'); slash != NULL; slash = strchr(slash + 1, '/')) {
         *slash = '\0';
         if (mkdir(path, ACCESSPERMS) != 0 && errno != EEXIST) {
-            return sw_fail(error, SW_IO_ERROR, "%s: cannot make the folder: %s", path, strerror(errno));
+            return sw_fail_errno(error, path, "make the folder");
         }
         *slash = '/';
     }

@@ -2,9 +2,9 @@
 #ifndef SW_WORKLOAD_REPORT_PAGE_H
 #define SW_WORKLOAD_REPORT_PAGE_H
 
-#include "base/json_writer.h"
 #include "slotwise/advice.h"
 #include "slotwise/report.h"
+#include "text/json_writer.h"
 
 /* report.html with its style sheet and scripts, made by cmake/Embed.cmake. */
 extern const unsigned char sw_report_template[];

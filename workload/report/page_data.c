@@ -1,8 +1,8 @@
 /* The figures that the page's scripts draw. */
 #include <stdio.h>
 
-#include "base/describe.h"
 #include "slotwise/version.h"
+#include "text/describe.h"
 #include "workload/report/page.h"
 
 /* A script's numbers are exact only to 53 bits, so larger ones travel as text. */

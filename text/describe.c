@@ -1,4 +1,4 @@
-#include "base/describe.h"
+#include "text/describe.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,6 +1,6 @@
 /* Input that is gzipped. */
-#ifndef SW_FORMATS_TEXT_GZIP_H
-#define SW_FORMATS_TEXT_GZIP_H
+#ifndef SW_TEXT_GZIP_H
+#define SW_TEXT_GZIP_H
 
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 /* What the command and the report say of a heap and its buffers. */
-#ifndef SW_BASE_DESCRIBE_H
-#define SW_BASE_DESCRIBE_H
+#ifndef SW_TEXT_DESCRIBE_H
+#define SW_TEXT_DESCRIBE_H
 
 #include "slotwise/limits.h"
 #include "slotwise/plan.h"
