@@ -5,6 +5,10 @@ add_executable(bench_launch launch.c launch_buffers.c)
 target_link_libraries(bench_launch PRIVATE bench_slot Threads::Threads)
 set_target_properties(bench_launch PROPERTIES OUTPUT_NAME launch)
 
+add_executable(bench_waiting_run waiting_run.c)
+target_link_libraries(bench_waiting_run PRIVATE bench_slot)
+set_target_properties(bench_waiting_run PROPERTIES OUTPUT_NAME waiting_run)
+
 find_package(OpenMP QUIET COMPONENTS C)
 if(OpenMP_C_FOUND)
   add_executable(bench_scheduler scheduler.c)

@@ -14,11 +14,15 @@ def recorded(cell: str) -> int | str:
 
 def print_models(slotwise: Path, folder: Path) -> None:
     options = [["--alias=none"], [], ["--reorder"], ["--mode=balanced"], ["--mode=parallel"]]
-    print_header("case", "greedy by size", "live peak", "in-place peak", *(" ".join(o) or "default" for o in options))
+    titles = (" ".join(option) or "default" for option in options)
+    print_header("case", "greedy by size", "live peak", "in-place peak", *titles, "depth", "default's depth")
     for case in read_tsv(folder / "cases.tsv"):
         model = [str(folder / case["model"]), "--align=64", *(f"--dim={dim}" for dim in case["dims"].split())]
         figures = [recorded(case[column]) for column in ("greedy_by_size", "live_peak", "inplace_peak")]
-        print_row(case["case"], *figures, *(size_of(slotwise, *model, *option)["heap_bytes"] for option in options))
+        plans = [size_of(slotwise, *model, *option) for option in options]
+        default = plans[options.index([])]
+        heaps = (plan["heap_bytes"] for plan in plans)
+        print_row(case["case"], *figures, *heaps, default["depth"], default["planned_depth"])
 
 
 def print_task_graphs(slotwise: Path, folder: Path) -> None:

@@ -280,6 +280,22 @@ sw_status sw_plan_create(sw_graph *graph, const sw_plan_options *options, sw_pla
     return make_plan(graph, &complete, NULL, out_plan, error);
 }
 
+sw_status sw_graph_heap_curve(const sw_graph *graph, const sw_plan_options *options, sw_heap_curve *out_curve,
+                              sw_error *error) {
+    sw_plan_options complete;
+    uint64_t sum;
+    SW_TRY(read_options(graph, options, &complete, error));
+    SW_TRY(sum_temps(graph, complete.alignment, &sum, error));
+    if (out_curve == NULL) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "a place for the curve is needed");
+    }
+    complete.mode = SW_MODE_TIGHT;
+    sw_pool pool = sw_pool_make(complete.allocator);
+    sw_status status = sw_propose_curve(graph, &complete, &pool, out_curve, error);
+    sw_pool_release(&pool);
+    return status;
+}
+
 sw_status sw_plan_adopt(sw_graph *graph, const sw_plan_options *options, const sw_proposal *proposal,
                         sw_plan **out_plan, sw_error *error) {
     sw_plan_options complete;

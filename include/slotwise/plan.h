@@ -80,6 +80,27 @@ typedef struct sw_plan_info {
 SW_API SW_MUST_USE sw_status sw_plan_create(sw_graph *graph, const sw_plan_options *options, sw_plan **out_plan,
                                             sw_error *error);
 
+/* With a `heap_limit` of `heap_bytes`, at any effort, a tight plan is no deeper than `depth`. */
+typedef struct sw_heap_point {
+    uint64_t heap_bytes;
+    uint32_t depth;
+    uint32_t reserved;
+} sw_heap_point;
+
+enum { SW_MAX_HEAP_POINTS = 32 };
+
+typedef struct sw_heap_curve {
+    uint32_t count;
+    uint32_t reserved;
+    sw_heap_point points[SW_MAX_HEAP_POINTS]; /* each larger and shallower than the one before */
+} sw_heap_curve;
+
+/* What more heap buys, from the smallest that the fast effort finds to one at the graph's own depth. It takes about as
+ * long as one plan with SW_PLAN_LIMIT_HEAP. Of `options`, which may be NULL, the mode, effort and flags do not matter.
+ */
+SW_API SW_MUST_USE sw_status sw_graph_heap_curve(const sw_graph *graph, const sw_plan_options *options,
+                                                 sw_heap_curve *out_curve, sw_error *error);
+
 /* A plan made elsewhere. Only each placement's `offset` and `shares` are read. Its edges may pass through joins of its
  * own, numbered on from the task count. Each needs an edge to it, from a task or a lower join, and an edge from it. */
 typedef struct sw_proposal {

@@ -97,6 +97,8 @@ sw_pack_result = _struct("sw_pack_result", heap_bytes=u64, lower_bound=u64, no_r
 sw_plan_options = _struct(
     "sw_plan_options", struct_size=u32, mode=c_int, alias=c_int, effort=c_int, alignment=u64, flags=u32, reserved=u32,
     allocator=c_void_p, progress=sw_progress_listener, heap_limit=u64)
+sw_heap_point = _struct("sw_heap_point", heap_bytes=u64, depth=u32, reserved=u32)
+sw_heap_curve = _struct("sw_heap_curve", count=u32, reserved=u32, points=sw_heap_point * 32)
 sw_placement = _struct("sw_placement", offset=u64, shares=u32, storage=u32, lower=u32, upper=u32)
 sw_plan_info = _struct(
     "sw_plan_info", mode=c_int, alias=c_int, effort=c_int, flags=u32, alignment=u64, heap_lower_bound=u64,
@@ -237,6 +239,7 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_graph_write_json": (c_int, _p, _p, _p),
     "sw_pack": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_pack_verify": (c_int, _p, c_size_t, _p, _p, _p, _p),
+    "sw_graph_heap_curve": (c_int, _p, _p, _p, _p),
     "sw_plan_create": (c_int, _p, _p, _p, _p),
     "sw_plan_retain": (None, _p),
     "sw_plan_release": (None, _p),

@@ -108,6 +108,13 @@ class Graph:
         buffer = lib.sw_graph_buffer(self._handle, race.buffer).contents
         return decode(buffer.name), decode(first.name), decode(second.name)
 
+    def heap_curve(self, **options: Unpack[PlanOptions]) -> list[tuple[int, int]]:
+        """Sizes for `heap`, ascending, each with a depth that its plan does not pass. `alias` and `align` apply."""
+        planning = apply_plan_options(options, make_options(_abi.sw_plan_options))
+        curve = _abi.sw_heap_curve()
+        call(lib.sw_graph_heap_curve, self._handle, planning, curve)
+        return [(point.heap_bytes, point.depth) for point in curve.points[: curve.count]]
+
     def to_dict(self) -> dict[str, Any]:
         """The graph as declared, which `Graph` and, as JSON, every command read back."""
         return dict(json.loads(collect_text(lib.sw_graph_write_json, self._handle)))

@@ -26,8 +26,9 @@ typedef struct contest {
     uint64_t limit;
     uint32_t effort_count; /* of the efforts up to the options' own */
     sw_draft *best;
-    uint64_t bound; /* the lowest that a round's drafts have had */
-    bool hopeless;  /* a bound has ruled out the round's drafts, and holds for weaker aliasing too */
+    sw_depth_samples *samples; /* if set, packed orders add to these in place of competing */
+    uint64_t bound;            /* the lowest that a round's drafts have had */
+    bool hopeless;             /* a bound has ruled out the round's drafts, and holds for weaker aliasing too */
 } contest;
 
 typedef sw_status round_of(contest *state, const sw_planning *problem);
@@ -137,6 +138,9 @@ static sw_status try_levels(contest *state, const sw_planning *problem) {
 
 static sw_status offer_spreads(contest *state, const sw_draft *packing) {
     const sw_planning *problem = packing->problem;
+    if (state->samples != NULL) {
+        return sw_sample_ladder(packing, state->limit, state->samples);
+    }
     sw_draft draft = {0};
     if (state->aim != SHALLOWEST) {
         return offer(state, &draft, checked(problem, sw_spread(packing, packing->heap_bytes, &draft)));
@@ -278,4 +282,26 @@ sw_status sw_choose_draft(sw_planning *problem, sw_draft *best) {
     /* Pins may share bytes in ways that the planner would not. */
     best->lower_bound = SW_MIN(bound, best->heap_bytes);
     return SW_OK;
+}
+
+static sw_status sample_smallest(sw_planning *problem, goal aim, sw_depth_samples *samples) {
+    sw_draft best = {0};
+    contest state = {problem->options, aim, UINT64_MAX, 1, &best};
+    uint64_t bound = 0;
+    sw_status status = find_smallest(&state, problem, aim == SMALLEST, &bound);
+    sw_keyed sample = {best.heap_bytes, best.depth};
+    sw_draft_release(&best);
+    return status == SW_OK ? checked(problem, SW_PUSH(problem->pool, samples, sample)) : status;
+}
+
+sw_status sw_sample_depths(sw_planning *problem, sw_depth_samples *samples) {
+    SW_TRY(sample_smallest(problem, SMALLEST, samples));
+    if (samples->items[0].value == problem->dag.depth) {
+        return SW_OK;
+    }
+    SW_TRY(sample_smallest(problem, SMALLEST_AT_DEPTH, samples));
+    sw_draft none = {0};
+    contest state = {problem->options, SHALLOWEST, samples->items[1].key - 1, 1, &none, samples};
+    SW_TRY(try_declared(&state, problem));
+    return try_reordered(&state, problem);
 }

@@ -2,16 +2,21 @@
 #ifndef SW_SIZING_PLANNER_PLANNER_H
 #define SW_SIZING_PLANNER_PLANNER_H
 
+#include "base/sort.h"
 #include "sizing/planner/draft.h"
 
 /* The best draft for the problem's options. If they limit the heap and no draft is within that, it is the smallest. */
 SW_MUST_USE sw_status sw_choose_draft(sw_planning *problem, sw_draft *best);
 
+/* Limits on the heap, each with a depth that sw_choose_draft reaches or beats. They lie in the problem's pool. */
+typedef SW_VECTOR(sw_keyed) sw_depth_samples;
+SW_MUST_USE sw_status sw_sample_depths(sw_planning *problem, sw_depth_samples *samples);
+
 static inline bool sw_is_shallower(const sw_draft *draft, const sw_draft *other) {
     return draft->depth != other->depth ? draft->depth < other->depth : draft->heap_bytes < other->heap_bytes;
 }
 
-/* These three start from a packed draft whose times are positions. */
+/* These four start from a packed draft whose times are positions. */
 
 /* The same order with offsets below `capacity`, which is at least the packing's heap, and as shallow as is found. */
 SW_MUST_USE bool sw_spread(const sw_draft *packing, uint64_t capacity, sw_draft *out_draft);
@@ -22,6 +27,9 @@ SW_MUST_USE bool sw_throttle(const sw_draft *packing, uint64_t capacity, sw_draf
 /* The shallowest draft found, in any order. A larger limit never gives a deeper one. It is within the limit if the
  * packing is. `effort` is for packing again. */
 SW_MUST_USE sw_status sw_search_within(const sw_draft *packing, sw_effort effort, uint64_t limit, sw_draft *out_draft);
+
+/* Adds the capacities up to `limit` that such a search tries first at the fast effort. */
+SW_MUST_USE sw_status sw_sample_ladder(const sw_draft *packing, uint64_t limit, sw_depth_samples *samples);
 
 /* Each task's position in the order with the lowest peak found. `trial` is left with its lifetimes. */
 SW_MUST_USE bool sw_choose_positions(const sw_planning *problem, sw_effort effort, sw_liveness *trial,

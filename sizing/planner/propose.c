@@ -62,11 +62,13 @@ static void leave_nodes(const sw_planning *problem, sw_draft *draft) {
     }
 }
 
+static sw_status analyse(sw_planning *problem) {
+    SW_TRY(find_pinned_end(problem));
+    return sw_analyse_graph(problem) ? SW_OK : sw_fail_memory(problem->error);
+}
+
 static sw_status propose(sw_planning *strongest, sw_draft *draft, sw_proposal *out_proposal) {
-    SW_TRY(find_pinned_end(strongest));
-    if (!sw_analyse_graph(strongest)) {
-        return sw_fail_memory(strongest->error);
-    }
+    SW_TRY(analyse(strongest));
     SW_TRY(sw_choose_draft(strongest, draft));
     const sw_planning *problem = draft->problem;
     SW_TRY(sw_check_heap_limit(problem->options, draft->heap_bytes, draft->lower_bound, problem->error));
@@ -97,4 +99,33 @@ sw_status sw_propose(const sw_graph *graph, const sw_plan_options *options, sw_p
     sw_status status = propose(&problem, &draft, out_proposal);
     sw_draft_release(&draft);
     return status;
+}
+
+/* Keeps each point that is shallower than all smaller ones, and of too many those that are spaced evenly. */
+static void draw_curve(sw_keyed *points, size_t count, sw_heap_curve *curve) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept == 0 || points[i].value < points[kept - 1].value) {
+            kept -= kept > 0 && points[i].key == points[kept - 1].key;
+            points[kept++] = points[i];
+        }
+    }
+    *curve = (sw_heap_curve){(uint32_t)SW_MIN(kept, SW_MAX_HEAP_POINTS)};
+    for (uint32_t i = 0; i < curve->count; i++) {
+        sw_keyed point = points[i > 0 ? i * (kept - 1) / (curve->count - 1) : 0];
+        curve->points[i] = (sw_heap_point){point.key, (uint32_t)point.value};
+    }
+}
+
+sw_status sw_propose_curve(const sw_graph *graph, const sw_plan_options *options, sw_pool *pool,
+                           sw_heap_curve *out_curve, sw_error *error) {
+    sw_planning problem = {graph, options, pool, error};
+    sw_depth_samples samples = {0};
+    SW_TRY(analyse(&problem));
+    SW_TRY(sw_sample_depths(&problem, &samples));
+    if (!sw_sort(pool, samples.items, samples.count)) {
+        return sw_fail_memory(error);
+    }
+    draw_curve(samples.items, samples.count, out_curve);
+    return SW_OK;
 }

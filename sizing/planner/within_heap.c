@@ -11,6 +11,7 @@
 
 enum {
     MOST_RUNGS = 10,    /* unless each doubles the one below */
+    RUNG_ROOM = 72,     /* more than the doublings of 64 bits */
     FINEST_GROWTH = 4,  /* a rung lies at least a 16th above the one below */
     CLOSE_ENOUGH = 100, /* the bisection stops when it could win no more than this part of the depth */
     PACKING_TRIES = 3
@@ -22,6 +23,8 @@ typedef struct search {
     uint64_t unit; /* capacities lie whole units above the packing's heap */
     uint64_t top;
     unsigned growth;
+    uint64_t rungs[RUNG_ROOM]; /* those within the limit */
+    uint32_t rung_count;
     sw_draft *best;
 } search;
 
@@ -73,19 +76,19 @@ static uint64_t next_rung(const search *state, uint64_t capacity) {
     return capacity + SW_MIN(units, (state->top - capacity) / state->unit) * state->unit;
 }
 
-static uint32_t list_rungs(const search *state, uint64_t limit, uint64_t *out_rungs) {
+static uint32_t list_rungs(search *state, uint64_t limit) {
     uint32_t count = 0;
-    for (uint64_t rung = state->packing->heap_bytes, below = 0; rung > below && rung <= limit; count++) {
-        if (out_rungs != NULL) {
-            out_rungs[count] = rung;
-        }
+    for (uint64_t rung = state->packing->heap_bytes, below = 0; rung > below && rung <= limit && count < RUNG_ROOM;
+         count++) {
+        state->rungs[count] = rung;
         below = rung;
         rung = next_rung(state, rung);
     }
     return count;
 }
 
-/* Packs throttled levels, and throttles them further by what the packing passes the capacity. `*levels` stays no draft
+/* Packs throttled levels, and throttles them further when the packing passes the capacity: by half as much again, and
+ * by at least a 128th, then a 16th. `*levels` stays no draft
  * if none fits, or if they would be no shallower than `rival`. */
 static sw_status pack_levels(const search *state, uint64_t capacity, uint32_t rival, sw_draft *levels) {
     uint64_t least = state->packing->lifetimes.peak;
@@ -103,7 +106,7 @@ static sw_status pack_levels(const search *state, uint64_t capacity, uint32_t ri
         }
         uint64_t excess = SW_MIN(levels->heap_bytes - capacity, capacity);
         load = SW_MIN(load, levels->lower_bound);
-        load -= SW_MIN(load, excess + excess / 2);
+        load -= SW_MIN(load, SW_MAX(excess + excess / 2, capacity / (tries == 0 ? 128 : 16)));
         sw_draft_release(levels);
     }
     sw_draft_release(levels);
@@ -165,20 +168,44 @@ static sw_status bisect(search *state, uint64_t low, uint64_t limit) {
     return SW_OK;
 }
 
+static bool build_ladder(search *state, uint64_t limit) {
+    state->unit = common_size(&state->packing->lifetimes);
+    if (!find_top(state)) {
+        return false;
+    }
+    state->growth = FINEST_GROWTH;
+    while (list_rungs(state, UINT64_MAX) > MOST_RUNGS && state->growth > 0) {
+        state->growth--;
+    }
+    state->rung_count = list_rungs(state, limit);
+    return true;
+}
+
 sw_status sw_search_within(const sw_draft *packing, sw_effort effort, uint64_t limit, sw_draft *best) {
-    search state = {packing, effort, common_size(&packing->lifetimes), .growth = FINEST_GROWTH, .best = best};
-    if (!find_top(&state) || !sw_spread(packing, packing->heap_bytes, best)) {
-        return sw_fail_memory(packing->problem->error);
+    const sw_planning *problem = packing->problem;
+    search state = {packing, effort, .best = best};
+    if (!build_ladder(&state, limit) || !sw_spread(packing, packing->heap_bytes, best)) {
+        return sw_fail_memory(problem->error);
     }
-    while (state.growth > 0 && list_rungs(&state, UINT64_MAX, NULL) > MOST_RUNGS) {
-        state.growth--;
+    uint64_t area = least_area(problem);
+    for (uint32_t rung = state.rung_count, depth;
+         rung-- > 0 && SW_MAX(area / state.rungs[rung], problem->dag.depth) < best->depth;) {
+        SW_TRY(try_capacity(&state, state.rungs[rung], 0, &depth));
     }
-    uint64_t rungs[128]; /* more than the doublings of 64 bits */
-    uint32_t count = list_rungs(&state, limit, rungs);
-    uint64_t area = least_area(packing->problem);
-    for (uint32_t rung = count, depth;
-         rung-- > 0 && SW_MAX(area / rungs[rung], packing->problem->dag.depth) < best->depth;) {
-        SW_TRY(try_capacity(&state, rungs[rung], 0, &depth));
+    return state.rung_count > 0 ? bisect(&state, state.rungs[state.rung_count - 1], limit) : SW_OK;
+}
+
+sw_status sw_sample_ladder(const sw_draft *packing, uint64_t limit, sw_depth_samples *samples) {
+    const sw_planning *problem = packing->problem;
+    search state = {packing, SW_EFFORT_FAST};
+    sw_status status = build_ladder(&state, limit) ? SW_OK : sw_fail_memory(problem->error);
+    for (uint32_t rung = 0; status == SW_OK && rung < state.rung_count; rung++) {
+        sw_draft draft = {0};
+        status = draft_within(&state, state.rungs[rung], &draft);
+        if (status == SW_OK && !SW_PUSH(problem->pool, samples, (sw_keyed){state.rungs[rung], draft.depth})) {
+            status = sw_fail_memory(problem->error);
+        }
+        sw_draft_release(&draft);
     }
-    return count > 0 ? bisect(&state, rungs[count - 1], limit) : SW_OK;
+    return status;
 }

@@ -1,6 +1,7 @@
 """--heap, the depth of the default plan, and inputs on which a stronger option was once worse."""
 
 import csv
+import itertools
 
 import pytest
 
@@ -155,3 +156,25 @@ def test_the_advice_for_a_shared_heap_gives_the_totals_of_size(cli, write):
     assert smaller
     for suggestion in smaller:
         assert suggestion["total"] == cli.json("size", *args, *suggestion["text"].split())["total"]["bytes"]
+
+
+def test_the_report_draws_heap_against_depth(cli, show, write):
+    path = write(chains(8, 5))
+    page = show(path)
+    rows = list(
+        zip(page.texts("#depth-points td:nth-child(2)"), page.texts("#depth-points td:last-child"), strict=True)
+    )
+    assert rows[-1] == ("16,384", "5")
+    for heap, depth in rows:
+        assert figures(cli, path, "--heap", heap.replace(",", ""))[1] <= int(depth)
+    places = page.evaluate(
+        "[...document.querySelectorAll('#depth-chart .point')].map((p) => [p.cx.baseVal.value, p.cy.baseVal.value])"
+    )
+    assert len(places) == len(rows) > 3
+    assert all(a[0] < b[0] and a[1] < b[1] for a, b in itertools.pairwise(places))
+
+
+def test_the_report_says_when_more_heap_buys_nothing(show, write):
+    page = show(write(chains(1, 5)))
+    assert "buys nothing" in page.texts("#depth-note")[0]
+    assert page.evaluate("byId('depth-body').hidden")

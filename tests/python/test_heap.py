@@ -41,3 +41,11 @@ def test_the_advice_is_options_that_size_takes():
 def test_heap_is_bytes_or_slot(heap, error):
     with pytest.raises(error, match="heap"):
         slotwise.Graph(chains(1, 1)).plan(heap=heap)
+
+
+def test_the_curve_runs_from_the_smallest_heap_to_the_graphs_own_depth():
+    graph = slotwise.Graph(chains(8, 5))
+    curve = graph.heap_curve()
+    assert (curve[0][0], curve[-1]) == (2048, (16384, 5))
+    assert len(curve) > 3
+    assert all(graph.plan(heap=heap).planned_depth <= depth for heap, depth in curve)

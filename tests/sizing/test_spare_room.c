@@ -166,7 +166,8 @@ static sw_status plan_chains(const sw_allocator *allocator, void *graph) {
     options.effort = SW_EFFORT_FAST;
     sw_status status = sw_plan_create(graph, &options, &plan, &test_error);
     sw_plan_release(plan);
-    return status;
+    sw_heap_curve curve;
+    return status == SW_OK ? sw_graph_heap_curve(graph, &options, &curve, &test_error) : status;
 }
 
 TEST(the_search_within_a_heap_survives_every_allocation_failure) {

@@ -135,3 +135,22 @@ TEST(a_larger_heap_is_never_deeper) {
     }
     CHECK(between > 0);
 }
+
+TEST(every_point_of_the_curve_is_a_promise_that_a_limit_keeps) {
+    uint32_t searched = 0;
+    for (uint64_t seed = 0; seed < oracle_seed_count() / 4; seed++) {
+        sw_graph *graph = random_graph(seed, 12 + (uint32_t)(seed * 7 % 20));
+        sw_plan_options options = {sizeof options, .alias = aliases[seed % 3], .effort = SW_EFFORT_FAST};
+        sw_heap_curve curve;
+        CHECK_OK(sw_graph_heap_curve(graph, &options, &curve, &test_error));
+        CHECK_EQ(curve.points[curve.count - 1].depth, sw_graph_get_info(graph)->depth);
+        for (const sw_heap_point *point = curve.points; point < curve.points + curve.count; point++) {
+            CHECK(point == curve.points ||
+                  (point[-1].heap_bytes < point->heap_bytes && point[-1].depth > point->depth));
+            CHECK(plan_within(graph, options, point->heap_bytes).depth <= point->depth);
+        }
+        searched += curve.count > 2;
+        sw_graph_release(graph);
+    }
+    CHECK(searched > 0);
+}

@@ -11,8 +11,9 @@ extern const unsigned char sw_report_template[];
 
 typedef struct sw_report_heap {
     sw_heap_table *rows;
-    uint32_t *row_of; /* by buffer, for those that have a row */
-    bool has_tasks;   /* of its own; those of a file of lifetimes only mark time */
+    uint32_t *row_of;     /* by buffer, for those that have a row */
+    bool has_tasks;       /* of its own; those of a file of lifetimes only mark time */
+    sw_heap_curve *curve; /* NULL if it has no tasks, or finding it would take too long */
 } sw_report_heap;
 
 /* What tells an allocation's place in the model, beside its name. */

@@ -111,6 +111,22 @@ static void write_tasks(sw_json_writer *json, const sw_plan *plan) {
     }
 }
 
+/* [heap, depth] for each point, or null. */
+static void write_curve(sw_json_writer *json, const sw_heap_curve *curve) {
+    if (curve == NULL) {
+        sw_write_null(json, "curve");
+        return;
+    }
+    sw_write_array(json, "curve");
+    for (uint32_t i = 0; i < curve->count; i++) {
+        sw_write_array(json, NULL);
+        write_bytes(json, NULL, curve->points[i].heap_bytes);
+        sw_write_u64(json, NULL, curve->points[i].depth);
+        sw_write_end(json);
+    }
+    sw_write_end(json);
+}
+
 static void write_graph(sw_json_writer *json, const sw_deployed_plan *deployed, const sw_report_heap *heap) {
     static const char *const modes[] = {
         [SW_MODE_TIGHT] = "tight", [SW_MODE_BALANCED] = "balanced", [SW_MODE_PARALLEL] = "parallel"};
@@ -124,6 +140,7 @@ static void write_graph(sw_json_writer *json, const sw_deployed_plan *deployed, 
     sw_write_u64(json, "plannedDepth", info->planned_depth);
     write_sizes(json, deployed->plan);
     sw_write_bool(json, "hasTasks", heap->has_tasks);
+    write_curve(json, heap->curve);
     write_tasks(json, deployed->plan);
     sw_write_array(json, "rows");
     for (size_t row = 0; row < heap->rows->count; row++) {

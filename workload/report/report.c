@@ -2,6 +2,7 @@
 #include <assert.h>
 #include <string.h>
 
+#include "base/checked.h"
 #include "base/file.h"
 #include "workload/advice/advice.h"
 #include "workload/report/page.h"
@@ -51,6 +52,40 @@ static void note_uses(const sw_deployment_info *deployment, const sw_deployed_pl
     }
 }
 
+/* An item is a task or a buffer. Curves are found until their graphs have this many, which takes a few seconds. One
+ * that took a search counts as at least SEARCH_ITEMS, for its packing. */
+enum { CURVE_ITEMS = 200000, SEARCH_ITEMS = 25000 };
+
+static sw_status find_curve(sw_pool *pool, sw_report_heap *heap, uint64_t *items_left, sw_error *error) {
+    const sw_plan_info *plan = sw_plan_get_info(heap->rows->plan);
+    const sw_graph *graph = sw_plan_graph(heap->rows->plan);
+    uint64_t items = (uint64_t)sw_graph_get_info(graph)->task_count + sw_graph_get_info(graph)->buffer_count;
+    if (!heap->has_tasks || items > *items_left) {
+        return SW_OK;
+    }
+    if (!SW_NEW(pool, heap->curve, 1)) {
+        return sw_fail_memory(error);
+    }
+    const sw_plan_options options = {sizeof options, .alias = plan->alias, .alignment = plan->alignment,
+                                     .allocator = &pool->allocator};
+    SW_TRY(sw_graph_heap_curve(graph, &options, heap->curve, error));
+    *items_left -= SW_MIN(heap->curve->count > 2 ? SW_MAX(items, SEARCH_ITEMS) : items, *items_left);
+    return SW_OK;
+}
+
+/* The graph that the page shows first goes first. */
+static sw_status find_curves(sw_report *report, uint32_t count, sw_error *error) {
+    uint32_t largest = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        largest = report->heaps[i].rows->heap_bytes > report->heaps[largest].rows->heap_bytes ? i : largest;
+    }
+    uint64_t items_left = CURVE_ITEMS;
+    for (uint32_t i = 0; i < count; i++) {
+        SW_TRY(find_curve(&report->pool, &report->heaps[(largest + i) % count], &items_left, error));
+    }
+    return SW_OK;
+}
+
 static sw_status fill(sw_report *report, sw_workload *workload, sw_error *error) {
     SW_TRY(sw_advise(workload, &(sw_speller){spell_flag}, &report->advice, error));
     const sw_deployment_info *deployment = report->advice->deployment;
@@ -63,7 +98,7 @@ static sw_status fill(sw_report *report, sw_workload *workload, sw_error *error)
         report->heaps[i].has_tasks = !sw_member_has_rows(&workload->members.items[i]);
         note_uses(deployment, &deployment->plans[i], report->uses);
     }
-    return SW_OK;
+    return find_curves(report, deployment->plan_count, error);
 }
 
 sw_status sw_workload_report(sw_workload *workload, uint64_t budget_bytes, sw_report **out_report, sw_error *error) {

@@ -13,6 +13,7 @@ class Report {
     this.followControls();
     this.followTheme();
     new ResizeObserver(() => this.chart.redraw(false)).observe(this.chart.canvas);
+    new ResizeObserver(() => drawDepths(this.heap.graph, data.slot)).observe(byId("depth-chart"));
     const heaps = data.graphs.map((graph) => Number(graph.sizes.heap));
     this.chooseGraph(heaps.indexOf(heaps.reduce((a, b) => Math.max(a, b))));
     this.showTitle();
@@ -64,6 +65,7 @@ class Report {
     byId("mode-note").textContent = graph.mode === "tight" ? "" :
       `In ${graph.mode} mode tasks may run in other orders than this one, so some gaps are not free.`;
     showFigures(graph);
+    showDepths(graph, this.data.slot);
     showSlot(this.data, index, (other) => this.chooseGraph(other));
     this.reset();
   }
