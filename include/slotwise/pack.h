@@ -8,7 +8,8 @@
 SW_BEGIN_DECLS
 
 /* How long to search when the first placements miss the lower bound. Counted in steps, so that the same input gives
- * the same offsets on any machine. */
+ * the same offsets on any machine. Without a capacity more effort never gives a larger heap; with one, it fits
+ * whatever less effort does. */
 typedef enum sw_effort { SW_EFFORT_DEFAULT = 0, SW_EFFORT_FAST = 1, SW_EFFORT_MAX = 2 } sw_effort;
 
 typedef struct sw_progress {

@@ -1,5 +1,7 @@
 #include "sizing/pack/portfolio.h"
 
+#include <string.h>
+
 #include "sizing/pack/greedy/pin_gaps.h"
 #include "sizing/pack/greedy/placer.h"
 #include "sizing/pack/improve/schedule.h"
@@ -13,50 +15,65 @@ enum {
     STEPS_BETWEEN_REPORTS = 40000000
 };
 
+/* From the least effort to the most. A level is a place in this list. */
 static const struct {
-    uint64_t base;
-    uint64_t per_block;
-} budgets[] = {
-    [SW_EFFORT_FAST] = {50000000, 500},
-    [SW_EFFORT_DEFAULT] = {1000000000, 3000},
-    [SW_EFFORT_MAX] = {10000000000, 30000},
+    sw_effort effort;
+    uint64_t base_steps;
+    uint64_t steps_per_block;
+} levels[] = {
+    {SW_EFFORT_FAST, 50000000, 500},
+    {SW_EFFORT_DEFAULT, 1000000000, 3000},
+    {SW_EFFORT_MAX, 10000000000, 30000},
 };
 
 typedef struct portfolio {
-    sw_job whole;
     const sw_pack_options *options;
+    sw_job first;    /* the first placements, from which each search starts */
+    sw_packing best; /* of the searches that have ended */
+    /* For the progress listener, over all searches. */
+    uint64_t earlier_steps;
+    uint64_t step_budget;
+    uint64_t next_report;
+    /* The search under way. */
+    sw_effort effort;
+    sw_job whole;
     sw_parts parts;
     uint64_t elsewhere; /* the highest of the parts that are not being worked on */
-    uint64_t next_report;
 } portfolio;
 
 /* The first placements, which most problems need no more than. They run whatever the effort. */
-static bool place_first(portfolio *p, sw_pool *scratch) {
-    const sw_problem *problem = p->whole.problem;
-    sw_job job = p->whole;
+static bool place_first(sw_job *first, const sw_allocator *allocator) {
+    const sw_problem *problem = first->problem;
+    sw_pool scratch = sw_pool_make(allocator);
+    sw_job job = *first;
     sw_placer placer = {.job = &job};
-    job.pool = scratch;
-    bool ok = sw_heap_lower_bound(p->options->allocator, problem, &job.bound);
+    job.pool = &scratch;
+    job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
+    bool ok = sw_heap_lower_bound(allocator, problem, &job.bound);
     if (ok && problem->pin_count >= LEAST_PINS_FOR_GAPS) {
         ok = sw_fill_pin_gaps(&job);
     }
-    job.last_step = BEST_FIT_STEPS * ((uint64_t)sw_block_count(problem) + 1000);
     uint32_t recipes = problem->count <= MOST_FOR_BEST_FIT ? SW_OPENING_RECIPES : SW_OPENING_RECIPES - 1;
     while (ok && placer.tried < recipes && job.height > sw_job_goal(&job)) {
         ok = sw_placer_try_next(&placer);
     }
-    p->whole.height = job.height;
-    p->whole.bound = job.bound;
-    p->whole.steps = SW_MIN(job.steps, p->whole.last_step / 2);
+    first->height = job.height;
+    first->bound = job.bound;
+    first->steps = job.steps;
+    sw_pool_release(&scratch);
     return ok;
 }
 
+static bool has_capacity(const sw_pack_options *options) {
+    return (options->flags & SW_PACK_HAS_CAPACITY) != 0;
+}
+
 static bool should_stop_early(const portfolio *p, uint64_t height, uint64_t bound, uint64_t steps) {
-    if ((p->options->flags & SW_PACK_HAS_CAPACITY) != 0) {
+    if (has_capacity(p->options)) {
         return bound > p->whole.enough;
     }
     /* Within a ten-thousandth of the bound there is little left to win, so the search gets a quarter of its steps. */
-    return p->options->effort != SW_EFFORT_MAX && height - bound <= bound / 10000 && steps >= p->whole.last_step / 4;
+    return p->effort != SW_EFFORT_MAX && height - bound <= bound / 10000 && steps >= p->whole.last_step / 4;
 }
 
 static void observe(void *context, sw_job *job) {
@@ -67,12 +84,13 @@ static void observe(void *context, sw_job *job) {
         job->last_step = p->whole.last_step = job->steps;
     }
     const sw_progress_listener *listener = &p->options->progress;
-    if (listener->notify != NULL && job->steps >= p->next_report && job->steps < p->whole.last_step) {
+    uint64_t steps = p->earlier_steps + job->steps;
+    if (listener->notify != NULL && steps >= p->next_report && job->steps < p->whole.last_step) {
         const sw_problem *problem = p->whole.problem;
         listener->notify(listener->context,
-                         &(sw_progress){height * problem->unit, SW_MIN(problem->stated_peak, bound) * problem->unit,
-                                        job->steps, p->whole.last_step});
-        p->next_report = job->steps + STEPS_BETWEEN_REPORTS;
+                         &(sw_progress){SW_MIN(height, p->best.height) * problem->unit,
+                                        SW_MIN(problem->stated_peak, bound) * problem->unit, steps, p->step_budget});
+        p->next_report = steps + STEPS_BETWEEN_REPORTS;
     }
 }
 
@@ -144,29 +162,70 @@ static bool improve(portfolio *p) {
 }
 
 /* A few blocks reach their optimum early, and would spend the rest on failing to prove it. */
-static uint64_t step_budget(const sw_problem *problem, const sw_pack_options *options) {
+static uint64_t step_budget(const portfolio *p, size_t level) {
     enum { FEW = 16, MANY = 128 };
-    uint64_t blocks = sw_block_count(problem);
-    uint64_t scale = (options->flags & SW_PACK_HAS_CAPACITY) != 0 ? MANY : SW_MIN(SW_MAX(blocks, FEW), MANY);
-    return budgets[options->effort].base * scale * scale / MANY / MANY + budgets[options->effort].per_block * blocks;
+    uint64_t blocks = sw_block_count(p->first.problem);
+    uint64_t scale = has_capacity(p->options) ? MANY : SW_MIN(SW_MAX(blocks, FEW), MANY);
+    return levels[level].base_steps * scale * scale / MANY / MANY + levels[level].steps_per_block * blocks;
+}
+
+/* Searches from the first placements at one level of effort, and keeps the result if it is the lowest yet. It uses
+ * nothing that another search has found, so that it ends just where a call at that effort would. */
+static bool search(portfolio *p, size_t level) {
+    uint32_t count = p->first.problem->count;
+    uint64_t budget = step_budget(p, level);
+    sw_pool scratch = sw_pool_make(p->options->allocator);
+    p->effort = levels[level].effort;
+    p->whole = p->first;
+    p->whole.pool = &scratch;
+    p->whole.steps = SW_MIN(p->first.steps, budget / 2);
+    p->whole.last_step = budget;
+    p->whole.offsets = sw_pool_copy(&scratch, p->first.offsets, count * sizeof *p->first.offsets);
+    bool ok = p->whole.offsets != NULL && improve(p);
+    if (ok && p->whole.height < p->best.height) {
+        p->best.height = p->whole.height;
+        memcpy(p->best.offsets, p->whole.offsets, count * sizeof *p->best.offsets);
+    }
+    p->best.bound = SW_MAX(p->best.bound, p->whole.bound);
+    p->earlier_steps += SW_MIN(p->whole.steps, budget);
+    sw_pool_release(&scratch);
+    return ok;
+}
+
+/* The packing is optimal or within the capacity, or no packing can be within it. */
+static bool is_final(const portfolio *p, const sw_packing *packing) {
+    return packing->height <= SW_MAX(packing->bound, p->first.enough) ||
+           (has_capacity(p->options) && packing->bound > p->first.enough);
+}
+
+/* The budget steers a search, so a longer one is no continuation of a shorter one, and can end higher. Hence the lower
+ * efforts' searches follow the one that was asked for, and more effort is never worse. */
+static bool search_each_level(portfolio *p) {
+    size_t level_count = 0;
+    do {
+        p->step_budget += step_budget(p, level_count);
+    } while (levels[level_count++].effort != p->options->effort);
+    p->best = (sw_packing){.height = UINT64_MAX, .bound = p->first.bound};
+    bool ok = SW_NEW(p->first.pool, p->best.offsets, p->first.problem->count);
+    for (size_t level = level_count; ok && level-- > 0 && !is_final(p, &p->best);) {
+        ok = search(p, level);
+    }
+    return ok;
 }
 
 bool sw_portfolio_run(sw_pool *pool, const sw_problem *problem, const sw_pack_options *options,
                       sw_packing *out_packing) {
-    bool limited = (options->flags & SW_PACK_HAS_CAPACITY) != 0;
-    portfolio p = {.options = options, .next_report = STEPS_BETWEEN_REPORTS};
-    p.whole = (sw_job){.pool = pool,
-                       .problem = problem,
-                       .height = UINT64_MAX,
-                       .enough = limited ? SW_MIN(options->capacity / problem->unit, UINT64_MAX - 1) : 0,
-                       .last_step = step_budget(problem, options)};
-    sw_pool scratch = sw_pool_make(options->allocator);
-    bool placed = SW_NEW(pool, p.whole.offsets, problem->count) && place_first(&p, &scratch);
-    sw_pool_release(&scratch);
-    if (!placed ||
-        (sw_job_is_open(&p.whole) && !should_stop_early(&p, p.whole.height, p.whole.bound, 0) && !improve(&p))) {
+    uint64_t enough = has_capacity(options) ? SW_MIN(options->capacity / problem->unit, UINT64_MAX - 1) : 0;
+    portfolio p = {.options = options,
+                   .first = {.pool = pool, .problem = problem, .height = UINT64_MAX, .enough = enough},
+                   .next_report = STEPS_BETWEEN_REPORTS};
+    if (!SW_NEW(pool, p.first.offsets, problem->count) || !place_first(&p.first, options->allocator)) {
         return false;
     }
-    *out_packing = (sw_packing){p.whole.offsets, p.whole.height, p.whole.bound};
+    p.best = (sw_packing){p.first.offsets, p.first.height, p.first.bound};
+    if (!is_final(&p, &p.best) && !search_each_level(&p)) {
+        return false;
+    }
+    *out_packing = p.best;
     return true;
 }

@@ -5,6 +5,7 @@
  *   2. greedy/   makes the first packings. Most inference graphs end here.
  *   3. problem/parts.h splits what is still too high into independent parts, which share the effort's steps.
  *   4. improve/  lets several methods take turns on a part. Most of them run exact/ on blocks of their own choosing.
+ *   5. If the heap is still over its bound, 3 and 4 run again at each lower effort.
  *
  * Includes point one way: problem <- { greedy, exact } <- improve <- this file.
  * docs/benchmarks/packing.md shows what is lost without each method. */

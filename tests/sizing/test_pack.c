@@ -133,6 +133,39 @@ TEST(no_effort_is_worse_than_greedy_by_size) {
     }
 }
 
+static size_t effort_case(uint64_t seed, sw_item *items) {
+    random_items(seed, seed % 4, 6, seed % 3 ? 50 : 1000, items, 20);
+    return 20;
+}
+
+static void check_more_effort_is_no_worse(uint64_t seed, uint32_t *gains) {
+    const sw_effort efforts[] = {SW_EFFORT_FAST, SW_EFFORT_DEFAULT, SW_EFFORT_MAX};
+    sw_item items[20];
+    size_t count = effort_case(seed, items);
+    uint64_t heap = checked_pack(items, count, fast, NULL).heap_bytes;
+    for (size_t i = 1; i < SW_COUNT_OF(efforts); i++) {
+        sw_progress last = {0};
+        sw_pack_options options = {.effort = efforts[i], .progress = {record_progress, &last}};
+        uint64_t next = checked_pack(items, count, options, NULL).heap_bytes;
+        CHECK(next <= heap);
+        *gains += next < heap;
+        heap = next;
+    }
+}
+
+TEST(more_effort_never_gives_a_larger_heap) {
+    /* On these the longer search, by itself, ends higher than the shorter. */
+    const uint64_t unlucky[] = {198, 567};
+    uint32_t gains = 0;
+    for (size_t i = 0; i < SW_COUNT_OF(unlucky); i++) {
+        check_more_effort_is_no_worse(unlucky[i], &gains);
+    }
+    for (uint64_t seed = 0; seed < 24; seed++) {
+        check_more_effort_is_no_worse(seed, &gains);
+    }
+    CHECK(gains > 0);
+}
+
 TEST(a_long_search_reports_progress_and_repeats_exactly) {
     static sw_item items[1000];
     uint64_t again[1000];
