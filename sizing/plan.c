@@ -5,6 +5,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/options.h"
+#include "sizing/planner/propose.h"
 #include "slotwise/limits.h"
 
 enum { DEFAULT_ALIGNMENT = 256 };
@@ -29,20 +30,6 @@ static sw_status read_options(const sw_graph *graph, const sw_plan_options *give
         options->alignment = preferred != 0 ? preferred : DEFAULT_ALIGNMENT;
     }
     return sw_check_alignment(options->alignment, error);
-}
-
-sw_status sw_check_heap_limit(const sw_plan_options *options, uint64_t heap_bytes, uint64_t lower_bound,
-                              sw_error *error) {
-    static const char *const scopes[] = {[SW_MODE_TIGHT] = "its order",
-                                         [SW_MODE_BALANCED] = "its levels in balanced mode",
-                                         [SW_MODE_PARALLEL] = "parallel mode"};
-    if ((options->flags & SW_PLAN_LIMIT_HEAP) == 0 || heap_bytes <= options->heap_limit) {
-        return SW_OK;
-    }
-    return sw_fail(error, SW_DOES_NOT_FIT,
-                   "no plan was found within a heap of %" PRIu64 " bytes: the smallest takes %" PRIu64
-                   ", and the lower bound for %s is %" PRIu64,
-                   options->heap_limit, heap_bytes, scopes[options->mode], lower_bound);
 }
 
 static sw_status sum_temps(const sw_graph *graph, uint64_t alignment, uint64_t *out_sum, sw_error *error) {

@@ -188,6 +188,7 @@ static bool search(portfolio *p, size_t level) {
     }
     p->best.bound = SW_MAX(p->best.bound, p->whole.bound);
     p->earlier_steps += SW_MIN(p->whole.steps, budget);
+    p->whole = (sw_job){0};
     sw_pool_release(&scratch);
     return ok;
 }

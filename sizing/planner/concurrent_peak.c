@@ -1,12 +1,13 @@
 /* A lower bound on any heap that needs no added edge. Run the tasks in some order and stop anywhere: every task that
  * is ready by then may be running, so its values are live beside those that still wait for a user. */
 #include "base/checked.h"
+#include "sizing/planner/orders.h"
 #include "sizing/planner/planner.h"
 
 typedef struct meter {
     const sw_planning *problem;
-    bool *in_place;   /* for each value, whether it may lie on an input while its first task runs */
-    uint32_t *order;  /* these are for each node */
+    bool *in_place;  /* for each value, whether it may lie on an input while its first task runs */
+    uint32_t *order; /* these are for each node */
     uint32_t *times;
     uint32_t *ready;  /* the first time after all tasks that it waits for */
     uint64_t *change; /* in the live bytes, at each time */

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 #include "base/error.h"
-#include "sizing/planner/planner.h"
+#include "sizing/planner/orders.h"
 
 bool sw_draft_init(const sw_planning *problem, sw_draft *draft) {
     *draft = (sw_draft){problem, sw_pool_make(&problem->pool->allocator)};

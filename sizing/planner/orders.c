@@ -1,5 +1,4 @@
-/* Whole orders of the tasks, from which the searches start. */
-#include "sizing/planner/planner.h"
+#include "sizing/planner/orders.h"
 
 /* A task's predecessor to visit on its given turn. Under SW_BRANCH_DEEPEST the first turn is an extra one. */
 static uint32_t branch(const sw_dag *dag, sw_branch_rule rule, uint32_t task, uint32_t turn) {

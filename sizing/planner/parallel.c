@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/range_map.h"
 #include "base/sort.h"
+#include "sizing/planner/orders.h"
 #include "sizing/planner/planner.h"
 #include "sizing/planner/relation.h"
 

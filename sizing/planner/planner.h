@@ -42,14 +42,6 @@ void sw_choose_levels(const sw_planning *problem, sw_liveness *trial, uint32_t *
 SW_MUST_USE bool sw_improve_levels(sw_draft *draft, sw_effort effort);
 void sw_latest_levels(const sw_dag *dag, uint32_t *out_levels);
 
-/* The tasks by their times, which are below `count`; those of one time keep their declared order. */
-SW_MUST_USE bool sw_order_by_time(sw_pool *pool, const uint32_t *times, uint32_t count, uint32_t *out_order);
-
-typedef enum sw_branch_rule { SW_BRANCH_DECLARED, SW_BRANCH_REVERSED, SW_BRANCH_DEEPEST } sw_branch_rule;
-
-/* An order that finishes one branch before it starts the next, and runs each task only when something needs it. */
-SW_MUST_USE bool sw_order_depth_first(sw_pool *pool, const sw_dag *dag, sw_branch_rule rule, uint32_t *out_order);
-
 /* For each entry of `pairs` (row to item), whether a path through at least one other node links them. The answers are
  * in the order of the items. */
 SW_MUST_USE bool sw_find_detours(sw_pool *pool, const sw_dag *dag, const sw_lists *pairs, bool **out_detours);

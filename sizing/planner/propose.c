@@ -1,8 +1,23 @@
 /* Turns the best draft into a proposal. */
+#include "sizing/planner/propose.h"
+
 #include "base/checked.h"
 #include "base/error.h"
-#include "sizing/plan.h"
 #include "sizing/planner/planner.h"
+
+sw_status sw_check_heap_limit(const sw_plan_options *options, uint64_t heap_bytes, uint64_t lower_bound,
+                              sw_error *error) {
+    static const char *const scopes[] = {[SW_MODE_TIGHT] = "its order",
+                                         [SW_MODE_BALANCED] = "its levels in balanced mode",
+                                         [SW_MODE_PARALLEL] = "parallel mode"};
+    if ((options->flags & SW_PLAN_LIMIT_HEAP) == 0 || heap_bytes <= options->heap_limit) {
+        return SW_OK;
+    }
+    return sw_fail(error, SW_DOES_NOT_FIT,
+                   "no plan was found within a heap of %" PRIu64 " bytes: the smallest takes %" PRIu64
+                   ", and the lower bound for %s is %" PRIu64,
+                   options->heap_limit, heap_bytes, scopes[options->mode], lower_bound);
+}
 
 /* A pin takes heap even if no task uses it, unless it is empty. */
 static sw_status find_pinned_end(sw_planning *problem) {

@@ -3,6 +3,7 @@
 #include "base/checked.h"
 #include "base/index_set.h"
 #include "base/random.h"
+#include "sizing/planner/orders.h"
 #include "sizing/planner/planner.h"
 
 enum { POLISHING_PASSES = 4 };
@@ -204,12 +205,12 @@ static void move_until_stuck(search *state) {
 static bool allocate(search *state, sw_pool *pool) {
     uint32_t count = state->dag->count;
     uint32_t value_count = state->problem->value_count;
-    return SW_NEW(pool, state->order, count) &&
-           SW_NEW(pool, state->best_order, count) && SW_NEW(pool, state->waiting, count) &&
-           SW_NEW(pool, state->starts, count) && SW_NEW(pool, state->ends, count) &&
-           SW_NEW(pool, state->scratch, count) && SW_NEW(pool, state->moved, count) &&
-           SW_NEW(pool, state->users_left, value_count) && SW_NEW(pool, state->users_sum, value_count) &&
-           sw_index_set_init(pool, &state->ready, count) && sw_index_set_init(pool, &state->gainful, count);
+    return SW_NEW(pool, state->order, count) && SW_NEW(pool, state->best_order, count) &&
+           SW_NEW(pool, state->waiting, count) && SW_NEW(pool, state->starts, count) &&
+           SW_NEW(pool, state->ends, count) && SW_NEW(pool, state->scratch, count) &&
+           SW_NEW(pool, state->moved, count) && SW_NEW(pool, state->users_left, value_count) &&
+           SW_NEW(pool, state->users_sum, value_count) && sw_index_set_init(pool, &state->ready, count) &&
+           sw_index_set_init(pool, &state->gainful, count);
 }
 
 static bool find_order(search *state, sw_pool *pool) {
@@ -242,7 +243,7 @@ bool sw_choose_positions(const sw_planning *problem, sw_effort effort, sw_livene
     search state = {.problem = problem,
                     .dag = &problem->dag,
                     .trial = trial,
-.effort = effort,
+                    .effort = effort,
                     .positions = out_positions,
                     .best = {UINT64_MAX, SW_NONE}};
     bool found = find_order(&state, &pool);
