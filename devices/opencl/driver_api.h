@@ -14,9 +14,8 @@ typedef struct _cl_program *ocl_program;
 typedef struct _cl_kernel *ocl_kernel;
 typedef struct _cl_event *ocl_event; // NOLINT(bugprone-reserved-identifier)
 
-/* Each CL_NAME is declared as SW_CL_NAME. */
+/* Each CL_NAME is declared as SW_CL_NAME. Messages name the errors, but not -1: PoCL gives it to any failed event. */
 #define SW_CL_ERRORS(X)                                                                                                \
-    X(CL_DEVICE_NOT_FOUND, -1)                                                                                         \
     X(CL_DEVICE_NOT_AVAILABLE, -2)                                                                                     \
     X(CL_COMPILER_NOT_AVAILABLE, -3)                                                                                   \
     X(CL_MEM_OBJECT_ALLOCATION_FAILURE, -4)                                                                            \
@@ -49,6 +48,7 @@ typedef struct _cl_event *ocl_event; // NOLINT(bugprone-reserved-identifier)
 
 #define SW_CL_CONSTANTS(X)                                                                                             \
     X(CL_SUCCESS, 0)                                                                                                   \
+    X(CL_DEVICE_NOT_FOUND, -1)                                                                                         \
     X(CL_COMPLETE, 0)                                                                                                  \
     X(CL_PLATFORM_NAME, 0x0902)                                                                                        \
     X(CL_DEVICE_TYPE_CPU, 2)                                                                                           \

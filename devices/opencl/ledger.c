@@ -150,7 +150,7 @@ static sw_status reach(sw_opencl_ledger *ledger, uint64_t end, sw_error *error) 
 
 sw_status sw_opencl_ledger_make_room(sw_opencl_ledger *ledger, ocl_event *out_latest, sw_error *error) {
     pthread_mutex_lock(&ledger->lock);
-    sw_status status = reach(ledger, ledger->tail - SW_MIN(ledger->tail, MOST_PENDING - 1), error);
+    sw_status status = reach(ledger, ledger->tail >= MOST_PENDING ? ledger->tail - MOST_PENDING + 1 : 0, error);
     *out_latest = NULL;
     if (status == SW_OK && ledger->head < ledger->tail) {
         ocl_event latest = run_at(ledger, ledger->tail - 1)->end;
