@@ -230,7 +230,11 @@ sw_status sw_cuda_capture_replay(void *self, void *handle, void *stream, sw_erro
 
 static bool may_still_run(const sw_cuda *cuda, const capture *own) {
     cu_result result = cuda->driver.cuEventQuery(own->replayed);
-    return !sw_cuda_is_ruin(result) && (own->end_is_unknown || result != SW_CUDA_SUCCESS);
+    if (sw_cuda_is_ruin(result)) {
+        /* cuda.h does not promise that an uncorrectable error lasts. */
+        return cuda->driver.cuEventQuery(own->replayed) != result;
+    }
+    return own->end_is_unknown || result != SW_CUDA_SUCCESS;
 }
 
 void sw_cuda_collect(void *self) {

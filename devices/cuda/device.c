@@ -110,11 +110,12 @@ static sw_status read_gpu(sw_cuda *cuda, gpu_facts *facts, sw_error *error) {
     }
     SW_TRY(SW_CUDA_CALL(cuda, error, cuDeviceGetName, facts->name, (int)sizeof facts->name - 1, cuda->gpu));
     SW_TRY(SW_CUDA_CALL(cuda, error, cuDeviceTotalMem, &facts->memory_bytes, cuda->gpu));
-    sw_launch_limits of_arch = sw_nvidia_launch_limits(major * 10 + minor);
+    cuda->arch = major * 10 + minor;
+    sw_launch_limits of_arch = sw_nvidia_launch_limits(cuda->arch);
     cuda->limits.block_registers = of_arch.block_registers;
     cuda->limits.cluster_blocks = of_arch.cluster_blocks;
     (void)snprintf(facts->arch, sizeof facts->arch, "sm_%u%u", major, minor);
-    if (major * 10 + minor < OLDEST_ARCH) {
+    if (cuda->arch < OLDEST_ARCH) {
         return sw_fail(error, SW_UNSUPPORTED, "%s is %s, and Slotwise needs sm_%d or later", facts->name, facts->arch,
                        OLDEST_ARCH);
     }

@@ -21,6 +21,7 @@ typedef struct sw_cuda {
     uint32_t flags;
     uint64_t wait_nanoseconds;
     int gpu;
+    uint32_t arch; /* 90 for sm_90 */
     cu_context context;
     bool retains_primary;
     sw_launch_limits limits;
@@ -123,6 +124,11 @@ SW_MUST_USE sw_status sw_cuda_hold(sw_cuda *cuda, const sw_cuda_position *positi
 void sw_cuda_abandon_capture(sw_cuda *cuda, cu_stream stream);
 /* Frees what is left of all captures when the device goes. */
 void sw_cuda_free_captures(sw_cuda *cuda);
+
+/* target.c */
+
+/* Fails with SW_INCOMPATIBLE if the image is PTX whose .target a GPU of that architecture cannot run. */
+SW_MUST_USE sw_status sw_cuda_check_ptx_target(const char *image, uint32_t arch, sw_error *error);
 
 /* kernel.c */
 

@@ -29,9 +29,9 @@ static sw_status status_of(cu_result result) {
 }
 
 bool sw_cuda_is_ruin(cu_result result) {
-    return result == SW_CUDA_ERROR_ILLEGAL_ADDRESS || result == SW_CUDA_ERROR_LAUNCH_TIMEOUT ||
-           result == SW_CUDA_ERROR_ASSERT ||
-           (result >= SW_CUDA_ERROR_HARDWARE_STACK_ERROR && result <= SW_CUDA_ERROR_LAUNCH_FAILED);
+#define IS(name, value) result == SW_##name ||
+    return SW_CU_RUINS(IS) false;
+#undef IS
 }
 
 static const char *describe(cu_result (*ask)(cu_result, const char **), cu_result result, const char *otherwise) {
@@ -76,6 +76,20 @@ static sw_status find_calls(sw_cuda_driver *driver, int after, int up_to, sw_err
     return SW_OK;
 }
 
+/* The toolkit's stub has every symbol, for linking, and each call gives one error. */
+static sw_status refuse_stub(const sw_cuda_driver *driver, const void *symbol, const char *library, sw_error *error) {
+    void *address;
+    unsigned found;
+    if (driver->find("cuInit", &address, SW_CUDA_12_0, 0, &found) != SW_CUDA_ERROR_STUB_LIBRARY) {
+        return SW_OK;
+    }
+    Dl_info loaded;
+    return sw_fail(error, SW_UNAVAILABLE,
+                   "there is no CUDA driver: %s is the CUDA toolkit's stub, which is only for linking; install "
+                   "NVIDIA's driver, and keep the stub off the library path",
+                   dladdr(symbol, &loaded) != 0 ? loaded.dli_fname : library);
+}
+
 sw_status sw_cuda_driver_open(const char *library, sw_cuda_driver *out_driver, sw_error *error) {
     library = library != NULL ? library : "libcuda.so.1";
     void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -89,6 +103,7 @@ sw_status sw_cuda_driver_open(const char *library, sw_cuda_driver *out_driver, s
     }
     sw_cuda_driver driver = {0};
     memcpy(&driver.find, &find, sizeof find);
+    SW_TRY(refuse_stub(&driver, find, library, error));
     SW_TRY(find_calls(&driver, 0, SW_CUDA_12_0, error));
     if (SW_CU(&driver, error, cuInit, 0) != SW_OK ||
         SW_CU(&driver, error, cuDriverGetVersion, &driver.version) != SW_OK) {

@@ -22,7 +22,7 @@ SW_MUST_USE sw_status sw_cuda_driver_open(const char *library, sw_cuda_driver *o
 SW_MUST_USE sw_status sw_cuda_driver_find(const sw_cuda_driver *driver, const char *name, int version, void *out_call,
                                           sw_error *error);
 
-/* Whether a kernel's fault has ruined the context: every later call gives the same result, and nothing runs again. */
+/* Whether this error ruins the context: every later call gives the same result, and nothing runs again. */
 bool sw_cuda_is_ruin(cu_result result);
 
 /* Never SW_OK. */

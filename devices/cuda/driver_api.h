@@ -17,7 +17,6 @@ typedef struct CUgraphNode_st *cu_node;
 typedef struct CUmod_st *cu_module;
 typedef struct CUstream_st *cu_stream;
 typedef struct CUuserObject_st *cu_user_object;
-typedef struct CUgraphEdgeData_st cu_edge_data;
 typedef struct CUgraphNodeParams_st cu_node_params;
 typedef void cu_host_function(void *);
 
@@ -35,11 +34,31 @@ typedef struct cu_conditional_params {
 
 #define SW_CU_STREAM_LEGACY ((cu_stream)0x1)
 
+/* The errors that ruin a context: the two uncorrectable ones, and all of which cuda.h says so. */
+#define SW_CU_RUINS(X)                                                                                                 \
+    X(CUDA_ERROR_ECC_UNCORRECTABLE, 214)                                                                               \
+    X(CUDA_ERROR_NVLINK_UNCORRECTABLE, 220)                                                                            \
+    X(CUDA_ERROR_CONTAINED, 226)                                                                                       \
+    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                                 \
+    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                                                                  \
+    X(CUDA_ERROR_ASSERT, 710)                                                                                          \
+    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                                            \
+    X(CUDA_ERROR_ILLEGAL_INSTRUCTION, 715)                                                                             \
+    X(CUDA_ERROR_MISALIGNED_ADDRESS, 716)                                                                              \
+    X(CUDA_ERROR_INVALID_ADDRESS_SPACE, 717)                                                                           \
+    X(CUDA_ERROR_INVALID_PC, 718)                                                                                      \
+    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                                                   \
+    X(CUDA_ERROR_TENSOR_MEMORY_LEAK, 721)                                                                              \
+    X(CUDA_ERROR_MPS_CLIENT_TERMINATED, 810)                                                                           \
+    X(CUDA_ERROR_EXTERNAL_DEVICE, 911)
+
 /* Each becomes a constant with SW_ in front. */
 #define SW_CU_CONSTANTS(X)                                                                                             \
+    SW_CU_RUINS(X)                                                                                                     \
     X(CUDA_SUCCESS, 0)                                                                                                 \
     X(CUDA_ERROR_INVALID_VALUE, 1)                                                                                     \
     X(CUDA_ERROR_OUT_OF_MEMORY, 2)                                                                                     \
+    X(CUDA_ERROR_STUB_LIBRARY, 34)                                                                                     \
     X(CUDA_ERROR_INVALID_IMAGE, 200)                                                                                   \
     X(CUDA_ERROR_NO_BINARY_FOR_GPU, 209)                                                                               \
     X(CUDA_ERROR_INVALID_PTX, 218)                                                                                     \
@@ -48,11 +67,6 @@ typedef struct cu_conditional_params {
     X(CUDA_ERROR_ILLEGAL_STATE, 401)                                                                                   \
     X(CUDA_ERROR_NOT_FOUND, 500)                                                                                       \
     X(CUDA_ERROR_NOT_READY, 600)                                                                                       \
-    X(CUDA_ERROR_ILLEGAL_ADDRESS, 700)                                                                                 \
-    X(CUDA_ERROR_LAUNCH_TIMEOUT, 702)                                                                                  \
-    X(CUDA_ERROR_ASSERT, 710)                                                                                          \
-    X(CUDA_ERROR_HARDWARE_STACK_ERROR, 714)                                                                            \
-    X(CUDA_ERROR_LAUNCH_FAILED, 719)                                                                                   \
     X(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, 900)                                                                      \
     X(CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD, 908)                                                                     \
     X(CU_GET_PROC_ADDRESS_LEGACY_STREAM, 1)                                                                            \
@@ -142,6 +156,7 @@ enum { SW_CU_CONSTANTS(SW_CU_DECLARE_CONSTANT) };
     X(cuStreamGetCaptureInfo, 11030, (cu_stream, unsigned *, uint64_t *, cu_graph *, const cu_node **, size_t *)) \
     X(cuStreamUpdateCaptureDependencies, 11030, (cu_stream, cu_node *, size_t, unsigned)) \
     X(cuGraphAddEmptyNode, 10000, (cu_node *, cu_graph, const cu_node *, size_t)) \
+    X(cuGraphAddChildGraphNode, 10000, (cu_node *, cu_graph, const cu_node *, size_t, cu_graph)) \
     X(cuGraphInstantiateWithFlags, 11040, (cu_graph_exec *, cu_graph, unsigned long long)) \
     X(cuGraphLaunch, 10000, (cu_graph_exec, cu_stream)) \
     X(cuGraphExecDestroy, 10000, (cu_graph_exec)) \
@@ -151,8 +166,6 @@ enum { SW_CU_CONSTANTS(SW_CU_DECLARE_CONSTANT) };
     X(cuGraphRetainUserObject, 11030, (cu_graph, cu_user_object, unsigned, unsigned)) \
     X(cuGraphAddNode, 12020, (cu_node *, cu_graph, const cu_node *, size_t, cu_node_params *)) \
     X(cuGraphConditionalHandleCreate, 12030, (uint64_t *, cu_graph, cu_context, unsigned, unsigned)) \
-    X(cuStreamBeginCaptureToGraph, 12030, (cu_stream, cu_graph, const cu_node *, const cu_edge_data *, size_t, \
-                                           unsigned)) \
     X(cuFuncLoad, 12040, (cu_function)) \
     X(cuFuncGetParamInfo, 12040, (cu_function, size_t, size_t *, size_t *))
 // clang-format on

@@ -30,6 +30,8 @@ sw_status sw_cuda_load_image(sw_cuda *cuda, const void *image, cu_module *out_mo
     sw_error failure;
     sw_status status = SW_CUDA_CALL(cuda, &failure, cuModuleLoadDataEx, &module, image, 2, options, values);
     if (status != SW_OK) {
+        /* The driver has one error for PTX that is wrong and for PTX that is meant for another GPU. */
+        SW_TRY(status == SW_INVALID_ARGUMENT ? sw_cuda_check_ptx_target(image, cuda->arch, error) : SW_OK);
         return sw_fail(error, status, "%s%s%s", failure.message, log[0] != '\0' ? ": " : "", log);
     }
     pthread_mutex_lock(&cuda->lock);

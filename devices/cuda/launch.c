@@ -1,7 +1,8 @@
 /* A launch, within the core's chain of events:
  *     control   wait for `done`, admit
  *     compute                           tasks, release, record `done`
- * With conditional nodes, a captured launch has an IF node in place of "tasks, release", and they are its body. */
+ * With conditional nodes, a captured launch has an IF node in place of "tasks, release", and its body holds them as a
+ * child graph. */
 #include <string.h>
 
 #include "devices/cuda/device.h"
@@ -132,8 +133,23 @@ static sw_status queue_work(const sw_cuda *cuda, const sw_launch *launch, cu_str
     return status;
 }
 
-static sw_status queue_conditional_work(const sw_cuda *cuda, const sw_launch *launch, cu_stream stream, bool with_tasks,
-                                        sw_error *error) {
+/* Captures the work as a graph of its own, which a failure may leave NULL. It is not captured straight into the IF
+ * node's body: if that capture failed, the driver would free the body and later crash on the node (NVIDIA/cuda-python
+ * issue 2918), and a callback or any other thread can make it fail. */
+static sw_status capture_work(const sw_cuda *cuda, const sw_launch *launch, bool with_tasks, cu_graph *out_work,
+                              sw_error *error) {
+    cu_stream stream = ((const slot_state *)launch->executable->slot->state)->body_stream;
+    SW_TRY(SW_CUDA_CALL(cuda, error, cuStreamBeginCapture, stream, SW_CU_STREAM_CAPTURE_MODE_RELAXED));
+    sw_status status = queue_work(cuda, launch, stream, with_tasks, error);
+    cu_graph work = NULL;
+    sw_status ended = SW_CUDA_CALL(cuda, status == SW_OK ? error : NULL, cuStreamEndCapture, stream, &work);
+    *out_work = ended == SW_OK ? work : NULL;
+    return status != SW_OK ? status : ended;
+}
+
+/* The node owns the body. */
+static sw_status add_if_node(const sw_cuda *cuda, const sw_launch *launch, cu_stream stream, cu_graph *out_body,
+                             sw_error *error) {
     const slot_state *slot = launch->executable->slot->state;
     cu_conditional_params params = {.node_type = SW_CU_GRAPH_NODE_TYPE_CONDITIONAL,
                                     .handle = slot->condition,
@@ -144,13 +160,39 @@ static sw_status queue_conditional_work(const sw_cuda *cuda, const sw_launch *la
     cu_node node;
     SW_TRY(sw_cuda_locate(cuda, stream, &at, error));
     SW_TRY(SW_CUDA_CALL(cuda, error, cuGraphAddNode, &node, at.graph, at.tips, at.tip_count, (void *)&params));
-    SW_TRY(SW_CUDA_CALL(cuda, error, cuStreamUpdateCaptureDependencies, stream, &node, 1,
-                        SW_CU_STREAM_SET_CAPTURE_DEPENDENCIES));
-    cu_graph body = params.bodies[0]; /* the node owns it */
-    SW_TRY(SW_CUDA_CALL(cuda, error, cuStreamBeginCaptureToGraph, slot->body_stream, body, NULL, NULL, 0,
-                        SW_CU_STREAM_CAPTURE_MODE_RELAXED));
-    sw_status status = queue_work(cuda, launch, slot->body_stream, with_tasks, error);
-    ALSO(status, error, SW_CUDA_CALL(cuda, next_error, cuStreamEndCapture, slot->body_stream, &body));
+    *out_body = params.bodies[0];
+    return SW_CUDA_CALL(cuda, error, cuStreamUpdateCaptureDependencies, stream, &node, 1,
+                        SW_CU_STREAM_SET_CAPTURE_DEPENDENCIES);
+}
+
+/* Puts a copy of `work` in the body, and destroys it. Either may be NULL after a failure. */
+static sw_status move_into_body(const sw_cuda *cuda, cu_graph work, cu_graph body, bool *out_filled, sw_error *error) {
+    sw_cuda_scope scope = sw_cuda_enter_relaxed(cuda);
+    sw_status status = SW_OK;
+    if (work != NULL && body != NULL) {
+        cu_node node;
+        status = SW_CUDA_CALL(cuda, error, cuGraphAddChildGraphNode, &node, body, NULL, 0, work);
+        *out_filled = status == SW_OK;
+    }
+    SW_CUDA_DROP(cuda, cuGraphDestroy, work);
+    sw_cuda_leave(&scope);
+    return status;
+}
+
+static sw_status queue_conditional_work(const sw_cuda *cuda, const sw_launch *launch, cu_stream stream, bool with_tasks,
+                                        sw_error *error) {
+    cu_graph work = NULL;
+    cu_graph body = NULL;
+    bool filled = false;
+    sw_status status = capture_work(cuda, launch, with_tasks, &work, error);
+    ALSO(status, error, add_if_node(cuda, launch, stream, &body, next_error));
+    ALSO(status, error, move_into_body(cuda, work, body, &filled, next_error));
+    if (body != NULL && !filled) {
+        /* The caller's graph may still be replayed, and its admission takes the slot, so the body must release it. */
+        work = NULL;
+        ALSO(status, error, capture_work(cuda, launch, false, &work, next_error));
+        ALSO(status, error, move_into_body(cuda, work, body, &filled, next_error));
+    }
     return status;
 }
 

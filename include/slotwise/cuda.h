@@ -46,7 +46,8 @@ typedef struct sw_cuda_options {
 } sw_cuda_options;
 
 /* `options` may be NULL. The caller releases the device. Fails with SW_UNAVAILABLE if there is no driver for CUDA 12.0
- * or later, or no such GPU, and with SW_UNSUPPORTED if the GPU is older than sm_75 or the driver too old for a flag. */
+ * or later (the toolkit's stub is none), or no such GPU, and with SW_UNSUPPORTED if the GPU is older than sm_75 or the
+ * driver too old for a flag. */
 SW_API SW_MUST_USE sw_status sw_cuda_create(const sw_cuda_options *options, sw_device **out_device, sw_error *error);
 
 /* The context that the device works in, or NULL if it is not a CUDA device. */

@@ -5,6 +5,8 @@
 
 #include "devices/cuda/driver.h"
 
+typedef struct CUgraphEdgeData_st cu_edge_data;
+
 #define LOADER_CONSTANTS(X)                                                                                            \
     X(CUDA_ERROR_NOT_INITIALIZED, 3)                                                                                   \
     X(CUDA_ERROR_NO_DEVICE, 100)                                                                                       \
@@ -41,7 +43,8 @@ enum { LOADER_CONSTANTS(SW_CU_DECLARE_CONSTANT) };
     X(cuDeviceGetGraphMemAttribute, 11040, (int, unsigned, void *)) \
     X(cuGraphCreate, 10000, (cu_graph *, unsigned)) \
     X(cuGraphClone, 10000, (cu_graph *, cu_graph)) \
-    X(cuGraphAddChildGraphNode, 10000, (cu_node *, cu_graph, const cu_node *, size_t, cu_graph)) \
+    X(cuStreamBeginCaptureToGraph, 12030, (cu_stream, cu_graph, const cu_node *, const cu_edge_data *, size_t, \
+                                           unsigned)) \
     X(cuGraphGetNodes, 10000, (cu_graph, cu_node *, size_t *)) \
     X(cuGraphNodeGetType, 10000, (cu_node, unsigned *))
 // clang-format on
@@ -51,7 +54,8 @@ typedef struct loader_calls {
 } loader_calls;
 
 static inline sw_status loader_find_calls(const sw_cuda_driver *driver, loader_calls *calls, sw_error *error) {
-#define FIND(name, version, parameters) SW_TRY(sw_cuda_driver_find(driver, #name, version, &calls->name, error));
+#define FIND(name, since, parameters)                                                                                  \
+    SW_TRY((since) <= driver->version ? sw_cuda_driver_find(driver, #name, since, &calls->name, error) : SW_OK);
     LOADER_CALLS(FIND)
 #undef FIND
     return SW_OK;

@@ -72,3 +72,21 @@ TEST(registers_times_threads_must_fit_a_block) {
     CHECK_REFUSED(registers("hungry", "1x1x1", "513x1x1"), SW_CAPACITY_EXCEEDED, "128 registers each");
     loader_close();
 }
+
+TEST(static_shared_memory_counts_against_the_gpus) {
+    static const char tiled[] = ".version 8.0\n.target sm_75\n.address_size 64\n"
+                                ".shared .align 16 .b8 common[1024];\n.extern .shared .align 16 .b8 dynamic[];\n"
+                                ".visible .entry tiled() { .shared .u32 count; .shared .align 8 .f64 tile[4095];\n"
+                                "mov.u64 a, common; mov.u64 b, dynamic; ret; }\n"
+                                ".visible .entry plain() { ret; }\n";
+    cu_module module = open_with(tiled, sizeof tiled - 1);
+    add((sw_cuda_kernel){.name = "tiled", .module = module});
+    add((sw_cuda_kernel){.name = "plain", .module = module});
+    /* Of 65,536 bytes, 33,792 are static. The rest is below 48 KiB, and yet has to be allowed. */
+    CHECK_OK(registers("tiled", "1x1x1", "1x1x1 shared 31744"));
+    loader.args = (sw_launch_args){sizeof loader.args};
+    CU(loader.cu.cuGraphDestroy(loader_capture(SW_CU_STREAM_CAPTURE_MODE_GLOBAL)));
+    CHECK_REFUSED(registers("tiled", "1x1x1", "1x1x1 shared 31745"), SW_CAPACITY_EXCEEDED, "65537 bytes");
+    CHECK_OK(registers("plain", "1x1x1", "1x1x1 shared 65536"));
+    loader_close();
+}

@@ -1,4 +1,6 @@
 /* Drivers, GPUs and failures that only the double can provide. */
+#include <stdio.h>
+
 #include "tests/devices/cuda/loader.h"
 #include "tests/support/allocator.h"
 
@@ -31,6 +33,84 @@ TEST(a_missing_driver_or_gpu_is_named) {
     CHECK_OK(create((sw_cuda_options){0}, &loader.device));
     CHECK_TEXT(sw_device_get_info(loader.device)->arch, "sm_75");
     loader.controls->arch = 90;
+    loader_close();
+}
+
+TEST(the_toolkits_stub_is_named) {
+    loader_open_driver();
+    loader.controls->is_stub = true;
+    sw_status status = create((sw_cuda_options){0}, &loader.device);
+    loader.controls->is_stub = false;
+    CHECK_EQ(status, SW_UNAVAILABLE);
+    CHECK_CONTAINS(test_error.message, "libcuda.so.1 is the CUDA toolkit's stub");
+    CHECK_OK(create((sw_cuda_options){0}, &loader.device));
+    loader_close();
+}
+
+TEST(ptx_for_one_gpu_or_family_is_incompatible_with_a_later_one) {
+    static const struct {
+        const char *target;
+        sw_status status;
+    } cases[] = {{"sm_90", SW_OK},   {"sm_90a", SW_INCOMPATIBLE},  {"sm_100f", SW_INCOMPATIBLE},
+                 {"sm_120f", SW_OK}, {"sm_120a", SW_INCOMPATIBLE}, {"sm_121a", SW_OK}};
+    loader_open_driver();
+    loader.controls->arch = 121;
+    CHECK_OK(create((sw_cuda_options){0}, &loader.device));
+    for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
+        char ptx[64];
+        cu_module module;
+        int length = snprintf(ptx, sizeof ptx, ".version 8.8\n.target %s, debug\n", cases[i].target);
+        CHECK_REFUSED(sw_cuda_load_module(loader.device, ptx, (size_t)length, &module, &test_error), cases[i].status,
+                      cases[i].status != SW_OK ? cases[i].target : "");
+    }
+    loader.controls->arch = 90;
+    loader_close();
+}
+
+/* Leaves a replay queued, of a capture that the caller then destroys. */
+static sw_capture queue_replay(void) {
+    sw_capture capture;
+    sw_stream caller = sw_cuda_stream(loader.device, loader.stream);
+    CHECK_OK(sw_capture_begin(caller, SW_CAPTURE_GLOBAL, &test_error));
+    CHECK_OK(loader_launch());
+    CHECK_OK(sw_capture_end(caller, &capture, &test_error));
+    CHECK_OK(sw_capture_replay(capture, caller, &test_error));
+    return capture;
+}
+
+TEST(a_slot_can_be_abandoned_after_each_error_that_ruins_the_context) {
+    static const cu_result errors[] = {214, 220, 226, 700, 702, 710, 714, 715,
+                                       716, 717, 718, 719, 721, 810, 911, SW_CUDA_ERROR_UNKNOWN};
+    for (size_t i = 0; i < SW_COUNT_OF(errors); i++) {
+        loader_open(0);
+        double_controls *controls = loader.controls;
+        sw_capture capture = queue_replay();
+        controls->ruin = errors[i];
+        controls->keep_failing = true;
+        controls->calls_until_fault = 1;
+        sw_status waited = sw_stream_synchronize(sw_cuda_stream(loader.device, loader.stream), &test_error);
+        sw_capture_destroy(capture);
+        sw_status abandoned = sw_slot_abandon(loader.slot, &test_error);
+        controls->calls_until_fault = 0;
+        controls->keep_failing = false;
+        controls->ruin = SW_CUDA_ERROR_LAUNCH_FAILED;
+        CHECK_EQ(waited, SW_DEVICE_ERROR);
+        /* After any other error the replay may still run. */
+        CHECK_EQ(abandoned, errors[i] != SW_CUDA_ERROR_UNKNOWN ? SW_OK : SW_BUSY);
+        loader.slot = abandoned == SW_OK ? NULL : loader.slot;
+        loader_close();
+    }
+}
+
+TEST(an_uncorrectable_error_that_does_not_last_frees_nothing) {
+    loader_open(0);
+    sw_capture capture = queue_replay();
+    loader.controls->fault = SW_CUDA_ERROR_ECC_UNCORRECTABLE;
+    loader.controls->calls_until_fault = 1;
+    sw_capture_destroy(capture);
+    loader.controls->fault = SW_CUDA_ERROR_UNKNOWN;
+    CHECK_EQ(loader.controls->calls_until_fault, 0);
+    CHECK_REFUSED(sw_slot_abandon(loader.slot, &test_error), SW_BUSY, "replays finish");
     loader_close();
 }
 

@@ -1,5 +1,8 @@
 /* Where the double is stricter than a real driver has to be. */
 #include <dlfcn.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -100,5 +103,41 @@ TEST(work_runs_only_when_somebody_waits_and_a_destructor_later_still) {
     CHECK_EQ(loader_status().admitted, 1);
     CHECK_REFUSED(sw_slot_close(loader.slot, &test_error), SW_BUSY, "capture");
     loader.controls->hold_destructors = false;
+    loader_close();
+}
+
+/* The report's steps: a capture into a body is invalidated, and both captures are ended. */
+static void end_both_captures(bool invalidated, bool body_first) {
+    cu_conditional_params params = {SW_CU_GRAPH_NODE_TYPE_CONDITIONAL, .body_count = 1, .context = loader.context};
+    cu_stream streams[2] = {loader.stream};
+    unsigned status;
+    cu_graph graph;
+    cu_node node;
+    CU(cu->cuStreamCreate(&streams[1], SW_CU_STREAM_NON_BLOCKING));
+    CU(cu->cuStreamBeginCapture(streams[0], SW_CU_STREAM_CAPTURE_MODE_RELAXED));
+    CU(cu->cuStreamGetCaptureInfo(streams[0], &status, NULL, &graph, NULL, NULL));
+    CU(cu->cuGraphConditionalHandleCreate(&params.handle, graph, loader.context, 0, 0));
+    CU(cu->cuGraphAddNode(&node, graph, NULL, 0, (void *)&params));
+    CU(loader.more.cuStreamBeginCaptureToGraph(streams[1], params.bodies[0], NULL, NULL, 0,
+                                               SW_CU_STREAM_CAPTURE_MODE_RELAXED));
+    CHECK(!invalidated || loader.more.cuCtxSynchronize() != SW_CUDA_SUCCESS);
+    (void)cu->cuStreamEndCapture(streams[body_first], &graph);
+    (void)cu->cuStreamEndCapture(streams[!body_first], &graph);
+}
+
+TEST(a_failed_capture_into_a_body_is_a_crash_whichever_capture_ends_first) {
+    loader_open_driver();
+    for (int run = 0; run < 4; run++) {
+        bool invalidated = run >= 2;
+        pid_t child = fork();
+        if (child == 0) {
+            setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+            end_both_captures(invalidated, run % 2 == 1);
+            _exit(0);
+        }
+        int status;
+        CHECK_EQ(waitpid(child, &status, 0), child);
+        CHECK(invalidated ? WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT : status == 0);
+    }
     loader_close();
 }

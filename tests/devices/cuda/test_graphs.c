@@ -38,8 +38,8 @@ TEST(by_default_a_graph_can_be_cloned_nested_and_instantiated_twice) {
     }
     CU(loader.more.cuGraphClone(&graphs[1], graphs[0]));
     CU(loader.more.cuGraphCreate(&graphs[2], 0));
-    CU(loader.more.cuGraphAddChildGraphNode(&node, graphs[2], NULL, 0, graphs[0]));
-    CU(loader.more.cuGraphAddChildGraphNode(&node, graphs[2], (cu_node[]){node}, 1, graphs[1]));
+    CU(loader.cu.cuGraphAddChildGraphNode(&node, graphs[2], NULL, 0, graphs[0]));
+    CU(loader.cu.cuGraphAddChildGraphNode(&node, graphs[2], (cu_node[]){node}, 1, graphs[1]));
     cu_graph_exec execs[] = {loader_instantiate(graphs[0]), loader_instantiate(graphs[0]),
                              loader_instantiate(graphs[1]), loader_instantiate(graphs[2])};
     for (size_t i = 0; i < SW_COUNT_OF(graphs); i++) {

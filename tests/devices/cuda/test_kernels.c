@@ -159,6 +159,83 @@ TEST(a_failing_callback_fails_the_launch_and_gives_the_slot_up) {
     }
 }
 
+typedef enum misdeed { WAIT_FOR_STREAM, HIDE_THE_ERROR, LEAVE_UNJOINED, WAIT_FOR_CONTEXT, MISDEEDS } misdeed;
+
+typedef struct culprit {
+    misdeed deed;
+    cu_stream side;
+    cu_event event;
+} culprit;
+
+static sw_status break_capture(void *context, const sw_kernel_call *call, sw_error *error) {
+    const culprit *self = context;
+    if (call->task != 2) {
+        return SW_OK;
+    }
+    if (self->deed == LEAVE_UNJOINED) {
+        CU(loader.cu.cuEventRecordWithFlags(self->event, call->stream.handle, 0));
+        CU(loader.cu.cuStreamWaitEvent(self->side, self->event, 0));
+        return SW_CU(&loader.cu, error, cuMemcpyDtoDAsync, (uintptr_t)call->args[2].address,
+                     (uintptr_t)call->args[0].address, 4, self->side);
+    }
+    cu_result result = self->deed == WAIT_FOR_CONTEXT ? loader.more.cuCtxSynchronize()
+                                                      : loader.cu.cuStreamSynchronize(call->stream.handle);
+    return self->deed == HIDE_THE_ERROR ? SW_OK : sw_cuda_status(&loader.cu, result, "waiting", error);
+}
+
+TEST(a_callback_that_breaks_the_capture_crashes_nothing_and_leaves_the_slot_free) {
+    for (misdeed deed = 0; deed < MISDEEDS; deed++) {
+        loader_open(0);
+        culprit self = {deed};
+        CU(loader.cu.cuStreamCreate(&self.side, SW_CU_STREAM_NON_BLOCKING));
+        CU(loader.cu.cuEventCreate(&self.event, SW_CU_EVENT_DISABLE_TIMING));
+        cu_graph graphs[2] = {loader_capture(SW_CU_STREAM_CAPTURE_MODE_GLOBAL)};
+        CHECK_OK(
+            sw_slot_register_callback(loader.slot, loader.plan, break_capture, &self, &loader.callable, &test_error));
+        CU(loader.cu.cuStreamBeginCapture(loader.stream, SW_CU_STREAM_CAPTURE_MODE_GLOBAL));
+        /* In the default form the branch is the caller's, who hears of it at the end. */
+        CHECK_EQ(loader_launch(), deed == LEAVE_UNJOINED && !loader_is_conditional() ? SW_OK : SW_INVALID_STATE);
+        bool survives = loader.cu.cuStreamEndCapture(loader.stream, &graphs[1]) == SW_CUDA_SUCCESS;
+        /* A real driver may also invalidate the caller's capture. */
+        CHECK(loader.controls == NULL || survives == (loader_is_conditional() && deed != WAIT_FOR_CONTEXT));
+        for (int i = survives; i >= 0; i--) {
+            cu_graph_exec exec = loader_instantiate(graphs[i]);
+            CHECK_EQ(loader_computes(exec), i == 0);
+            CU(loader.cu.cuGraphExecDestroy(exec));
+            CU(loader.cu.cuGraphDestroy(graphs[i]));
+        }
+        CHECK_EQ(loader_status().refused, 0);
+        CU(loader.cu.cuEventDestroy(self.event));
+        CU(loader.cu.cuStreamDestroy(self.side));
+        loader_close();
+    }
+}
+
+static sw_status load_for(const char *target, const char *rest) {
+    char ptx[256];
+    cu_module module;
+    int length = snprintf(ptx, sizeof ptx,
+                          "// .target sm_999\n/* .target sm_998 */ .version 8.0\n.target %s\n.address_size 64\n%s",
+                          target, rest);
+    return sw_cuda_load_module(loader.device, ptx, (size_t)length, &module, &test_error);
+}
+
+TEST(ptx_for_another_gpu_is_incompatible_and_bad_ptx_is_invalid) {
+    loader_open_device(0);
+    const char *arch = sw_device_get_info(loader.device)->arch;
+    CHECK_OK(load_for("sm_75", ""));
+    CHECK_REFUSED(
+        load_for("sm_75", ".visible .entry large() { .shared .b8 tile[65536]; st.shared.u8 [tile], 1; ret; }"),
+        SW_INVALID_ARGUMENT, "INVALID_PTX");
+    if (loader.controls != NULL) {
+        CHECK_REFUSED(load_for("sm_100", ""), SW_INCOMPATIBLE, "the PTX is for sm_100, and the GPU is sm_90");
+        CHECK_OK(load_for("sm_90a", ""));
+    } else if (strcmp(arch, "sm_90") != 0) {
+        CHECK_EQ(load_for("sm_90a", ""), SW_INCOMPATIBLE);
+    }
+    loader_close();
+}
+
 TEST(memory_is_aligned_and_a_refusal_gives_the_size) {
     loader_open_device(0);
     void *address;

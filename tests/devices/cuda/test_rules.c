@@ -210,15 +210,25 @@ TEST(a_conditional_node_restricts_its_graph_and_its_body) {
     CU(cu->cuGraphAddNode(&node, graph, NULL, 0, (void *)&params));
     CU(cu->cuGraphInstantiateWithFlags(&exec, graph, 0));
     REFUSED(cu->cuGraphInstantiateWithFlags(&second, graph, 0), NOT_SUPPORTED);
-    REFUSED(loader.more.cuGraphAddChildGraphNode(&node, other, NULL, 0, graph), NOT_SUPPORTED);
+    REFUSED(loader.cu.cuGraphAddChildGraphNode(&node, other, NULL, 0, graph), NOT_SUPPORTED);
     CU(cu->cuGraphDestroy(other));
     REFUSED(loader.more.cuGraphClone(&other, graph), NOT_SUPPORTED);
     CU(cu->cuGraphExecDestroy(exec));
-    /* A real driver may object only when it instantiates. */
-    CU(cu->cuStreamBeginCaptureToGraph(origin, params.bodies[0], NULL, NULL, 0, RELAXED));
-    cu_result recorded = cu->cuEventRecordWithFlags(event, origin, SW_CU_EVENT_RECORD_EXTERNAL);
-    (void)cu->cuStreamEndCapture(origin, &other);
-    REFUSED(recorded != SW_CUDA_SUCCESS ? recorded : cu->cuGraphInstantiateWithFlags(&exec, graph, 0), NOT_SUPPORTED);
+    for (int with_event = 0; with_event < 2; with_event++) {
+        CU(cu->cuStreamBeginCapture(origin, RELAXED));
+        CU(with_event ? cu->cuEventRecordWithFlags(event, origin, SW_CU_EVENT_RECORD_EXTERNAL) : 0);
+        CU(cu->cuStreamEndCapture(origin, &other));
+        /* A real driver may object only when it instantiates. */
+        cu_result result = cu->cuGraphAddChildGraphNode(&node, params.bodies[0], NULL, 0, other);
+        result = result != SW_CUDA_SUCCESS ? result : cu->cuGraphInstantiateWithFlags(&exec, graph, 0);
+        if (with_event) {
+            REFUSED(result, NOT_SUPPORTED);
+        } else {
+            CU(result);
+            CU(cu->cuGraphExecDestroy(exec));
+        }
+        CU(cu->cuGraphDestroy(other));
+    }
     CU(cu->cuGraphDestroy(graph));
     close_streams();
 }

@@ -61,6 +61,17 @@ def test_a_wrong_declaration_is_caught(root, toolkit, tmp_path, right, wrong, na
 
 
 @pytest.mark.frameworks
+def test_every_error_that_the_toolkit_says_ruins_a_context_is_listed(root, toolkit):
+    errors = re.findall(
+        r"/\*\*((?:(?!\*/).)*)\*/\s*(CUDA_ERROR_\w+)", (toolkit / "include/cuda.h").read_text(), re.DOTALL
+    )
+    theirs = {name for words, name in errors if re.search(r"relaunched|must[\s*]+be[\s*]+destroyed", words)}
+    listed = (root / "devices/cuda/driver_api.h").read_text().split("#define SW_CU_RUINS")[1].split("\n\n")[0]
+    ours = set(re.findall(r"CUDA_ERROR_\w+", listed))
+    assert theirs == ours - {"CUDA_ERROR_ECC_UNCORRECTABLE", "CUDA_ERROR_NVLINK_UNCORRECTABLE"}
+
+
+@pytest.mark.frameworks
 @pytest.mark.parametrize("arch", ARCHS)
 def test_ptxas_accepts_the_ptx_and_needs_no_stack(root, toolkit, tmp_path, arch):
     ptxas = toolkit / "bin/ptxas"

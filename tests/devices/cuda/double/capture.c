@@ -136,6 +136,7 @@ static void close_capture(capture *ending, bool failed) {
     list_clear(&ending->streams);
     list_remove(&open_captures, ending);
     cu_graph graph = ending->graph;
+    touch_bodies(graph);
     ending->graph = NULL;
     graph->is_capturing = false;
     graph->is_broken |= failed;

@@ -20,6 +20,10 @@ typedef struct double_controls {
     atomic_long faults;
     atomic_long default_stream_uses;
     atomic_long pauses; /* of a kernel that waits for another */
+
+    atomic_uint ruin;    /* the error of a ruined context: CUDA_ERROR_LAUNCH_FAILED */
+    atomic_uint fault;   /* the error of a call that fails once: CUDA_ERROR_UNKNOWN */
+    atomic_bool is_stub; /* it plays the toolkit's stub, which provides no call */
 } double_controls;
 
 #endif

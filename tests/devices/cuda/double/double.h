@@ -1,4 +1,4 @@
-/* A strict stand-in for libcuda.so.1. docs/cuda.md lists the rules that it enforces.
+/* A strict stand-in for libcuda.so.1. docs/cuda-testing.md lists the rules that it enforces.
  *
  * It runs queued work as late as it may, only while a caller waits, and picks at random among all that is ready. Device
  * memory is unreadable at any other time. Where a real driver would crash or corrupt memory, it aborts. One lock
@@ -158,6 +158,9 @@ struct CUgraph_st {
 
 cu_graph make_graph(void);
 void release_graph(cu_graph graph);
+/* The real driver frees a conditional node's body when a capture into it fails, and crashes once it reaches the body
+ * through its node (NVIDIA/cuda-python issue 2918). This aborts if the graph is or holds such a body. */
+void touch_bodies(cu_graph graph);
 /* Takes the reference to `op`, even if it fails. */
 cu_result add_node(cu_node *out_node, cu_graph graph, const cu_node *dependencies, size_t count, operation *op);
 cu_result check_dependencies(cu_graph graph, const cu_node *dependencies, size_t count);

@@ -12,7 +12,8 @@ struct CUctx_st {
     cu_stream default_stream;
 };
 
-double_controls cuda_double_controls = {.version = 13000, .arch = 90};
+double_controls cuda_double_controls = {
+    .version = 13000, .arch = 90, .ruin = SW_CUDA_ERROR_LAUNCH_FAILED, .fault = SW_CUDA_ERROR_UNKNOWN};
 _Thread_local bool in_destructor;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -96,10 +97,9 @@ cu_result begin_call(int kind) {
     cuda_double_controls.faults += strikes;
     if (strikes && cuda_double_controls.keep_failing) {
         wait_for_all();
-        return SW_CUDA_ERROR_LAUNCH_FAILED;
+        return cuda_double_controls.ruin;
     }
-    REQUIRE(!counts || --cuda_double_controls.calls_until_fault > 0, UNKNOWN);
-    return SW_CUDA_SUCCESS;
+    return counts && --cuda_double_controls.calls_until_fault == 0 ? cuda_double_controls.fault : SW_CUDA_SUCCESS;
 }
 
 void end_call(const cu_result *unused) {
@@ -297,6 +297,7 @@ cu_result cuGetProcAddress_v2(const char *name, void **out, int version, uint64_
         void (*call)(void);
     } calls[] = {SW_CU_CALLS(ROW) LOADER_CALLS(ROW)};
 #undef ROW
+    REQUIRE(!cuda_double_controls.is_stub, STUB_LIBRARY);
     REQUIRE(version <= cuda_double_controls.version && flags <= SW_CU_GET_PROC_ADDRESS_LEGACY_STREAM, INVALID_VALUE);
     *out = NULL;
     for (size_t i = 0; i < SW_COUNT_OF(calls); i++) {

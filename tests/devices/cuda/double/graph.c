@@ -76,10 +76,23 @@ cu_graph make_graph(void) {
     return graph;
 }
 
+void touch_bodies(cu_graph graph) {
+    if (graph->is_body && graph->is_broken) {
+        fatal("a conditional node was used after a failed capture had freed its body");
+    }
+    for (size_t i = 0; i < graph->nodes.count; i++) {
+        cu_graph inner = ((cu_node)graph->nodes.items[i])->op->graph;
+        if (inner != NULL) {
+            touch_bodies(inner);
+        }
+    }
+}
+
 void release_graph(cu_graph graph) {
     if (graph == NULL || --graph->references > 0) {
         return;
     }
+    touch_bodies(graph);
     for (size_t i = 0; i < graph->nodes.count; i++) {
         cu_node node = graph->nodes.items[i];
         release_operation(node->op);
@@ -282,6 +295,7 @@ cu_result cuGraphInstantiateWithFlags(cu_graph_exec *out, cu_graph graph, unsign
     CALL(ORDINARY);
     TRY(check_handle(graph, GRAPH));
     TRY(check_unsafe());
+    touch_bodies(graph);
     REQUIRE(flags == 0 && !graph->is_body && is_complete(graph), INVALID_VALUE);
     REQUIRE(graph->executables == 0 || !graph_has(graph, CONDITIONALS | MEMORY), NOT_SUPPORTED);
     graph->executables++;

@@ -1,5 +1,5 @@
-/* Modules and kernel launches. Of PTX it reads the versions and each entry's parameters and bounds; the
- * entry's host build runs. */
+/* Modules and kernel launches. Of PTX it reads the versions and each entry's parameters, bounds and shared
+ * variables; the entry's host build runs. */
 #include <stdio.h>
 
 #include "base/checked.h"
@@ -18,6 +18,7 @@ struct CUfunc_st {
     host_build *body;
     kernel_args layout;
     bool loaded;
+    int static_shared;
     int shared_allowance;
     int registers; /* its .maxnreg stands in for what a compiler would choose */
     int bound[3], block[3], cluster[3];
@@ -74,9 +75,52 @@ static bool suits_bounds(cu_function function, const unsigned grid[3], const uns
     return suits;
 }
 
-static cu_function read_entry(cu_module module, const char *at) {
+static const char *end_of_body(const char *at) {
+    at += strcspn(at, "{");
+    for (int depth = 0; *at != '\0'; at++) {
+        depth += (*at == '{') - (*at == '}');
+        if (depth == 0) {
+            break;
+        }
+    }
+    return at;
+}
+
+static bool mentions(const char *from, const char *to, const char *name, size_t length) {
+    for (const char *at = from; (at = memmem(at, (size_t)(to - at), name, length)) != NULL; at++) {
+        if (strchr(" \t,[", at[-1]) != NULL && strchr(" \t,[]+;", at[length]) != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Adds up the shared variables that the entry declares, and the module's that it names. One is
+ * ".shared .align 8 .b8 name[40];" or ".shared .u32 name;". The dynamic one has "[]". */
+static int read_static_shared(const char *ptx, const char *entry) {
+    const char *end = end_of_body(entry);
+    const char *first_entry = strstr(ptx, ".entry ");
+    long total = 0;
+    for (const char *at = ptx; (at = strstr(at, ".shared .")) != NULL && at < end; at++) {
+        char *type = (char *)at + strlen(".shared ");
+        long alignment = strncmp(type, ".align", 6) == 0 ? strtol(type + 6, &type, 10) : 0;
+        char *name;
+        long bytes = strtol(type + strcspn(type, "0123456789"), &name, 10) / 8;
+        alignment = SW_MAX(SW_MAX(alignment, bytes), 1);
+        name += strspn(name, " \t");
+        size_t length = strcspn(name, "[;");
+        bytes *= name[length] == '[' ? strtol(name + length + 1, NULL, 10) : 1;
+        if (bytes > 0 && (at > entry || (at < first_entry && mentions(entry, end, name, length)))) {
+            total = (total + alignment - 1) / alignment * alignment + bytes;
+        }
+    }
+    return (int)total;
+}
+
+static cu_function read_entry(cu_module module, const char *ptx, const char *at) {
     cu_function function = zeroed(sizeof *function);
-    *function = (struct CUfunc_st){.module = module, .shared_allowance = PLAIN_SHARED_BYTES, .registers = 32};
+    *function = (struct CUfunc_st){.module = module, .static_shared = read_static_shared(ptx, at), .registers = 32};
+    function->shared_allowance = PLAIN_SHARED_BYTES - function->static_shared;
     (void)snprintf(function->name, sizeof function->name, "%.*s", (int)strcspn(at, "("), at);
     function->body = find_host_build(function->name);
     const char *end = at + strcspn(at, ")");
@@ -95,14 +139,23 @@ static cu_result check_ptx(const char *ptx, const char **out_log) {
     int driver = cuda_double_controls.version;
     const char *minor = ".";
     long major = number_after(ptx, ".version ", &minor);
-    long target = number_after(ptx, ".target sm_", NULL);
+    const char *suffix = "";
+    long target = number_after(ptx, "\n.target sm_", &suffix);
+    int arch = cuda_double_controls.arch;
     *out_log = "line 1: this is not PTX";
     REQUIRE(major >= 0 && *minor == '.' && target >= 0, INVALID_PTX);
     *out_log = "its .version is too new";
     /* CUDA 12.x reads ISA 8.x. */
     REQUIRE((major + 4) * 1000 + strtol(minor + 1, NULL, 10) * 10 <= driver, UNSUPPORTED_PTX_VERSION);
+    /* The compiler refuses these, so the error is the same as for bad text. */
     *out_log = "its .target is too new";
-    REQUIRE(target <= cuda_double_controls.arch, NO_BINARY_FOR_GPU);
+    REQUIRE(target <= arch, INVALID_PTX);
+    *out_log = "its .target is for another GPU only";
+    REQUIRE(*suffix == 'a' ? target == arch : *suffix != 'f' || target / 10 == arch / 10, INVALID_PTX);
+    *out_log = "an entry has too much static shared memory";
+    for (const char *at = ptx; (at = strstr(at + 1, ".entry ")) != NULL;) {
+        REQUIRE(read_static_shared(ptx, at) <= PLAIN_SHARED_BYTES, INVALID_PTX);
+    }
     *out_log = "cudaGraphSetConditional is unresolved";
     REQUIRE(driver >= SW_CUDA_12_4 || strstr(ptx, "cudaGraphSetConditional") == NULL, INVALID_PTX);
     return SW_CUDA_SUCCESS;
@@ -128,7 +181,7 @@ cu_result cuModuleLoadDataEx(cu_module *out, const void *image, unsigned count, 
     *out = make_handle(MODULE, sizeof **out);
     for (const char *at = image; (at = strstr(at, ".entry ")) != NULL;) {
         at += strlen(".entry ");
-        list_add(&(*out)->functions, read_entry(*out, at));
+        list_add(&(*out)->functions, read_entry(*out, image, at));
     }
     return SW_CUDA_SUCCESS;
 }
@@ -171,6 +224,7 @@ cu_result cuFuncGetAttribute(int *out, unsigned attribute, cu_function function)
     CALL(ORDINARY);
     TRY(load(function));
     const int values[] = {[SW_CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = most_threads(function),
+                          [SW_CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = function->static_shared,
                           [SW_CU_FUNC_ATTRIBUTE_NUM_REGS] = function->registers,
                           [SW_CU_FUNC_ATTRIBUTE_CLUSTER_SIZE_MUST_BE_SET] = function->needs_cluster,
                           [SW_CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH] = function->cluster[0],
@@ -191,7 +245,8 @@ cu_result cuFuncSetAttribute(cu_function function, unsigned attribute, int value
         function->non_portable = value;
         return SW_CUDA_SUCCESS;
     }
-    REQUIRE(attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES && value <= MOST_SHARED_BYTES,
+    REQUIRE(attribute == SW_CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES &&
+                value <= MOST_SHARED_BYTES - function->static_shared,
             INVALID_VALUE);
     function->shared_allowance = value;
     return SW_CUDA_SUCCESS;
