@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/options.h"
 
-enum { KIND_COUNT = SW_RESOURCE_COMPUTE_STREAM + 1, SMALLEST_HEAP = 1024, PROGRAM_DEPTH = 2 };
+enum { KIND_COUNT = SW_RESOURCE_COMPUTE_STREAM + 1, SMALLEST_HEAP = 1024, MOST_DEPTH = 2 };
 enum { CAPABILITY_HOST_TENSOR_DATA = 1 };
 
 static const char *const kind_names[KIND_COUNT] = {"unspecified",    "heap",           "shared memory", "runtime image",
@@ -45,18 +45,20 @@ uint32_t sw_contract_copies(const sw_contract *contract, sw_resource_kind kind) 
     if (resource == NULL) {
         return 0;
     }
-    return resource->resource_class == SW_CLASS_DEVICE_SCRATCH ? 1 : contract->pipeline_depth;
+    return resource->resource_class == SW_CLASS_PER_RUN ? contract->pipeline_depth : 1;
 }
 
-static sw_status check_resource(const sw_resource *resource, uint32_t index, sw_run_mode mode, sw_error *error) {
+static sw_status check_resource(const sw_contract *contract, uint32_t index, sw_run_mode mode, sw_error *error) {
+    const sw_resource *resource = &contract->resources[index];
     if (resource->kind == SW_RESOURCE_UNSPECIFIED || resource->kind >= KIND_COUNT) {
         return refuse(error, "resources[%u].kind is %u, not 1 to 6", index, resource->kind);
     }
     if (resource->resource_class > SW_CLASS_HANDLE) {
         return refuse(error, "resources[%u].class is %u, not 0 to 2", index, resource->resource_class);
     }
-    bool sized = mode == SW_RUN_KERNEL && resource->kind <= SW_RESOURCE_IMAGE;
-    if (sized != (resource->bytes_per_copy > 0)) {
+    bool sized = mode == SW_RUN_KERNEL && resource->kind <= SW_RESOURCE_TASK_ARGUMENTS;
+    bool may_be_draft = resource->kind == SW_RESOURCE_TASK_ARGUMENTS && contract->pipeline_depth == 1;
+    if (resource->bytes_per_copy > 0 ? !sized : sized && !may_be_draft) {
         return refuse(error, "resources[%u].bytes_per_copy is %" PRIu64 "; in %s mode the %s needs %s", index,
                       resource->bytes_per_copy, mode == SW_RUN_KERNEL ? "kernel" : "program",
                       kind_names[resource->kind], sized ? "its real size" : "0");
@@ -71,11 +73,11 @@ static sw_status check_structure(const sw_contract *contract, sw_run_mode mode, 
     if (contract->resource_count > SW_CONTRACT_RESOURCES) {
         return refuse(error, "resource_count is %u, above %u", contract->resource_count, SW_CONTRACT_RESOURCES);
     }
-    if (contract->pipeline_depth < 1 || contract->pipeline_depth > PROGRAM_DEPTH) {
+    if (contract->pipeline_depth < 1 || contract->pipeline_depth > MOST_DEPTH) {
         return refuse(error, "pipeline_depth is %u, not 1 or 2", contract->pipeline_depth);
     }
     for (uint32_t i = 0; i < contract->resource_count; i++) {
-        SW_TRY(check_resource(&contract->resources[i], i, mode, error));
+        SW_TRY(check_resource(contract, i, mode, error));
     }
     return SW_OK;
 }
@@ -109,15 +111,15 @@ static sw_status check_topology(const sw_contract *contract, sw_error *error) {
 }
 
 static sw_status check_kernel_shape(const sw_contract *contract, sw_error *error) {
-    if (contract->pipeline_depth != 1) {
-        return refuse(error, "pipeline_depth is %u; kernel mode needs 1", contract->pipeline_depth);
-    }
     bool ring = contract->resource_count == shapes[SW_SHAPE_RING].resource_count;
     const sw_contract *shape = &shapes[ring ? SW_SHAPE_RING : SW_SHAPE_GRAPH];
     const char *whose = ring ? "the ring runtime's" : "a graph's";
     if (contract->resource_count != shape->resource_count) {
         return refuse(error, "resource_count is %u; kernel mode has 4 for a graph and 6 for the ring runtime",
                       contract->resource_count);
+    }
+    if (!ring && contract->pipeline_depth != 1) {
+        return refuse(error, "pipeline_depth is %u; for a graph, kernel mode needs 1", contract->pipeline_depth);
     }
     for (uint32_t i = 0; i < shape->resource_count; i++) {
         const sw_resource *wanted = &shape->resources[i];
@@ -159,7 +161,7 @@ sw_status sw_contract_validate(const sw_contract *contract, sw_run_mode mode, sw
 
 sw_contract sw_contract_for_program(sw_contract_shape shape) {
     sw_contract contract = shapes[shape == SW_SHAPE_RING ? SW_SHAPE_RING : SW_SHAPE_GRAPH];
-    contract.pipeline_depth = PROGRAM_DEPTH;
+    contract.pipeline_depth = MOST_DEPTH;
     return contract;
 }
 
@@ -175,6 +177,8 @@ sw_status sw_contract_for_slot(uint64_t heap_bytes, uint64_t arena_bytes, sw_con
 /* The ring runtime's sizes. docs/abi.md names the revision that they hold for. */
 
 enum { RING_DEFAULT_ENTRIES = 16384, RING_FEWEST_ENTRIES = 4, RING_SHARED_FIXED = 896, RING_IMAGE_FIXED = 20464576 };
+/* Room for 256 tensors and 128 scalars, and their two counts. */
+enum { RING_TASK_ARGUMENT_BYTES = 256 * 72 + 128 * 8 + 2 * 4 };
 #define RING_DEFAULT_HEAP (256ULL << 20)
 #define RING_LARGEST_HEAP (UINT64_MAX - 1023)
 
@@ -216,6 +220,9 @@ static sw_status add_ring(const sw_ring_config *config, int ring, ring_totals *t
 sw_status sw_contract_for_ring(const sw_ring_config *config, sw_contract *out_contract, sw_error *error) {
     sw_ring_config read;
     SW_TRY(SW_READ_STRUCT(sw_ring_config, config, &read, error));
+    if (read.revision > SW_RING_MERGED) {
+        return sw_fail(error, SW_INVALID_ARGUMENT, "revision is %u, not 0 (draft) or 1 (merged)", read.revision);
+    }
     ring_totals totals = {.shared = RING_SHARED_FIXED, .image = RING_IMAGE_FIXED};
     for (int ring = 0; ring < SW_RING_COUNT; ring++) {
         SW_TRY(add_ring(&read, ring, &totals, error));
@@ -224,6 +231,10 @@ sw_status sw_contract_for_ring(const sw_ring_config *config, sw_contract *out_co
     out_contract->resources[0].bytes_per_copy = totals.heap;
     out_contract->resources[1].bytes_per_copy = totals.shared;
     out_contract->resources[2].bytes_per_copy = cache_lines(totals.image);
+    if (read.revision == SW_RING_MERGED) {
+        out_contract->pipeline_depth = MOST_DEPTH;
+        out_contract->resources[3].bytes_per_copy = RING_TASK_ARGUMENT_BYTES;
+    }
     return SW_OK;
 }
 

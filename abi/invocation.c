@@ -88,6 +88,15 @@ sw_status sw_invocation_from_ring(const void *envelope, size_t bytes, sw_invocat
     return SW_OK;
 }
 
+sw_status sw_invocation_read_envelope(const void *data, size_t bytes, sw_invocation *out_header, sw_error *error) {
+    sw_invocation header;
+    size_t envelope_bytes = bytes < sizeof(sw_ring_envelope) ? bytes : sizeof(sw_ring_envelope);
+    SW_TRY(sw_invocation_from_ring(data, envelope_bytes, &header, error));
+    SW_TRY(check_header(&header, bytes - envelope_bytes, "ring envelope", error));
+    *out_header = header;
+    return SW_OK;
+}
+
 sw_status sw_invocation_to_ring(const void *header, size_t bytes, sw_ring_envelope *out_envelope, sw_error *error) {
     sw_invocation read;
     SW_TRY(copy_exactly(header, bytes, &read, sizeof read, "invocation header", error));

@@ -23,7 +23,7 @@ typedef enum sw_resource_kind {
 typedef enum sw_resource_class {
     SW_CLASS_PER_RUN = 0,        /* `pipeline_depth` copies */
     SW_CLASS_DEVICE_SCRATCH = 1, /* one copy */
-    SW_CLASS_HANDLE = 2          /* `pipeline_depth` copies */
+    SW_CLASS_HANDLE = 2          /* one copy */
 } sw_resource_class;
 
 typedef struct sw_resource {
@@ -65,6 +65,12 @@ SW_API SW_MUST_USE sw_status sw_contract_for_slot(uint64_t heap_bytes, uint64_t 
 
 #define SW_RING_COUNT 4
 
+/* Which form of the ring runtime's contract. docs/abi.md names simpler's revision of each. */
+typedef enum sw_ring_revision {
+    SW_RING_DRAFT = 0, /* depth 1, and task arguments without a size */
+    SW_RING_MERGED = 1 /* depth 2, and sized task arguments */
+} sw_ring_revision;
+
 /* The ring runtime's configuration. A value of 0 selects the default. */
 typedef struct sw_ring_config {
     uint32_t struct_size;
@@ -72,6 +78,8 @@ typedef struct sw_ring_config {
     uint64_t task_window[SW_RING_COUNT];     /* a power of two from 4; the sum is below 2^31; default 16384 */
     uint64_t heap_bytes[SW_RING_COUNT];      /* from 1024; default 256 MiB */
     uint64_t dependency_pool[SW_RING_COUNT]; /* from 4 and below 2^31; default 16384 */
+    uint32_t revision;                       /* sw_ring_revision */
+    uint32_t reserved1;
 } sw_ring_config;
 
 /* Kernel mode's contract for the ring runtime. `config` may be NULL. Fails with SW_INVALID_ARGUMENT. */

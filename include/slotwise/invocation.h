@@ -43,7 +43,7 @@ SW_STATIC_ASSERT(offsetof(sw_invocation, reserved0) == 36);
 SW_STATIC_ASSERT(offsetof(sw_invocation, payload_bytes) == 40);
 SW_STATIC_ASSERT(offsetof(sw_invocation, reserved) == 48);
 
-/* The ring runtime's form of the header. */
+/* simpler's form of the header, for both its ring and its graph runtime. */
 typedef struct sw_ring_envelope {
     uint32_t mode;
     int32_t callable_id;
@@ -69,6 +69,11 @@ SW_STATIC_ASSERT(offsetof(sw_ring_envelope, reserved) == 36);
  * SW_INVALID_ARGUMENT; a ring envelope is refused, never guessed at. */
 SW_API SW_MUST_USE sw_status sw_invocation_read(const void *data, size_t bytes, sw_invocation *out_header,
                                                 sw_error *error);
+
+/* The same for a packet that starts with an sw_ring_envelope, whose payload lies 40 bytes in. Gives the header that
+ * sw_invocation_from_ring would. */
+SW_API SW_MUST_USE sw_status sw_invocation_read_envelope(const void *data, size_t bytes, sw_invocation *out_header,
+                                                         sw_error *error);
 
 /* Each reads exactly one struct, `bytes` long, and checks it by the header's rules. */
 SW_API SW_MUST_USE sw_status sw_invocation_from_ring(const void *envelope, size_t bytes, sw_invocation *out_header,

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/error.h"
 #include "slotwise/graph.h"
 #include "slotwise/sim.h"
@@ -59,14 +61,46 @@ TEST(kernel_mode_takes_only_its_two_shapes_in_any_order) {
     CHECK_CHANGE(graph, SW_RUN_KERNEL, c.resources[c.resource_count++].kind = 4, "resource_count is 5");
     CHECK_CHANGE(ring, SW_RUN_KERNEL, c.resources[1].resource_class = 0, "shared memory has 1");
     CHECK_CHANGE(ring, SW_RUN_KERNEL, c.resources[3].resource_class = 1, "task arguments has 0");
-    CHECK_CHANGE(ring, SW_RUN_KERNEL, c.resources[3].bytes_per_copy = 8, "task arguments needs 0");
+    CHECK_CHANGE(ring, SW_RUN_KERNEL, c.pipeline_depth = 2, "task arguments needs its real size");
+}
+
+/* Spelled out in numbers, as simpler gives it. */
+static const sw_contract merged_ring = {
+    1, 6, 2, {{1, 1, 1ULL << 30}, {2, 1, 325583744}, {3, 1, 23610304}, {4, 0, 19464}, {5, 2, 0}, {6, 2, 0}}};
+
+TEST(the_merged_ring_contract_is_accepted_at_either_depth) {
+    check_shared_rules(merged_ring, SW_RUN_KERNEL);
+    CHECK_CHANGE(merged_ring, SW_RUN_KERNEL, c.resources[3].bytes_per_copy = 0, "resources[3].bytes_per_copy");
+    CHECK_CHANGE(merged_ring, SW_RUN_KERNEL, c.resources[3].resource_class = 2, "task arguments has 0");
+    CHECK_CHANGE(merged_ring, SW_RUN_KERNEL, c.resources[c.resource_count++] = merged_ring.resources[3],
+                 "resource_count");
+    CHECK_CHANGE(sw_contract_for_program(SW_SHAPE_RING), SW_RUN_PROGRAM, c.resources[3].bytes_per_copy = 8,
+                 "task arguments needs 0");
+    for (sw_resource_kind kind = SW_RESOURCE_HEAP; kind <= SW_RESOURCE_COMPUTE_STREAM; kind++) {
+        CHECK_EQ(sw_contract_copies(&merged_ring, kind), kind == SW_RESOURCE_TASK_ARGUMENTS ? 2 : 1);
+    }
+    sw_contract shallow = merged_ring;
+    shallow.pipeline_depth = 1;
+    shallow.resources[3].bytes_per_copy = 8;
+    CHECK_OK(sw_contract_validate(&shallow, SW_RUN_KERNEL, &test_error));
+}
+
+TEST(the_revision_chooses_the_rings_contract) {
+    sw_contract contract;
+    sw_ring_config config = {sizeof config, .revision = SW_RING_MERGED};
+    CHECK_OK(sw_contract_for_ring(&config, &contract, &test_error));
+    CHECK_EQ(contract.pipeline_depth, 2);
+    CHECK(memcmp(contract.resources, merged_ring.resources, sizeof contract.resources) == 0);
+    config.struct_size = offsetof(sw_ring_config, revision);
+    CHECK_OK(sw_contract_for_ring(&config, &contract, &test_error));
+    CHECK(contract.pipeline_depth == 1 && contract.resources[3].bytes_per_copy == 0);
 }
 
 TEST(copies_follow_the_class) {
     sw_contract ring = sw_contract_for_program(SW_SHAPE_RING);
     CHECK_EQ(sw_contract_copies(&ring, SW_RESOURCE_HEAP), 1);
     CHECK_EQ(sw_contract_copies(&ring, SW_RESOURCE_TASK_ARGUMENTS), 2);
-    CHECK_EQ(sw_contract_copies(&ring, SW_RESOURCE_COMPUTE_STREAM), 2);
+    CHECK_EQ(sw_contract_copies(&ring, SW_RESOURCE_COMPUTE_STREAM), 1);
     CHECK_CHANGE(ring, SW_RUN_PROGRAM, c.resources[2].resource_class = 0, "number of copies");
     sw_contract graph = sw_contract_for_program(SW_SHAPE_GRAPH);
     CHECK_EQ(sw_contract_copies(&graph, SW_RESOURCE_SHARED_MEMORY), 0);
@@ -107,7 +141,8 @@ TEST(a_bad_ring_configuration_is_refused_by_field) {
                  {{.heap_bytes = {0, 0, 1023}}, "heap_bytes[2]"},
                  {{.heap_bytes = {UINT64_MAX - 4094, 1024, 1024, 1024}}, "heap_bytes[3]"},
                  {{.dependency_pool = {3}}, "dependency_pool[0]"},
-                 {{.dependency_pool = {1ULL << 31}}, "dependency_pool[0]"}};
+                 {{.dependency_pool = {1ULL << 31}}, "dependency_pool[0]"},
+                 {{.revision = 2}, "revision"}};
     for (size_t i = 0; i < SW_COUNT_OF(cases); i++) {
         sw_ring_config config = cases[i].config;
         sw_contract contract = {0};

@@ -90,6 +90,26 @@ TEST(a_conversion_checks_each_field) {
     }
 }
 
+TEST(a_packet_with_an_envelope_is_read_at_any_alignment_and_its_exact_length) {
+    for (size_t shift = 0; shift < 8; shift++) {
+        uint8_t data[8 + 40 + PAYLOAD] = {0};
+        memcpy(data + shift, envelope_bytes, sizeof envelope_bytes);
+        for (size_t bytes = 0; bytes <= 40 + PAYLOAD + 1; bytes++) {
+            sw_invocation header = {0};
+            if (bytes == 40 + PAYLOAD) {
+                CHECK_OK(sw_invocation_read_envelope(data + shift, bytes, &header, &test_error));
+                CHECK(memcmp(&header, header_bytes, sizeof header) == 0);
+            } else {
+                CHECK_REFUSED(sw_invocation_read_envelope(data + shift, bytes, &header, &test_error),
+                              SW_INVALID_ARGUMENT, bytes < 40 ? "length" : "payload_bytes is 24");
+                CHECK_EQ(header.abi_version, 0);
+            }
+        }
+    }
+    CHECK_REFUSED(sw_invocation_read_envelope(NULL, 40, &(sw_invocation){0}, &test_error), SW_INVALID_ARGUMENT,
+                  "length");
+}
+
 TEST(an_envelope_is_refused_as_a_header) {
     uint8_t data[40 + PAYLOAD] = {0};
     memcpy(data, envelope_bytes, sizeof envelope_bytes);

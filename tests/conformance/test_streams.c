@@ -16,7 +16,8 @@ static sw_stream *in_role(sw_streams *streams, int role) {
 static void check_refused(test_rig *rig, const sw_streams *streams, const char *cause) {
     sw_contract contracts[2];
     CHECK_OK(sw_contract_for_slot(1, 1, &contracts[0], &test_error));
-    CHECK_OK(sw_contract_for_ring(NULL, &contracts[1], &test_error));
+    CHECK_OK(sw_contract_for_ring(&(sw_ring_config){sizeof(sw_ring_config), .revision = SW_RING_MERGED}, &contracts[1],
+                                  &test_error));
     for (int i = 0; i < 2; i++) {
         CHECK_REFUSED(sw_streams_validate(&contracts[i], streams, &test_error), cause[0] ? SW_INVALID_ARGUMENT : SW_OK,
                       cause);

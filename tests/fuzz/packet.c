@@ -62,6 +62,9 @@ static bool runs(const void *packet, size_t bytes, bool captured) {
 static void check_conversions(const uint8_t *data, size_t bytes) {
     sw_invocation header;
     sw_ring_envelope envelope;
+    if (sw_invocation_read_envelope(data, bytes, &header, &test_error) == SW_OK) {
+        FUZZ_REQUIRE(bytes >= sizeof envelope && header.payload_bytes == bytes - sizeof envelope);
+    }
     if (sw_invocation_from_ring(data, SW_MIN(bytes, sizeof envelope), &header, &test_error) == SW_OK) {
         FUZZ_REQUIRE(sw_invocation_to_ring(&header, sizeof header, &envelope, &test_error) == SW_OK);
         FUZZ_REQUIRE(memcmp(&envelope, data, sizeof envelope) == 0);
