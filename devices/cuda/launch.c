@@ -173,6 +173,9 @@ static sw_status move_into_body(const sw_cuda *cuda, cu_graph work, cu_graph bod
         cu_node node;
         status = SW_CUDA_CALL(cuda, error, cuGraphAddChildGraphNode, &node, body, NULL, 0, work);
         *out_filled = status == SW_OK;
+        if (!*out_filled) {
+            sw_error_prefix(error, "filling an IF node, which takes only kernels, copies and memsets");
+        }
     }
     SW_CUDA_DROP(cuda, cuGraphDestroy, work);
     sw_cuda_leave(&scope);

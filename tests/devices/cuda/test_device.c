@@ -67,6 +67,29 @@ TEST(ptx_for_one_gpu_or_family_is_incompatible_with_a_later_one) {
     loader_close();
 }
 
+static sw_status add_event_node(void *event, const sw_kernel_call *call, sw_error *error) {
+    return SW_CU(&loader.cu, error, cuEventRecordWithFlags, event, call->stream.handle, SW_CU_EVENT_RECORD_EXTERNAL);
+}
+
+TEST(tasks_that_a_body_cannot_hold_fail_the_launch_and_leave_the_slot_free) {
+    loader_open(SW_CUDA_CONDITIONAL);
+    cu_graph graphs[2] = {loader_capture(SW_CU_STREAM_CAPTURE_MODE_GLOBAL)};
+    cu_event event;
+    CU(loader.cu.cuEventCreate(&event, SW_CU_EVENT_DISABLE_TIMING));
+    CHECK_OK(sw_slot_register_callback(loader.slot, loader.plan, add_event_node, event, &loader.callable, &test_error));
+    CU(loader.cu.cuStreamBeginCapture(loader.stream, SW_CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK_REFUSED(loader_launch(), SW_DEVICE_ERROR, "only kernels, copies and memsets");
+    CU(loader.cu.cuStreamEndCapture(loader.stream, &graphs[1]));
+    for (int i = 1; i >= 0; i--) {
+        cu_graph_exec exec = loader_instantiate(graphs[i]);
+        CHECK_EQ(loader_computes(exec), i == 0);
+        CU(loader.cu.cuGraphExecDestroy(exec));
+        CU(loader.cu.cuGraphDestroy(graphs[i]));
+    }
+    CU(loader.cu.cuEventDestroy(event));
+    loader_close();
+}
+
 /* Leaves a replay queued, of a capture that the caller then destroys. */
 static sw_capture queue_replay(void) {
     sw_capture capture;
