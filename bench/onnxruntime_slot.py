@@ -28,8 +28,9 @@ from common import output_of, print_header, print_row
 Feeds = dict[str, Any]
 MIB = 1 << 20
 RUNS = 3
-TABLES = ["memory", "time", "shapes", "misses"]
+TABLES = ["memory", "time", "shapes", "misses", "speech"]
 SMALLER_SHAPES = 30
+SPOKEN_RUNS = 20
 
 
 def tokens(batch: int, length: int) -> Any:
@@ -69,6 +70,7 @@ class Case:
 
 MINILM = "mini/onnx/model.onnx"
 SMOLLM = "smollm2_fp32/model.onnx"
+PIPER = "piper/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 CASES = {
     "MiniLM, 8 x 128": Case(MINILM, lambda: sentences(8, 128), lambda pick: sentences(pick(1, 8), pick(1, 128))),
     "MiniLM, 2 x 512": Case(MINILM, lambda: sentences(2, 512), lambda pick: sentences(pick(1, 2), pick(1, 512))),
@@ -78,7 +80,7 @@ CASES = {
     "Whisper-tiny's encoder": Case("whisper_encoder.onnx", lambda: noise(1, 80, 3000)),
     "MiniLM in int8, 8 x 256": Case("minilm_int8.onnx", lambda: {"x": tokens(8, 256)}),
     "Piper, 100 phonemes": Case(
-        "piper/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx",
+        PIPER,
         lambda: speech(100),
         lambda pick: speech(pick(1, 70)),
         steady=lambda: speech(100, 0),
@@ -195,6 +197,22 @@ def show_misses(cases: dict[str, Case], folder: Path, threads: int) -> None:
             print_row(name, slot.misses // len(ratios), f"{statistics.median(ratios[2:]):.2f}")
 
 
+def show_speech(folder: Path, threads: int) -> None:
+    """Piper draws the length of its speech anew in each run."""
+    print_header(
+        "phonemes recorded", "slot", f"of {SPOKEN_RUNS} runs of 100, those that missed", "most misses in a run"
+    )
+    for phonemes in (100, 140):
+        session = open_session(folder / PIPER, "slot", threads)
+        session.record(speech(phonemes))
+        misses = []
+        for _ in range(SPOKEN_RUNS):
+            before = session.misses
+            session.run(None, speech(100))
+            misses.append(session.misses - before)
+        print_row(phonemes, f"{session.slot_bytes / MIB:.1f}", sum(map(bool, misses)), max(misses))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("models", type=Path)
@@ -219,6 +237,8 @@ def main() -> None:
         show_shapes(cases, given.models, given.threads)
     if "misses" in given.tables:
         show_misses(cases, given.models, given.threads)
+    if "speech" in given.tables and any(case.file == PIPER for case in cases.values()):
+        show_speech(given.models, given.threads)
 
 
 if __name__ == "__main__":

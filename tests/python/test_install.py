@@ -58,6 +58,11 @@ def test_from_a_git_url_to_a_wheel_to_a_sized_model(cli, root, venv, url, tmp_pa
     assert int(run(venv / "python", "-c", script)) == expected["slot"]["total_bytes"]
 
     (native,) = venv.parent.glob("lib/*/site-packages/slotwise/_bin")
+    script = (
+        f"import numpy, slotwise.onnxruntime; session = slotwise.onnxruntime.InferenceSession({model!r});"
+        "session.run(None, dict(image=numpy.ones((1, 3, 32, 32), 'float32'))); assert session.slot_bytes > 0"
+    )
+    run(sys.executable, "-c", script, PYTHONPATH=str(native.parent.parent))
     for binary in ("slotwise", "libslotwise_python.so"):
         outside = [line.split()[0] for line in run("ldd", native / binary).splitlines() if str(native) not in line]
         assert {name.partition(".so")[0] for name in outside if name.startswith("lib")} <= {"libc", "libm", "libz"}
