@@ -69,7 +69,7 @@ class Case:
 
 
 MINILM = "mini/onnx/model.onnx"
-SMOLLM = "smollm2_fp32/model.onnx"
+SMOLLM = "smollm2-fp32/model.onnx"
 PIPER = "piper/en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 CASES = {
     "MiniLM, 8 x 128": Case(MINILM, lambda: sentences(8, 128), lambda pick: sentences(pick(1, 8), pick(1, 128))),
