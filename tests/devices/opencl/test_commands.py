@@ -133,7 +133,8 @@ def test_without_a_driver_it_says_what_to_install(cli, model, check, write, tmp_
     env = os.environ | {"LD_LIBRARY_PATH" if missing == "loader" else "OCL_ICD_VENDORS": str(tmp_path)}
     for words in [["run", *model, "--device", "opencl"], ["admit", *model, "--device", "opencl"], [*check, "k.cl"]]:
         message = cli.refusal(*words, env=env)
-        assert "there is no OpenCL driver" in message and "apt install pocl-opencl-icd" in message
+        assert "there is no OpenCL driver" in message
+        assert "apt install pocl-opencl-icd ocl-icd-libopencl1" in message
     assert "opencl cannot be used: there is no OpenCL driver" in cli("devices", env=env).stdout
 
 
