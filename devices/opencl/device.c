@@ -4,7 +4,6 @@
 #include "base/options.h"
 #include "base/thread.h"
 #include "devices/opencl/choice.h"
-#include "devices/opencl/ledger.h"
 
 enum { DEFAULT_LANES = 4 };
 
@@ -24,6 +23,7 @@ static void destroy(void *self) {
         SW_CL_DROP(driver, clReleaseProgram, opencl->programs.items[i]);
     }
     SW_CL_DROP(driver, clReleaseContext, opencl->context);
+    pthread_mutex_destroy(&opencl->ledgers.lock);
     pthread_mutex_destroy(&opencl->lock);
     pthread_mutex_destroy(&opencl->compiler_lock);
     sw_pool_release(&opencl->compiler_pool);
@@ -123,6 +123,7 @@ sw_status sw_opencl_create(const sw_opencl_options *options, sw_device **out_dev
     }
     *opencl = (sw_opencl){.allocator = pool.allocator,
                           .lane_count = read.queues != 0 ? read.queues : DEFAULT_LANES,
+                          .ledgers = {&opencl->driver, PTHREAD_MUTEX_INITIALIZER},
                           .compiler_lock = PTHREAD_MUTEX_INITIALIZER,
                           .compiler_pool = sw_pool_make(read.allocator),
                           .lock = PTHREAD_MUTEX_INITIALIZER,

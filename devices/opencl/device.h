@@ -1,6 +1,7 @@
 /* What the OpenCL device's files share. Functions named after an entry of sw_device_ops implement it.
  *
- * Locks are taken in this order: a capture's, a slot's turn, the compiler's, the device's, a slot's ledger. */
+ * Locks are taken in this order: a capture's, a slot's turn, the compiler's, the device's, the list of ledgers',
+ * a ledger's. */
 #ifndef SW_DEVICES_OPENCL_DEVICE_H
 #define SW_DEVICES_OPENCL_DEVICE_H
 
@@ -9,6 +10,7 @@
 #include "base/geometry.h"
 #include "devices/capture/recorder.h"
 #include "devices/opencl/driver.h"
+#include "devices/opencl/ledger.h"
 #include "slotwise/backend.h"
 
 typedef struct sw_opencl_block {
@@ -40,6 +42,7 @@ typedef struct sw_opencl {
     ocl_queue copier; /* for synchronous copies, which wait for no stream */
     uint32_t lane_count;
     sw_launch_limits limits;
+    sw_opencl_ledgers ledgers;
 
     pthread_mutex_t compiler_lock; /* guards these; it is held while the driver compiles */
     sw_pool compiler_pool;
@@ -54,16 +57,10 @@ typedef struct sw_opencl {
     SW_VECTOR(sw_opencl_block) blocks;
     uint64_t committed_bytes;
     SW_VECTOR(sw_opencl_own_queue) queues;
-    struct sw_opencl_ledger *ledgers;
 } sw_opencl;
 
 /* Fails unless it is an OpenCL device. */
 SW_MUST_USE sw_status sw_opencl_of(const sw_device *device, sw_opencl **out_opencl, sw_error *error);
-
-static inline sw_status sw_opencl_unlock(pthread_mutex_t *lock, sw_status status) {
-    pthread_mutex_unlock(lock);
-    return status;
-}
 
 /* memory.c */
 sw_status sw_opencl_allocate(void *self, uint64_t bytes, uint64_t alignment, uint32_t flags, void **out,
@@ -121,6 +118,7 @@ void sw_opencl_unload(void *self, const sw_executable *executable);
 sw_status sw_opencl_admit(void *self, const sw_launch *launch, sw_error *error);
 sw_status sw_opencl_execute(void *self, const sw_launch *launch, sw_error *error);
 sw_status sw_opencl_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error);
+void sw_opencl_collect(void *self);
 /* The step of a launch. */
 sw_opencl_step sw_opencl_run;
 

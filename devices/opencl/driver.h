@@ -2,13 +2,15 @@
 #ifndef SW_DEVICES_OPENCL_DRIVER_H
 #define SW_DEVICES_OPENCL_DRIVER_H
 
+#include <pthread.h>
+
 #include "base/error.h"
 #include "base/pool.h"
 #include "devices/opencl/driver_api.h"
 
 #define SW_OPENCL_ADVICE                                                                                               \
     "install your GPU's OpenCL driver, or PoCL to run on the processor (Debian and Ubuntu: apt install "               \
-    "pocl-opencl-icd)"
+    "pocl-opencl-icd ocl-icd-libopencl1)"
 
 typedef struct sw_opencl_driver {
     SW_CL_CALLS(SW_CL_DECLARE_CALL)
@@ -49,5 +51,10 @@ static inline SW_MUST_USE sw_status sw_opencl_status(ocl_result result, const ch
 
 /* Gives up a reference, if there is one. Nothing could be done about a failure. */
 #define SW_CL_DROP(driver, call, object) ((object) != NULL ? (void)(driver)->call(object) : (void)0)
+
+static inline sw_status sw_opencl_unlock(pthread_mutex_t *lock, sw_status status) {
+    pthread_mutex_unlock(lock);
+    return status;
+}
 
 #endif

@@ -37,7 +37,8 @@ sw_status sw_opencl_open_slot(void *self, const sw_slot_memory *memory, void **o
         return sw_fail_memory(error);
     }
     *slot = (slot_state){.pool = pool, .turn = PTHREAD_MUTEX_INITIALIZER, .lane_count = 1};
-    sw_status status = sw_opencl_ledger_open(opencl, memory, &slot->pool, &slot->ledger, error);
+    sw_status status =
+        sw_opencl_ledger_open(&opencl->ledgers, opencl->copier, memory, &slot->pool, &slot->ledger, error);
     if (status != SW_OK) {
         sw_pool_release(&slot->pool);
         return status;
@@ -103,6 +104,11 @@ void sw_opencl_unload(void *self, const sw_executable *executable) {
     (void)sw_opencl_unlock(&slot->turn, settle(self, slot, NULL));
     sw_opencl_ledger_forget(slot->ledger, executable);
     sw_opencl_tasks_destroy(executable->state);
+}
+
+void sw_opencl_collect(void *self) {
+    sw_opencl *opencl = self;
+    sw_opencl_ledgers_collect(&opencl->ledgers);
 }
 
 sw_status sw_opencl_await_replays(void *self, const sw_executable *executable, void *control, sw_error *error) {

@@ -10,8 +10,8 @@
 enum { MOST_PENDING = 1024, MOST_BLAMED = 256 };
 
 struct sw_opencl_ledger {
-    sw_opencl *opencl;
-    sw_opencl_ledger *next; /* under the device's lock */
+    sw_opencl_ledgers *all;
+    sw_opencl_ledger *next; /* under the list's lock */
     uintptr_t address;      /* of the registry on the device */
 
     pthread_mutex_t lock; /* guards what follows, and is not held while waiting */
@@ -24,34 +24,34 @@ struct sw_opencl_ledger {
     size_t blamed_count;
 };
 
-sw_status sw_opencl_ledger_open(sw_opencl *opencl, const sw_slot_memory *memory, sw_pool *pool,
+sw_status sw_opencl_ledger_open(sw_opencl_ledgers *all, ocl_queue copier, const sw_slot_memory *memory, sw_pool *pool,
                                 sw_opencl_ledger **out_ledger, sw_error *error) {
     sw_opencl_ledger *ledger;
     if (!SW_NEW(pool, ledger, 1)) {
         return sw_fail_memory(error);
     }
-    SW_TRY(SW_CL(&opencl->driver, error, clEnqueueSVMMemcpy, opencl->copier, true, &ledger->registry, memory->registry,
+    SW_TRY(SW_CL(all->driver, error, clEnqueueSVMMemcpy, copier, true, &ledger->registry, memory->registry,
                  sizeof ledger->registry, 0, NULL, NULL));
-    ledger->opencl = opencl;
+    ledger->all = all;
     ledger->address = (uintptr_t)memory->registry;
     ledger->lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    pthread_mutex_lock(&opencl->lock);
-    ledger->next = opencl->ledgers;
-    *out_ledger = opencl->ledgers = ledger;
-    return sw_opencl_unlock(&opencl->lock, SW_OK);
+    pthread_mutex_lock(&all->lock);
+    ledger->next = all->first;
+    *out_ledger = all->first = ledger;
+    return sw_opencl_unlock(&all->lock, SW_OK);
 }
 
 void sw_opencl_ledger_close(sw_opencl_ledger *ledger) {
-    sw_opencl *opencl = ledger->opencl;
-    pthread_mutex_lock(&opencl->lock);
-    sw_opencl_ledger **link = &opencl->ledgers;
+    sw_opencl_ledgers *all = ledger->all;
+    pthread_mutex_lock(&all->lock);
+    sw_opencl_ledger **link = &all->first;
     while (*link != ledger) {
         link = &(*link)->next;
     }
     *link = ledger->next;
-    pthread_mutex_unlock(&opencl->lock);
+    pthread_mutex_unlock(&all->lock);
     for (size_t i = 0; i < ledger->blamed_count; i++) {
-        SW_CL_DROP(&opencl->driver, clReleaseCommandQueue, ledger->blamed[i]);
+        SW_CL_DROP(all->driver, clReleaseCommandQueue, ledger->blamed[i]);
     }
     pthread_mutex_destroy(&ledger->lock);
 }
@@ -68,7 +68,7 @@ static sw_origin blame(sw_opencl_ledger *ledger, sw_origin origin) {
         i++;
     }
     if (i == ledger->blamed_count && i < MOST_BLAMED &&
-        ledger->opencl->driver.clRetainCommandQueue(origin.stream) == SW_CL_SUCCESS) {
+        ledger->all->driver->clRetainCommandQueue(origin.stream) == SW_CL_SUCCESS) {
         ledger->blamed[ledger->blamed_count++] = origin.stream;
     }
     return origin;
@@ -95,8 +95,8 @@ static void let_go(sw_opencl_pending_run *run) {
 
 static void drop_oldest(sw_opencl_ledger *ledger) {
     sw_opencl_pending_run *run = run_at(ledger, ledger->head++);
-    SW_CL_DROP(&ledger->opencl->driver, clReleaseEvent, run->end);
-    SW_CL_DROP(&ledger->opencl->driver, clReleaseCommandQueue, (ocl_queue)run->origin.stream);
+    SW_CL_DROP(ledger->all->driver, clReleaseEvent, run->end);
+    SW_CL_DROP(ledger->all->driver, clReleaseCommandQueue, (ocl_queue)run->origin.stream);
     let_go(run);
 }
 
@@ -114,7 +114,7 @@ static sw_status reap(sw_opencl_ledger *ledger, sw_error *error) {
     while (ledger->head < ledger->tail) {
         const sw_opencl_pending_run *run = run_at(ledger, ledger->head);
         int32_t state;
-        SW_TRY(SW_CL_ASK(&ledger->opencl->driver, error, &state, clGetEventInfo, run->end,
+        SW_TRY(SW_CL_ASK(ledger->all->driver, error, &state, clGetEventInfo, run->end,
                          SW_CL_EVENT_COMMAND_EXECUTION_STATUS));
         if (state > SW_CL_COMPLETE) {
             break;
@@ -130,7 +130,7 @@ static sw_status reap(sw_opencl_ledger *ledger, sw_error *error) {
 
 /* Waits for the runs before `end`, and counts them. Needs the lock, and gives it up meanwhile. */
 static sw_status reach(sw_opencl_ledger *ledger, uint64_t end, sw_error *error) {
-    const sw_opencl_driver *driver = &ledger->opencl->driver;
+    const sw_opencl_driver *driver = ledger->all->driver;
     SW_TRY(reap(ledger, error));
     while (ledger->head < end) {
         ocl_event oldest = run_at(ledger, ledger->head)->end;
@@ -154,7 +154,7 @@ sw_status sw_opencl_ledger_make_room(sw_opencl_ledger *ledger, ocl_event *out_la
     *out_latest = NULL;
     if (status == SW_OK && ledger->head < ledger->tail) {
         ocl_event latest = run_at(ledger, ledger->tail - 1)->end;
-        status = SW_CL(&ledger->opencl->driver, error, clRetainEvent, latest);
+        status = SW_CL(ledger->all->driver, error, clRetainEvent, latest);
         *out_latest = status == SW_OK ? latest : NULL;
     }
     return sw_opencl_unlock(&ledger->lock, status);
@@ -202,10 +202,9 @@ void sw_opencl_ledger_forget(sw_opencl_ledger *ledger, const sw_executable *exec
 }
 
 /* A driver that has stopped answering must not keep the slot busy for ever. Unloading still tries to wait. */
-void sw_opencl_collect(void *self) {
-    sw_opencl *opencl = self;
-    pthread_mutex_lock(&opencl->lock);
-    for (sw_opencl_ledger *ledger = opencl->ledgers; ledger != NULL; ledger = ledger->next) {
+void sw_opencl_ledgers_collect(sw_opencl_ledgers *all) {
+    pthread_mutex_lock(&all->lock);
+    for (sw_opencl_ledger *ledger = all->first; ledger != NULL; ledger = ledger->next) {
         pthread_mutex_lock(&ledger->lock);
         if (reap(ledger, NULL) != SW_OK) {
             for (uint64_t position = ledger->head; position < ledger->tail; position++) {
@@ -214,28 +213,31 @@ void sw_opencl_collect(void *self) {
         }
         pthread_mutex_unlock(&ledger->lock);
     }
-    pthread_mutex_unlock(&opencl->lock);
+    pthread_mutex_unlock(&all->lock);
 }
 
-bool sw_opencl_ledgers_cover(const sw_opencl *opencl, const void *address, uint64_t bytes) {
-    const sw_opencl_ledger *ledger = opencl->ledgers;
+bool sw_opencl_ledgers_cover(sw_opencl_ledgers *all, const void *address, uint64_t bytes) {
+    pthread_mutex_lock(&all->lock);
+    const sw_opencl_ledger *ledger = all->first;
     while (ledger != NULL && !sw_range_fits((uintptr_t)address - ledger->address, bytes, sizeof ledger->registry)) {
         ledger = ledger->next;
     }
+    pthread_mutex_unlock(&all->lock);
     return ledger != NULL;
 }
 
-sw_status sw_opencl_ledgers_copy(sw_opencl *opencl, sw_copy_direction direction, void *to, const void *from,
+sw_status sw_opencl_ledgers_copy(sw_opencl_ledgers *all, sw_copy_direction direction, void *to, const void *from,
                                  uint64_t bytes, sw_error *error) {
     uintptr_t there = (uintptr_t)(direction == SW_COPY_TO_DEVICE ? to : from);
-    for (sw_opencl_ledger *ledger = opencl->ledgers; ledger != NULL; ledger = ledger->next) {
+    sw_status status = SW_OK;
+    pthread_mutex_lock(&all->lock);
+    for (sw_opencl_ledger *ledger = all->first; ledger != NULL && status == SW_OK; ledger = ledger->next) {
         uintptr_t begin = SW_MAX(there, ledger->address);
         uintptr_t end = SW_MIN(there + bytes, ledger->address + sizeof ledger->registry);
         if (begin >= end) {
             continue;
         }
         uint8_t *kept = (uint8_t *)&ledger->registry + (begin - ledger->address);
-        sw_status status = SW_OK;
         pthread_mutex_lock(&ledger->lock);
         if (direction == SW_COPY_TO_DEVICE) {
             memcpy(kept, (const uint8_t *)from + (begin - there), end - begin);
@@ -244,7 +246,7 @@ sw_status sw_opencl_ledgers_copy(sw_opencl *opencl, sw_copy_direction direction,
             ledger->registry.status.busy = ledger->head < ledger->tail;
             memcpy((uint8_t *)to + (begin - there), kept, end - begin);
         }
-        SW_TRY(sw_opencl_unlock(&ledger->lock, status));
+        pthread_mutex_unlock(&ledger->lock);
     }
-    return SW_OK;
+    return sw_opencl_unlock(&all->lock, status);
 }

@@ -7,9 +7,17 @@
 #define SW_DEVICES_OPENCL_LEDGER_H
 
 #include "abi/packet.h"
-#include "devices/opencl/device.h"
+#include "devices/opencl/driver.h"
+#include "slotwise/backend.h"
 
 typedef struct sw_opencl_ledger sw_opencl_ledger;
+
+/* Those of one device. */
+typedef struct sw_opencl_ledgers {
+    const sw_opencl_driver *driver;
+    pthread_mutex_t lock; /* guards the list */
+    sw_opencl_ledger *first;
+} sw_opencl_ledgers;
 
 typedef struct sw_opencl_pending_run {
     ocl_event end;
@@ -18,9 +26,9 @@ typedef struct sw_opencl_pending_run {
     bool holds;       /* the executable, as a replay does */
 } sw_opencl_pending_run;
 
-/* The ledger lies in `pool`. */
-SW_MUST_USE sw_status sw_opencl_ledger_open(sw_opencl *opencl, const sw_slot_memory *memory, sw_pool *pool,
-                                            sw_opencl_ledger **out_ledger, sw_error *error);
+/* Reads the registry through `copier`. The ledger lies in `pool`. */
+SW_MUST_USE sw_status sw_opencl_ledger_open(sw_opencl_ledgers *all, ocl_queue copier, const sw_slot_memory *memory,
+                                            sw_pool *pool, sw_opencl_ledger **out_ledger, sw_error *error);
 /* Every executable must have been forgotten. */
 void sw_opencl_ledger_close(sw_opencl_ledger *ledger);
 
@@ -41,12 +49,13 @@ SW_MUST_USE sw_status sw_opencl_ledger_await(sw_opencl_ledger *ledger, const sw_
 /* The same before the executable goes. Runs that cannot be waited for are dropped. */
 void sw_opencl_ledger_forget(sw_opencl_ledger *ledger, const sw_executable *executable);
 
-void sw_opencl_collect(void *self);
+/* Counts the runs that have ended, and lets go of their executables. */
+void sw_opencl_ledgers_collect(sw_opencl_ledgers *all);
 
-/* These two need the device's lock. The first tells whether those device bytes lie within one registry. The second does
+/* The first tells whether those device bytes lie within one registry. The second does
  * the part of a copy that lies in any. */
-bool sw_opencl_ledgers_cover(const sw_opencl *opencl, const void *address, uint64_t bytes);
-SW_MUST_USE sw_status sw_opencl_ledgers_copy(sw_opencl *opencl, sw_copy_direction direction, void *to, const void *from,
-                                             uint64_t bytes, sw_error *error);
+bool sw_opencl_ledgers_cover(sw_opencl_ledgers *all, const void *address, uint64_t bytes);
+SW_MUST_USE sw_status sw_opencl_ledgers_copy(sw_opencl_ledgers *all, sw_copy_direction direction, void *to,
+                                             const void *from, uint64_t bytes, sw_error *error);
 
 #endif

@@ -1,6 +1,6 @@
 /* Coarse-grained shared virtual memory, and synchronous copies. */
 #include "base/checked.h"
-#include "devices/opencl/ledger.h"
+#include "devices/opencl/device.h"
 
 /* That of long16, the widest type, which is the most that a driver must grant. */
 enum { DRIVER_ALIGNMENT = 128 };
@@ -75,11 +75,9 @@ sw_status sw_opencl_copy(void *self, sw_copy_direction direction, void *to, cons
                          sw_error *error) {
     sw_opencl *opencl = self;
     pthread_mutex_lock(&opencl->lock);
-    bool ledger_has_all = direction == SW_COPY_TO_HOST && sw_opencl_ledgers_cover(opencl, from, bytes);
     SW_TRY(sw_opencl_unlock(&opencl->lock, sw_recorder_check_unsafe(&opencl->recorder, "copy synchronously", error)));
-    if (!ledger_has_all) {
+    if (direction != SW_COPY_TO_HOST || !sw_opencl_ledgers_cover(&opencl->ledgers, from, bytes)) {
         SW_TRY(SW_CL(&opencl->driver, error, clEnqueueSVMMemcpy, opencl->copier, true, to, from, bytes, 0, NULL, NULL));
     }
-    pthread_mutex_lock(&opencl->lock);
-    return sw_opencl_unlock(&opencl->lock, sw_opencl_ledgers_copy(opencl, direction, to, from, bytes, error));
+    return sw_opencl_ledgers_copy(&opencl->ledgers, direction, to, from, bytes, error);
 }
