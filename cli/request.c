@@ -112,6 +112,9 @@ static sw_status read_state(request_reader *reader, const cli_value *value) {
     if (equals == NULL) {
         return expected(reader, value);
     }
+    if (strchr(equals, ',') != NULL && strchr(equals + 1, '=') != NULL) {
+        return sw_fail(reader->error, SW_INVALID_ARGUMENT, "it takes one pair; repeat the option for each");
+    }
     sw_state_pair pair = {sw_pool_text(reader->pool, value->text, (size_t)(equals - value->text)), equals + 1};
     return pair.input != NULL && SW_PUSH(reader->pool, &reader->state, pair) ? SW_OK : sw_fail_memory(reader->error);
 }

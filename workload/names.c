@@ -78,8 +78,7 @@ sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const 
     }
     if (kind == SW_NAME_KERNELS && sw_require_model(workload, field, NULL) != SW_OK) {
         return sw_fail(error, SW_INVALID_ARGUMENT,
-                       "%s: no file is a model, or was made for those kernels; give the option when the graph is made "
-                       "from its model",
+                       "the graph was not made for the kernels \"%.64s\"; make it again from its model, with %s", name,
                        SPELL(workload, field, NULL, name));
     }
     SW_TRY(sw_require_model(workload, field, error));

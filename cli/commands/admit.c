@@ -242,7 +242,7 @@ static sw_status add_plans(cli_call *call, sw_admission_request *request, const 
         return option == NULL ? SW_OK : sw_fail(error, SW_INVALID_ARGUMENT, "--%s needs a graph", option->name);
     }
     cli_plans loaded;
-    SW_TRY(cli_load_plans(call, (cli_flags){0}, &loaded, error));
+    SW_TRY(cli_load_plans(call, (cli_flags){.bindings = SW_BINDINGS_MUST_RUN}, &loaded, error));
     request->reserve_bytes = loaded.deployment->total.reserve_bytes;
     *out_graphs = loaded.deployment;
     request->plans = loaded.plans;

@@ -14,6 +14,7 @@ typedef struct outcome {
     uint64_t budget;
     sw_fit fit;
     const sw_deployment_info *deployment; /* NULL if nothing fits */
+    sw_undeclared_state cache;
 } outcome;
 
 static void write_next(sw_json_writer *json, const sw_fit *fit) {
@@ -44,6 +45,7 @@ static void write_json(const outcome *result) {
         sw_write_u64(&json, "slot_bytes", fit->total.slot_bytes);
         cli_write_total(&json, "total", &fit->total);
         cli_write_uncounted(&json, result->deployment);
+        cli_write_undeclared_state(&json, &result->cache);
     } else {
         sw_write_null(&json, "value");
         sw_write_null(&json, "bytes");
@@ -83,6 +85,7 @@ static sw_status print_answer(cli_call *call, const outcome *result, sw_error *e
         cli_print_undersized(deployed->label, sw_plan_graph(deployed->plan));
     }
     cli_print_uncounted(result->deployment);
+    cli_print_undeclared_state(&result->cache);
     return SW_OK;
 }
 
@@ -148,7 +151,7 @@ static sw_status search(cli_call *call, outcome *result, sw_error *error) {
     SW_TRY(cli_open_workload(call, (cli_flags){0}, &workload, error));
     SW_TRY(cli_keep_deployment(call, sw_workload_fit(workload, &request, &result->fit, &best, error), &best, error));
     result->deployment = best != NULL ? sw_deployment_get_info(best) : NULL;
-    return SW_OK;
+    return best != NULL ? sw_workload_find_state(workload, result->deployment, &result->cache, error) : SW_OK;
 }
 
 static sw_status run(cli_call *call, sw_error *error) {
@@ -189,8 +192,8 @@ const cli_command cli_fit_command = {
     .options = options,
     .groups = {&cli_total_options, &cli_model_options, &cli_planning_options, &cli_json_options},
     .examples = {{"fit model.onnx --budget 16GiB --vary batch", "the largest batch"},
-                 {"fit llama.onnx --budget 8GiB --vary past --dim batch=1,seq=1 --tie total=past+seq",
-                  "the longest context of a decode step"},
+                 {"fit decoder.onnx --budget 8GiB --vary past,total --dim batch=1 --dim seq=512,1",
+                  "the longest cache that prefill and decode update in place"},
                  {"fit unet.onnx --budget 2GiB --vary height,width --step 32 --dim batch=1", "the largest square"}},
     .run = run,
 };

@@ -65,7 +65,18 @@ static void infer_group_query_attention(onnx_infer *in) {
     if (!is_exact(total)) {
         total = between(0, SW_MIN(total.most, sw_extent_add(cached, dim(input(in, given(in, 1)), 1)).most));
     }
-    onnx_extent length = sw_infer_int(in, "sliding_window_cache", 0) != 0 ? cached : sw_extent_max(cached, total);
+    bool windowed = sw_infer_int(in, "sliding_window_cache", 0) != 0;
+    onnx_extent length = windowed ? cached : sw_extent_max(cached, total);
+    REQUIRE(in, windowed || !is_exact(total) || total.most >= dim(query, 1).least,
+            "its total length of %" PRId64 " is less than its %" PRId64 " new tokens", total.most, dim(query, 1).least);
+    /* Exporters leave the cache's width free. A quantised cache may pack two numbers into a byte. */
+    for (uint32_t i = 3; i <= 4; i++) {
+        if (given(in, i) && type_of(in, i) == query->tensor.type) {
+            REQUIRE(in, may_equal(dim(input(in, i), 3), width),
+                    "the last axis of \"%s\" is %" PRId64 ", and must be the size of a head, %" PRId64,
+                    input(in, i)->name, dim(input(in, i), 3).most, width.most);
+        }
+    }
     SET_SHAPE(in, dim(query, 0), dim(query, 1), times(width, heads));
     sw_infer_output(in, 0, query->tensor.type);
     for (uint32_t i = 1; i <= 2; i++) {

@@ -17,7 +17,7 @@ from ._errors import Error, Status, invalid
 from ._library import Handle, array, call, create, decode, lib
 from ._library import options as make_options
 from ._request import Input, Options
-from ._size import size
+from ._size import deploy
 from ._slot import Layout
 
 if TYPE_CHECKING:
@@ -121,7 +121,7 @@ def admit(
         profile.driver_version = version.value
     if options and not files:
         raise invalid(f"{next(iter(options))} needs a graph")
-    layout = size(*files, **options) if files else None
+    layout = deploy(files, options, _abi.SW_BINDINGS_MUST_RUN) if files else None
     plans = [plan._handle.pointer for plan in layout.plans] if layout else []
     request = make_options(
         _abi.sw_admission_request,

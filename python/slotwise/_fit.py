@@ -14,6 +14,7 @@ from ._library import Handle, array, call, create, decode, lib
 from ._library import options as make_options
 from ._messages import Listener
 from ._request import Input, Options, make_request, open_workload
+from ._size import take_with_advice
 from ._slot import Layout, Total, take_deployment
 
 if TYPE_CHECKING:
@@ -90,7 +91,7 @@ def _search_function(function: Maker, request: Any, answer: Any, options: Mappin
 
 
 def _request(budget: int, vary: Any, ties: Any, least: int, most: int | None, step: int) -> Any:
-    names = [encode_name(name) for name in ([vary] if isinstance(vary, str) else vary)]
+    names = [encode_name(name) for name in (map(str.strip, vary.split(",")) if isinstance(vary, str) else vary)]
     rules = [_abi.sw_tie(encode_name(name), encode_name(formula)) for name, formula in mapping(ties, "ties").items()]
     return make_options(
         _abi.sw_fit_request,
@@ -126,13 +127,14 @@ def fit(
     answer = _abi.sw_fit()
     if len(files) == 1 and callable(files[0]):
         best = _search_function(files[0], request, answer, options)
+        layout = take_deployment(best) if answer.found else None
     else:
         with open_workload(files, options) as workload:
             best = create(lib.sw_workload_fit, workload, request, answer, release=lib.sw_deployment_release)
-    if not answer.found:
+            layout = take_with_advice(workload, best) if answer.found else None
+    if layout is None:
         message = f"nothing fits in {budget:,} bytes: even {answer.next_value} needs {answer.next_bytes:,}"
         raise failure(Status.DOES_NOT_FIT, message)
-    layout = take_deployment(best)
     limit = _abi.WORDS["fit_limit"][answer.limited_by]
     return Fit(
         value=answer.value,

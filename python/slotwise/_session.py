@@ -219,7 +219,10 @@ class Session:
         signature = self._signatures[chosen]
         wanted = signature.names("output") if outputs is None else [outputs] if isinstance(outputs, str) else [*outputs]
         for name in wanted:
-            require_known(name, signature.names("output", "state"), "the graph has no output or state")
+            if name not in signature.names("output", "state"):
+                hint = "; an output that is state goes by its input's name" if signature.names("state") else ""
+                listed = ", ".join(signature.names("output")) or "none"
+                raise invalid(f'the graph has no output or state "{name}" (its outputs: {listed}){hint}')
         scalars = array(
             _abi.sw_scalar_value, [_scalar(*scalar, feeds[scalar[0]]) for scalar in signature.scalars.items()]
         )

@@ -10,7 +10,7 @@ from . import _abi
 from ._arguments import Path, PlanOptions, integer, mapping
 from ._errors import Status, failure
 from ._graph import Plan
-from ._library import call, create, decode, lib
+from ._library import Handle, call, create, decode, lib
 from ._request import Input, Options, StatePairs, open_workload
 from ._slot import Layout, take_deployment
 
@@ -18,13 +18,17 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 
-def _deploy(files: Sequence[Input], options: Mapping[str, Any], flags: int = 0) -> Layout:
+def take_with_advice(workload: Handle, deployment: Handle) -> Layout:
+    """The layout of the workload's deployment, with the cache that it seems to hold."""
+    cache = _abi.sw_undeclared_state()
+    call(lib.sw_workload_find_state, workload, lib.sw_deployment_get_info(deployment), cache)
+    pairs = {decode(cache.pairs[i].input): decode(cache.pairs[i].output) for i in range(cache.pair_count)}
+    return replace(take_deployment(deployment), undeclared_state=pairs)
+
+
+def deploy(files: Sequence[Input], options: Mapping[str, Any], flags: int = 0) -> Layout:
     with open_workload(files, options, flags) as workload:
-        deployment = create(lib.sw_workload_deploy, workload, release=lib.sw_deployment_release)
-        cache = _abi.sw_undeclared_state()
-        call(lib.sw_workload_find_state, workload, lib.sw_deployment_get_info(deployment), cache)
-        pairs = {decode(cache.pairs[i].input): decode(cache.pairs[i].output) for i in range(cache.pair_count)}
-        return replace(take_deployment(deployment), undeclared_state=pairs)
+        return take_with_advice(workload, create(lib.sw_workload_deploy, workload, release=lib.sw_deployment_release))
 
 
 def size(*files: Input, budget: int | None = None, **options: Unpack[Options]) -> Layout:
@@ -35,7 +39,7 @@ def size(*files: Input, budget: int | None = None, **options: Unpack[Options]) -
     those of `load`.
     """
     most = None if budget is None else integer(budget, "budget")
-    layout = _deploy(files, options)
+    layout = deploy(files, options)
     if most is not None and layout.total.bytes > most:
         raise failure(Status.DOES_NOT_FIT, f"the total of {layout.total.bytes:,} bytes is over the budget of {most:,}")
     return layout
@@ -66,4 +70,4 @@ def load(
     bindings = {"shapes": shapes, "bounds": bounds, "inputs": inputs, "state": state, "kernels": kernels}
     # A plan that runs may be saved, and must then know its weights wherever their files are moved.
     flags = 0 if kernels is None else _abi.SW_BINDINGS_READ_CONSTANTS
-    return _deploy([file], {"buckets": [dims or {}], **bindings, **options}, flags).plans[0]
+    return deploy([file], {"buckets": [dims or {}], **bindings, **options}, flags).plans[0]

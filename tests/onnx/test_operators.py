@@ -130,7 +130,7 @@ SHAPES = STANDARD + [(f"com.microsoft.{op}", *rest) for op, *rest in MICROSOFT]
 
 @pytest.mark.parametrize(("op", "operands", "attributes", "shapes"), SHAPES)
 def test_shape(sizer, op, operands, attributes, shapes):
-    sized = sizer.tensors(single(op, operands, attributes, len(shapes)))
+    sized = sizer.tensors(single(op, operands, attributes, len(shapes)), "--state", "none")
     assert [shape_of(sized[f"y{index}"]) for index in range(len(shapes))] == shapes
 
 

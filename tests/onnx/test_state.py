@@ -71,6 +71,7 @@ def test_a_pattern_passes_over_an_input_that_has_no_output(sizer):
     ("pairs", "cause"),
     [
         (["h"], "expected IN=OUT|none"),
+        (["h=same,g=long"], "repeat the option"),
         (["=same"], "needs the names"),
         (["hh=same"], 'no model has an input "hh"'),
         (["h=sane"], 'did you mean "same"'),
@@ -122,6 +123,29 @@ def test_smollm2_has_one_cache_for_prefill_and_decode(cli, corpus):
     done = cli("size", corpus / "stateful/smollm2_gqa.onnx", "--dim", dims)
     total = cli.json("size", corpus / "stateful/smollm2_gqa.onnx", "--dim", dims)["total"]
     assert (total["state_bytes"], total["bytes"] >> 20, done.stderr) == (377_487_360, 1089, "")
+
+
+def test_a_cache_that_the_attention_could_not_use_is_refused(cli):
+    def dims(width=16, tokens=5, length=16):
+        lengths = f"past_sequence_length={length},total_sequence_length={length}"
+        return [
+            HERE / "golden/gqa/model.onnx",
+            "--dim",
+            f"batch_size=1,kv_cache_dim={width},sequence_length={tokens},{lengths}",
+        ]
+
+    cli("admit", *dims(), "--device", "t4")
+    assert "is 8, and must be the size of a head, 16" in cli.refusal("size", *dims(width=8))
+    assert "total length of 16 is less than its 17 new tokens" in cli.refusal("size", *dims(tokens=17))
+    cli("size", *dims(length=100_000))
+    assert "100000" in cli.refusal("admit", *dims(length=100_000), "--device", "t4")
+
+
+def test_fit_names_a_cache_that_counts_twice(cli):
+    search = ["fit", HERE / "golden/stock/model.onnx", "--budget", "4MiB", "--dim", "batch=1,seq=1", "--vary", "past"]
+    search += ["--tie", "total=past+seq"]
+    assert "--state 'past_key_values.*=present.*'" in cli(*search).stdout
+    assert cli.json(*search, *GROWING)["value"] > cli.json(*search)["value"]
 
 
 def test_size_names_a_cache_that_is_not_declared(cli):

@@ -282,7 +282,7 @@ def test_a_model_without_its_weights_is_sized_but_not_loaded(cli, tmp_path, tied
 
 def test_a_plan_for_other_kernels_is_refused_with_the_way_out(cli, tmp_path):
     cli("build", ROOT / "examples/model.onnx", "--dim", "batch=1", "-o", tmp_path / "a.swg")
-    with pytest.raises(slotwise.InvalidInputError, match="made from its model"):
+    with pytest.raises(slotwise.InvalidInputError, match='from its model, with kernels="builtin"'):
         slotwise.Session(tmp_path / "a.swg")
 
 
