@@ -34,7 +34,7 @@ static bool is_system_on_chip(uint32_t sm) {
     return sm == 32 || sm == 53 || sm == 62 || sm == 72 || sm == 87 || sm == 88 || sm == 101 || sm == 110;
 }
 
-static sw_fit nvidia_fit(sw_code_kind kind, nvidia_arch code, uint32_t device) {
+static sw_arch_fit nvidia_fit(sw_code_kind kind, nvidia_arch code, uint32_t device) {
     if (code.sm == device || (kind == SW_CODE_PTX && code.suffix == '\0' && code.sm < device)) {
         return SW_FIT_YES;
     }
@@ -65,7 +65,7 @@ static bool same_name(sw_span a, sw_span b) {
     return a.bytes == b.bytes && strncasecmp((const char *)a.data, (const char *)b.data, a.bytes) == 0;
 }
 
-static sw_fit processor_fit(sw_span code, sw_span device) {
+static sw_arch_fit processor_fit(sw_span code, sw_span device) {
     if (same_name(code, device)) {
         return SW_FIT_YES;
     }
@@ -91,7 +91,7 @@ static sw_span take_item(sw_span *list) {
     return item;
 }
 
-static sw_fit feature_fit(sw_span wanted, sw_span device_features) {
+static sw_arch_fit feature_fit(sw_span wanted, sw_span device_features) {
     while (device_features.bytes > 0 && wanted.bytes > 0) {
         sw_span offered = take_item(&device_features);
         if (offered.bytes == wanted.bytes && sw_span_starts(offered, sw_span_clip(wanted, 0, wanted.bytes - 1))) {
@@ -102,17 +102,17 @@ static sw_fit feature_fit(sw_span wanted, sw_span device_features) {
 }
 
 /* AMD's rule, which for any other vendor's name comes down to equality. */
-static sw_fit named_fit(sw_span processor, sw_span features, const char *device_arch) {
+static sw_arch_fit named_fit(sw_span processor, sw_span features, const char *device_arch) {
     sw_span device_features = sw_span_of_text(device_arch);
-    sw_fit fit = processor_fit(processor, take_item(&device_features));
+    sw_arch_fit fit = processor_fit(processor, take_item(&device_features));
     while (features.bytes > 0) {
-        sw_fit feature = feature_fit(take_item(&features), device_features);
+        sw_arch_fit feature = feature_fit(take_item(&features), device_features);
         fit = SW_MIN(fit, feature);
     }
     return fit;
 }
 
-sw_fit sw_arch_runs(sw_code_kind kind, const char *arch, const char *features, const char *device_arch) {
+sw_arch_fit sw_arch_runs(sw_code_kind kind, const char *arch, const char *features, const char *device_arch) {
     if (device_arch[0] == '\0') {
         return SW_FIT_MAYBE;
     }
@@ -124,7 +124,7 @@ sw_fit sw_arch_runs(sw_code_kind kind, const char *arch, const char *features, c
     return code.sm != 0 && device != 0 ? nvidia_fit(kind, code, device) : SW_FIT_NO;
 }
 
-sw_fit sw_arch_targets(const char *name, const char *device_arch) {
+sw_arch_fit sw_arch_targets(const char *name, const char *device_arch) {
     if (device_arch[0] == '\0' || sw_arch_sm(name) != 0) {
         return sw_arch_runs(SW_CODE_CUBIN, name, "", device_arch);
     }
@@ -133,7 +133,7 @@ sw_fit sw_arch_targets(const char *name, const char *device_arch) {
     return named_fit(processor, features, device_arch);
 }
 
-sw_fit sw_arch_names(const char *name, const char *device_arch) {
+sw_arch_fit sw_arch_names(const char *name, const char *device_arch) {
     nvidia_arch named = parse_nvidia(name);
     if (named.sm != 0 && named.suffix == '\0' && device_arch[0] != '\0') {
         return nvidia_fit(SW_CODE_CUBIN, (nvidia_arch){named.sm, 'a'}, sw_arch_sm(device_arch));

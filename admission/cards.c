@@ -58,19 +58,19 @@ sw_status sw_profile_find(const char *name, sw_profile *out_profile, sw_error *e
         *out_profile = sw_profile_of_host();
         return SW_OK;
     }
-    sw_suggestion suggestion = {.typed = name};
-    sw_suggestion_offer(&suggestion, "host");
+    sw_near_name suggestion = {.typed = name};
+    sw_near_name_offer(&suggestion, "host");
     char names[512] = "host";
     size_t used = sizeof "host" - 1;
     for (uint32_t i = 0; i < SW_COUNT_OF(cards); i++) {
         if (strcasecmp(name, cards[i].name) == 0 && sw_profile_builtin(i, out_profile)) {
             return SW_OK;
         }
-        sw_suggestion_offer(&suggestion, cards[i].name);
+        sw_near_name_offer(&suggestion, cards[i].name);
         if (used < sizeof names) {
             used += (size_t)snprintf(names + used, sizeof names - used, ", %s", cards[i].name);
         }
     }
     return sw_fail(error, SW_NOT_FOUND, "no device is named \"%.200s\" (there are %s)%s", name, names,
-                   sw_suggestion_text(&suggestion));
+                   sw_near_name_text(&suggestion));
 }

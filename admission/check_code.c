@@ -53,7 +53,7 @@ void sw_check_driver(sw_judge *judge) {
 static const char *suggest_kernel(sw_judge *judge, const char *name) {
     const sw_survey *survey = judge->survey;
     const char *mangled = sw_judge_text(judge, "%zu%s", strlen(name), name);
-    sw_suggestion suggestion = {.typed = name};
+    sw_near_name suggestion = {.typed = name};
     for (size_t i = 0; i < survey->candidates.count; i++) {
         const sw_candidate *other = &survey->candidates.items[i];
         if (other->standing == SW_STANDING_ABSENT) {
@@ -62,9 +62,9 @@ static const char *suggest_kernel(sw_judge *judge, const char *name) {
         if (strncmp(other->name, "_Z", 2) == 0 && strstr(other->name, mangled) != NULL) {
             return sw_judge_text(judge, "; did you mean \"%s\"?", other->name);
         }
-        sw_suggestion_offer(&suggestion, other->name);
+        sw_near_name_offer(&suggestion, other->name);
     }
-    return sw_judge_text(judge, "%s", sw_suggestion_text(&suggestion));
+    return sw_judge_text(judge, "%s", sw_near_name_text(&suggestion));
 }
 
 static void list_kernels_without_image(sw_judge *judge) {

@@ -37,7 +37,7 @@ void sw_check_threads(sw_judge *judge) {
 }
 
 /* Notes a list of which the device needs any one. `offered` is the profile's `key`. */
-static void note_choice(sw_judge *judge, size_t plan, sw_fit fit, const char *const *choices, size_t count,
+static void note_choice(sw_judge *judge, size_t plan, sw_arch_fit fit, const char *const *choices, size_t count,
                         const char *offered, const char *key) {
     sw_amount required = sw_words(sw_judge_join(judge, choices, count));
     if (fit != SW_FIT_MAYBE) {
@@ -62,9 +62,9 @@ void sw_check_arch(sw_judge *judge) {
     const char *offered = judge->device->arch;
     for (size_t i = 0; i < judge->request->plan_count; i++) {
         const sw_graph_properties *graph = properties_of(judge, i);
-        sw_fit best = SW_FIT_NO;
+        sw_arch_fit best = SW_FIT_NO;
         for (uint32_t j = 0; j < graph->arch_count; j++) {
-            sw_fit fit = sw_arch_names(graph->archs[j], offered);
+            sw_arch_fit fit = sw_arch_names(graph->archs[j], offered);
             best = SW_MAX(best, fit);
         }
         if (graph->arch_count > 0) {
@@ -101,7 +101,7 @@ void sw_check_runtime(sw_judge *judge) {
     const char *offered = judge->device->runtimes;
     for (size_t i = 0; i < judge->request->plan_count; i++) {
         const sw_graph_properties *graph = properties_of(judge, i);
-        sw_fit best = offered[0] == '\0' ? SW_FIT_MAYBE : SW_FIT_NO;
+        sw_arch_fit best = offered[0] == '\0' ? SW_FIT_MAYBE : SW_FIT_NO;
         for (uint32_t j = 0; j < graph->runtime_count; j++) {
             best = offers_runtime(offered, graph->runtimes[j]) ? SW_FIT_YES : best;
         }

@@ -1,6 +1,8 @@
 #include "admission/survey.h"
 
 #include "admission/arch.h"
+#include "admission/code/find/open.h"
+#include "admission/code/read/images.h"
 #include "base/options.h"
 
 enum {
@@ -31,7 +33,7 @@ static const char *describe_object(sw_pool *pool, const sw_code_object *object) 
 
 static sw_standing standing_of(const sw_survey *survey, const sw_code_object *object) {
     const sw_profile *device = survey->device;
-    sw_fit fit = sw_arch_runs(object->kind, object->arch, object->features, device->arch);
+    sw_arch_fit fit = sw_arch_runs(object->kind, object->arch, object->features, device->arch);
     if (fit == SW_FIT_NO) {
         return SW_STANDING_OTHER_ARCH;
     }

@@ -35,7 +35,7 @@ static size_t edit_distance(const char *a, size_t a_length, const char *b, size_
     return rows[a_length % 3][b_length];
 }
 
-void sw_suggestion_offer(sw_suggestion *suggestion, const char *candidate) {
+void sw_near_name_offer(sw_near_name *suggestion, const char *candidate) {
     size_t typed_length = strlen(suggestion->typed);
     size_t length = strlen(candidate);
     size_t longer = SW_MAX(typed_length, length);
@@ -65,7 +65,7 @@ void sw_suggestion_offer(sw_suggestion *suggestion, const char *candidate) {
     }
 }
 
-const char *sw_suggestion_text(sw_suggestion *suggestion) {
+const char *sw_near_name_text(sw_near_name *suggestion) {
     if (suggestion->best == NULL) {
         return "";
     }

@@ -5,17 +5,17 @@
 #include "slotwise/api.h"
 
 /* Start from {.typed = name}, and offer each candidate in turn. */
-typedef struct sw_suggestion {
+typedef struct sw_near_name {
     const char *typed;
     const char *best; /* NULL while nothing is near enough */
     size_t distance;
     size_t steps;
     char text[160];
-} sw_suggestion;
+} sw_near_name;
 
-void sw_suggestion_offer(sw_suggestion *suggestion, const char *candidate);
+void sw_near_name_offer(sw_near_name *suggestion, const char *candidate);
 
 /* For the end of a message: "; did you mean \"bytes\"?", or "". It lives in the suggestion. */
-const char *sw_suggestion_text(sw_suggestion *suggestion);
+const char *sw_near_name_text(sw_near_name *suggestion);
 
 #endif

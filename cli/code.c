@@ -3,8 +3,8 @@
 #include <sched.h>
 
 #include "base/checked.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/output/terminal.h"
+#include "cli/syntax/values.h"
 
 /* Each thread holds one unpacked image, so more would trade memory for little time. */
 enum { MOST_DEFAULT_THREADS = 4 };

@@ -2,7 +2,7 @@
 #ifndef SW_CLI_CODE_H
 #define SW_CLI_CODE_H
 
-#include "cli/command.h"
+#include "cli/syntax/command.h"
 #include "slotwise/code.h"
 #include "text/json_writer.h"
 

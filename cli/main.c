@@ -1,8 +1,8 @@
 #include <signal.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
+#include "cli/syntax/command.h"
 #include "slotwise/version.h"
 
 enum { EXIT_YES = 0, EXIT_NO = 1, EXIT_TROUBLE = 2 };

@@ -1,6 +1,6 @@
 #include "cli/plans.h"
 
-#include "cli/terminal.h"
+#include "cli/output/terminal.h"
 
 static void close_workload(void *workload) {
     sw_workload_close(workload);

@@ -2,7 +2,7 @@
 #ifndef SW_CLI_PLANS_H
 #define SW_CLI_PLANS_H
 
-#include "cli/request.h"
+#include "cli/syntax/request.h"
 
 typedef struct cli_plan {
     sw_plan *plan;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/file.h"
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 #include "formats/text/json.h"
 #include "slotwise/profile.h"
 #include "text/gzip.h"
@@ -111,8 +111,8 @@ static sw_status read_profile(sw_json *json, sw_profile *profile) {
     SW_TRY(sw_gunzip(&json->pool, &json->text, json->error));
     SW_TRY(sw_decode_text(&json->pool, &json->text, json->error));
     if (!sw_text_starts_with(sw_text_trim(json->text), "{")) {
-        return sw_refuse_stranger(json->text, "not a device profile, which is one JSON object and has no comments",
-                                  SW_INVALID_ARGUMENT, json->error);
+        return sw_refuse_wrong_file(json->text, "not a device profile, which is one JSON object and has no comments",
+                                    SW_INVALID_ARGUMENT, json->error);
     }
     SW_TRY(sw_json_parse(json));
     return read_members(json, profile);

@@ -1,6 +1,6 @@
 #include "formats/readers.h"
 
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 #include "text/gzip.h"
 
 extern const sw_reader sw_onnx_reader, sw_json_graph_reader, sw_deps_reader, sw_recording_reader, sw_csv_reader,
@@ -76,7 +76,7 @@ static sw_status open_text(sw_source *source, sw_content content, sw_error *erro
     bool is_markup = sw_text_starts_with(trimmed, "<") || sw_text_starts_with(trimmed, "```");
     source->reader = is_markup || is_json_array(trimmed) ? NULL : find_reader(SW_FORM_TEXT, &content);
     if (source->reader == NULL) {
-        return sw_refuse_stranger(content.text, describe_other_text(trimmed), SW_INVALID_ARGUMENT, error);
+        return sw_refuse_wrong_file(content.text, describe_other_text(trimmed), SW_INVALID_ARGUMENT, error);
     }
     return source->reader->open(source, &content, error);
 }
@@ -90,5 +90,5 @@ sw_status sw_open_content(sw_source *source, sw_content content, sw_error *error
     if (sw_is_text(content.text)) {
         return open_text(source, content, error);
     }
-    return sw_refuse_stranger(content.text, sw_none_of_the_formats().text, SW_INVALID_ARGUMENT, error);
+    return sw_refuse_wrong_file(content.text, sw_none_of_the_formats().text, SW_INVALID_ARGUMENT, error);
 }

@@ -40,7 +40,7 @@ static bool note_new_edges(linker *link) {
 
 static sw_status push_end(linker *link, uint32_t index) {
     sw_derivation *state = link->state;
-    sw_span span = state->ordering->spans.items[index];
+    sw_interval span = state->ordering->spans.items[index];
     if (link->stand_ins[index] == 0) {
         size_t base = state->pending.count;
         for (uint32_t task = span.first + 1; task <= span.end; task++) {
@@ -52,9 +52,9 @@ static sw_status push_end(linker *link, uint32_t index) {
 }
 
 /* Makes the span wait for all that is pending. */
-static sw_status link_start(linker *link, sw_span span) {
+static sw_status link_start(linker *link, sw_interval span) {
     sw_derivation *state = link->state;
-    if (sw_span_length(span) == 1) {
+    if (sw_interval_length(span) == 1) {
         while (state->pending.count > 0) {
             SW_TRY(sw_add_edge(state, state->pending.items[--state->pending.count], span.end));
         }
@@ -76,7 +76,7 @@ sw_status sw_add_afters(sw_derivation *state) {
     }
     for (size_t w = 0; w < waits->count;) {
         uint32_t waiter = waits->items[w].to;
-        sw_span span = state->ordering->spans.items[waiter];
+        sw_interval span = state->ordering->spans.items[waiter];
         state->task = span.first + 1;
         SW_TRY(note_new_edges(&link) ? SW_OK : sw_fail_memory(state->error));
         for (; w < waits->count && waits->items[w].to == waiter; w++) {

@@ -2,7 +2,7 @@
 
 #include "base/checked.h"
 
-static void add_to_summary(sw_cell_tree tree, sw_span cells, sw_cell_summary *summary) {
+static void add_to_summary(sw_cell_tree tree, sw_interval cells, sw_cell_summary *summary) {
     while (tree.node->split && !sw_tree_within(tree, cells)) {
         sw_cell_tree lower = sw_lower_half(tree);
         bool reaches_upper = cells.end > lower.cells.end;
@@ -15,7 +15,7 @@ static void add_to_summary(sw_cell_tree tree, sw_span cells, sw_cell_summary *su
     summary->written &= tree.node->written;
 }
 
-sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells) {
+sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_interval cells) {
     sw_cell_summary summary = {.written = true};
     add_to_summary(tree, cells, &summary);
     return summary;

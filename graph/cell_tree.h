@@ -17,7 +17,7 @@ typedef struct sw_cell_node {
 
 typedef struct sw_cell_tree {
     sw_cell_node *node;
-    sw_span cells;
+    sw_interval cells;
 } sw_cell_tree;
 
 /* `nodes` has two for each cell of the graph, less one for each buffer. */
@@ -27,19 +27,19 @@ static inline sw_cell_tree sw_buffer_tree(const sw_cell_row *cells, sw_cell_node
 }
 
 static inline sw_cell_tree sw_lower_half(sw_cell_tree tree) {
-    return (sw_cell_tree){tree.node + 1, {tree.cells.first, tree.cells.first + sw_span_length(tree.cells) / 2}};
+    return (sw_cell_tree){tree.node + 1, {tree.cells.first, tree.cells.first + sw_interval_length(tree.cells) / 2}};
 }
 
 static inline sw_cell_tree sw_upper_half(sw_cell_tree tree) {
-    uint32_t half = sw_span_length(tree.cells) / 2;
+    uint32_t half = sw_interval_length(tree.cells) / 2;
     return (sw_cell_tree){tree.node + 2 * (size_t)half, {tree.cells.first + half, tree.cells.end}};
 }
 
-static inline bool sw_tree_meets(sw_cell_tree tree, sw_span cells) {
+static inline bool sw_tree_meets(sw_cell_tree tree, sw_interval cells) {
     return cells.first < tree.cells.end && tree.cells.first < cells.end;
 }
 
-static inline bool sw_tree_within(sw_cell_tree tree, sw_span cells) {
+static inline bool sw_tree_within(sw_cell_tree tree, sw_interval cells) {
     return cells.first <= tree.cells.first && tree.cells.end <= cells.end;
 }
 
@@ -49,7 +49,7 @@ typedef struct sw_cell_summary {
 } sw_cell_summary;
 
 /* `cells` must meet the tree. */
-sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_span cells);
+sw_cell_summary sw_summarise_cells(sw_cell_tree tree, sw_interval cells);
 
 /* Makes the two nodes below mean something. */
 static inline void sw_split_cells(sw_cell_tree tree) {

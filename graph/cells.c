@@ -43,9 +43,9 @@ bool sw_cut_into_cells(sw_pool *pool, const sw_graph *graph, sw_cell_row *out_ce
         cells.firsts[buffer + 1] += cells.firsts[buffer] + 1;
     }
     for (size_t a = 0; a < cells.accesses.count; a++) {
-        sw_span *span = &cells.accesses.items[a].cells;
+        sw_interval *span = &cells.accesses.items[a].cells;
         const uint32_t *first = &cells.firsts[cells.accesses.items[a].arg->index];
-        *span = (sw_span){first[0] + span->first, span->end != 0 ? first[0] + span->end : first[1]};
+        *span = (sw_interval){first[0] + span->first, span->end != 0 ? first[0] + span->end : first[1]};
     }
     sw_pool_free(pool, cuts.items);
     sw_pool_free(pool, latest_cuts);

@@ -8,7 +8,7 @@
 typedef struct sw_access {
     const sw_arg *arg;
     uint32_t task;
-    sw_span cells;
+    sw_interval cells;
 } sw_access;
 
 typedef struct sw_cell_row {

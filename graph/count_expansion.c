@@ -39,12 +39,12 @@ static sw_status find_callee(const counting *state, const sw_task *task, uint32_
     const sw_graph *graph = state->graph;
     uint32_t callee = sw_table_find_name(&graph->definition_names, task->call);
     if (callee == SW_NONE) {
-        sw_suggestion suggestion = {.typed = task->call};
+        sw_near_name suggestion = {.typed = task->call};
         for (size_t body = 1; body < graph->bodies.count; body++) {
-            sw_suggestion_offer(&suggestion, graph->bodies.items[body].head.name);
+            sw_near_name_offer(&suggestion, graph->bodies.items[body].head.name);
         }
         return sw_fail(state->error, SW_INVALID_ARGUMENT, "it calls the unknown Definition \"%s\"%s", task->call,
-                       sw_suggestion_text(&suggestion));
+                       sw_near_name_text(&suggestion));
     }
     const sw_body *head = &graph->bodies.items[callee].head;
     if (state->visits[callee] == VISITING) {

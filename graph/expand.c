@@ -89,7 +89,7 @@ static sw_status emit_task(expansion *state, sw_task task, uint32_t call, uint32
     }
     task.after = NULL;
     task.after_count = 0;
-    graph->origins[graph->info.task_count] = (sw_origin){call, step, kernel};
+    graph->origins[graph->info.task_count] = (sw_task_origin){call, step, kernel};
     graph->tasks[graph->info.task_count++] = task;
     return SW_OK;
 }
@@ -128,7 +128,7 @@ static sw_status expand(expansion *state, const sw_task *caller) {
         }
         uint32_t first = graph->info.task_count;
         SW_TRY(task.call != NULL ? expand(state, &task) : emit_task(state, task, call_index, step++));
-        state->ordering->spans.items[span] = (sw_span){first, graph->info.task_count};
+        state->ordering->spans.items[span] = (sw_interval){first, graph->info.task_count};
         waiter entry = {&body->tasks.items[t], caller != NULL ? caller->name : NULL, span};
         if (task.after_count > 0 && !SW_PUSH(state->scratch, &state->waiters, entry)) {
             return sw_fail_memory(state->error);
@@ -142,12 +142,12 @@ static sw_status refuse_after(const sw_declared_body *body, const char *name, bo
         return sw_fail(error, SW_INVALID_ARGUMENT,
                        "\"after\" names \"%s\", which is this or a later task; it must name an earlier one", name);
     }
-    sw_suggestion suggestion = {.typed = name};
+    sw_near_name suggestion = {.typed = name};
     for (uint32_t t = 0; t < body->head.task_count; t++) {
-        sw_suggestion_offer(&suggestion, body->tasks.items[t].name);
+        sw_near_name_offer(&suggestion, body->tasks.items[t].name);
     }
     return sw_fail(error, SW_INVALID_ARGUMENT, "\"after\" names the unknown task \"%s\"%s", name,
-                   sw_suggestion_text(&suggestion));
+                   sw_near_name_text(&suggestion));
 }
 
 static sw_status resolve_after(expansion *state, const waiter *entry, const char *name) {
@@ -156,7 +156,7 @@ static sw_status resolve_after(expansion *state, const waiter *entry, const char
         (void)snprintf(full, sizeof full, "%s/%s", entry->prefix, name);
         name = full;
     }
-    const sw_span *spans = state->ordering->spans.items;
+    const sw_interval *spans = state->ordering->spans.items;
     uint32_t earlier = sw_table_find_name(&state->top->task_names, name);
     if (earlier == SW_NONE || spans[earlier].end > spans[entry->span].first) {
         sw_status status = refuse_after(state->top, name, earlier != SW_NONE, state->error);

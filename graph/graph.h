@@ -24,11 +24,11 @@ typedef struct sw_call {
 } sw_call;
 
 /* Where an expanded task comes from. */
-typedef struct sw_origin {
+typedef struct sw_task_origin {
     uint32_t call;
     uint32_t step; /* counts the body's tasks that run a kernel */
     uint32_t kernel;
-} sw_origin;
+} sw_task_origin;
 
 struct sw_graph {
     sw_pool pool;
@@ -45,7 +45,7 @@ struct sw_graph {
     SW_VECTOR(const char *) undersized;
     const sw_buffer *buffers;
     sw_task *tasks;
-    sw_origin *origins;
+    sw_task_origin *origins;
     sw_nodes nodes;                   /* in the declared order */
     struct sw_task_lists *task_lists; /* of a graph with joins: what sw_graph_predecessors has worked out */
 };
@@ -56,18 +56,18 @@ static inline bool sw_arg_touches(const sw_arg *arg) {
 }
 
 /* The expanded tasks [first, end) that one declared task stands for. */
-typedef struct sw_span {
+typedef struct sw_interval {
     uint32_t first;
     uint32_t end;
-} sw_span;
+} sw_interval;
 
-static inline uint32_t sw_span_length(sw_span span) {
+static inline uint32_t sw_interval_length(sw_interval span) {
     return span.end - span.first;
 }
 
 /* One `after`: indices into the spans. */
 typedef struct sw_ordering {
-    SW_VECTOR(sw_span) spans;
+    SW_VECTOR(sw_interval) spans;
     sw_edges waits; /* a call's inner ones come before its own */
 } sw_ordering;
 

@@ -39,7 +39,7 @@ typedef struct sweep {
 /* One access on its way down the tree. */
 typedef struct descent {
     sw_cell_tree root;
-    sw_span cells;
+    sw_interval cells;
     bool thins;       /* leaves out implied edges */
     uint32_t nearest; /* a read's latest writer */
     uint32_t forks;
@@ -48,7 +48,7 @@ typedef struct descent {
 
 static descent descend(const sweep *pass, const sw_access *access) {
     sw_cell_tree root = sw_buffer_tree(&pass->cells, pass->nodes, access->arg->index);
-    return (descent){root, access->cells, sw_span_length(root.cells) >= MANY_CELLS};
+    return (descent){root, access->cells, sw_interval_length(root.cells) >= MANY_CELLS};
 }
 
 static sw_status wait_for(const sweep *pass, const descent *access, uint32_t node) {
@@ -139,7 +139,7 @@ static sw_status find_writers(const sweep *pass, descent *read, sw_cell_tree tre
 static sw_status link_read(const sweep *pass, descent *read) {
     sw_derivation *state = pass->state;
     read->nearest = sw_summarise_cells(read->root, read->cells).latest;
-    if (read->nearest == 0 || !read->root.node->split || sw_span_length(read->cells) == 1) {
+    if (read->nearest == 0 || !read->root.node->split || sw_interval_length(read->cells) == 1) {
         return sw_add_edge(state, read->nearest, state->task);
     }
     range_memo *memo = &pass->memos[read->cells.first];
@@ -173,7 +173,7 @@ static sw_status note_reader(sweep *pass, sw_cell_node *node) {
     return SW_OK;
 }
 
-static sw_status record_read(sweep *pass, sw_span cells, sw_cell_tree tree) {
+static sw_status record_read(sweep *pass, sw_interval cells, sw_cell_tree tree) {
     while (!sw_tree_within(tree, cells)) {
         sw_split_cells(tree);
         sw_cell_tree lower = sw_lower_half(tree);
@@ -250,7 +250,7 @@ static sw_status add_task(sweep *pass, const sw_access *first, const sw_access *
     for (const sw_access *access = first; access < end; access++) {
         descent read = descend(pass, access);
         bool matters = pass->last_writers[access->arg->index] > pass->state->task ||
-                       (read.thins && read.root.node->latest != 0 && sw_span_length(read.cells) > 1);
+                       (read.thins && read.root.node->latest != 0 && sw_interval_length(read.cells) > 1);
         SW_TRY(access->arg->kind == SW_ARG_IN && matters ? record_read(pass, read.cells, read.root) : SW_OK);
     }
     return SW_OK;

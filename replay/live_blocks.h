@@ -7,9 +7,9 @@
 typedef struct sw_live_block {
     char *address; /* NULL for an unused entry */
     uint64_t bytes;
-    struct sw_part *part; /* NULL if it came straight from the block source */
-    uint64_t step;        /* the serial number of the step that asked for it, or 0 */
-    uint32_t request;     /* its number in that step */
+    struct sw_slot_part *part; /* NULL if it came straight from the block source */
+    uint64_t step;             /* the serial number of the step that asked for it, or 0 */
+    uint32_t request;          /* its number in that step */
     bool is_loose;
 } sw_live_block;
 

@@ -6,7 +6,7 @@
  * next requests: many if it can, and none only where the request would otherwise fail. */
 enum { FAR_AHEAD = 32, NEAR_AHEAD = 4 };
 
-static sw_status occupy(sw_replay_step *step, sw_part *part, uint64_t offset, sw_live_block *block) {
+static sw_status occupy(sw_replay_step *step, sw_slot_part *part, uint64_t offset, sw_live_block *block) {
     if (!sw_part_occupy(&step->replay->supply, part, (sw_extent){offset, block->bytes})) {
         return SW_OUT_OF_MEMORY;
     }
@@ -37,7 +37,7 @@ static sw_status place_as_planned(sw_replay_step *step, uint32_t index, sw_live_
     if (part_index == SW_NONE) {
         return place_loose(step, block);
     }
-    sw_part *part = sw_replay_slot_part(&step->replay->supply, step->slot, part_index, step->serial);
+    sw_slot_part *part = sw_replay_slot_part(&step->replay->supply, step->slot, part_index, step->serial);
     if (part == NULL) {
         return SW_OUT_OF_MEMORY;
     }
@@ -60,7 +60,7 @@ static sw_status place_in_part(sw_replay_step *step, uint32_t part_index, uint32
             avoided[count++] = (sw_extent){coming->offset - extent.offset, coming->bytes};
         }
     }
-    sw_part *part = sw_replay_slot_part(&step->replay->supply, step->slot, part_index, step->serial);
+    sw_slot_part *part = sw_replay_slot_part(&step->replay->supply, step->slot, part_index, step->serial);
     if (part == NULL) {
         return SW_OUT_OF_MEMORY;
     }

@@ -147,7 +147,7 @@ static bool fill_slot(sw_replay *replay, sw_replay_slot *slot) {
         if (slot->division->parts.items[i].bytes == 0) {
             continue;
         }
-        sw_part *part = sw_replay_slot_part(&replay->supply, slot, i, serial);
+        sw_slot_part *part = sw_replay_slot_part(&replay->supply, slot, i, serial);
         if (part == NULL) {
             return false;
         }

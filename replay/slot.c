@@ -18,7 +18,7 @@ static uint64_t end_of(sw_extent extent) {
 }
 
 /* The first live block that ends after `offset`. */
-static size_t first_ending_after(const sw_part *part, uint64_t offset) {
+static size_t first_ending_after(const sw_slot_part *part, uint64_t offset) {
     size_t low = 0;
     for (size_t high = part->live.count; low < high;) {
         size_t middle = (low + high) / 2;
@@ -31,12 +31,12 @@ static size_t first_ending_after(const sw_part *part, uint64_t offset) {
     return low;
 }
 
-bool sw_part_is_free(const sw_part *part, sw_extent place) {
+bool sw_part_is_free(const sw_slot_part *part, sw_extent place) {
     size_t at = first_ending_after(part, place.offset);
     return end_of(place) <= (at < part->live.count ? part->live.items[at].offset : part->bytes);
 }
 
-bool sw_part_occupy(sw_supply *supply, sw_part *part, sw_extent place) {
+bool sw_part_occupy(sw_supply *supply, sw_slot_part *part, sw_extent place) {
     if (!SW_RESERVE(&supply->pool, &part->live, part->live.count + 1)) {
         return false;
     }
@@ -46,13 +46,13 @@ bool sw_part_occupy(sw_supply *supply, sw_part *part, sw_extent place) {
     return true;
 }
 
-static void destroy_part(sw_supply *supply, sw_part *part) {
+static void destroy_part(sw_supply *supply, sw_slot_part *part) {
     sw_supply_release(supply, part->start, part->bytes);
     sw_pool_free(&supply->pool, part->live.items);
     sw_pool_free(&supply->pool, part);
 }
 
-void sw_part_vacate(sw_supply *supply, sw_part *part, uint64_t offset) {
+void sw_part_vacate(sw_supply *supply, sw_slot_part *part, uint64_t offset) {
     size_t at = first_ending_after(part, offset);
     memmove(&part->live.items[at], &part->live.items[at + 1], (--part->live.count - at) * sizeof(sw_extent));
     if (part->is_orphan && part->live.count == 0) {
@@ -61,12 +61,12 @@ void sw_part_vacate(sw_supply *supply, sw_part *part, uint64_t offset) {
 }
 
 /* The free range before live block `index`, or after the last. */
-static sw_extent gap_before(const sw_part *part, size_t index) {
+static sw_extent gap_before(const sw_slot_part *part, size_t index) {
     uint64_t start = index > 0 ? end_of(part->live.items[index - 1]) : 0;
     return (sw_extent){start, (index < part->live.count ? part->live.items[index].offset : part->bytes) - start};
 }
 
-bool sw_part_find_room(const sw_part *part, uint64_t bytes, const sw_extent *avoided, size_t avoided_count,
+bool sw_part_find_room(const sw_slot_part *part, uint64_t bytes, const sw_extent *avoided, size_t avoided_count,
                        uint64_t *out_offset) {
     for (size_t index = 0; index <= part->live.count; index++) {
         sw_extent gap = gap_before(part, index);
@@ -87,7 +87,7 @@ bool sw_part_find_room(const sw_part *part, uint64_t bytes, const sw_extent *avo
     return false;
 }
 
-static void discard_gaps(const sw_supply *supply, const sw_part *part) {
+static void discard_gaps(const sw_supply *supply, const sw_slot_part *part) {
     for (size_t index = 0; supply->source.discard != NULL && index <= part->live.count; index++) {
         sw_extent gap = gap_before(part, index);
         if (gap.bytes > 0) {
@@ -96,12 +96,12 @@ static void discard_gaps(const sw_supply *supply, const sw_part *part) {
     }
 }
 
-static bool is_empty(const sw_part *part) {
+static bool is_empty(const sw_slot_part *part) {
     return part != NULL && part->live.count == 0;
 }
 
 /* Accepts NULL. */
-static void give_up(sw_supply *supply, sw_part *part) {
+static void give_up(sw_supply *supply, sw_slot_part *part) {
     if (is_empty(part)) {
         destroy_part(supply, part);
     } else if (part != NULL) {
@@ -131,8 +131,8 @@ void sw_replay_slot_destroy(sw_supply *supply, sw_replay_slot *slot) {
     sw_pool_free(&supply->pool, slot);
 }
 
-static sw_part *create_part(sw_supply *supply, uint64_t bytes) {
-    sw_part *part;
+static sw_slot_part *create_part(sw_supply *supply, uint64_t bytes) {
+    sw_slot_part *part;
     if (!SW_NEW(&supply->pool, part, 1) || (part->start = sw_supply_allocate(supply, bytes)) == NULL) {
         sw_pool_free(&supply->pool, part);
         return NULL;
@@ -143,7 +143,7 @@ static sw_part *create_part(sw_supply *supply, uint64_t bytes) {
 
 /* The main part is not worth having twice. Beside a strict slot, a spare keeps only the pages that the caller holds. */
 static void set_aside(sw_supply *supply, sw_slot_position *position, bool is_main) {
-    sw_part *held = position->current;
+    sw_slot_part *held = position->current;
     position->current = NULL;
     if (is_main) {
         give_up(supply, held);
@@ -170,7 +170,7 @@ void sw_replay_slot_drop_spares(sw_supply *supply, sw_replay_slot *slot) {
     }
 }
 
-sw_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step) {
+sw_slot_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step) {
     sw_slot_position *position = &slot->positions[index];
     if (position->step != step && position->current != NULL && position->current->live.count > 0) {
         set_aside(supply, position, index + 1 == slot->division->parts.count);

@@ -21,25 +21,25 @@ typedef struct sw_supply {
 char *sw_supply_allocate(sw_supply *supply, uint64_t bytes);
 void sw_supply_release(sw_supply *supply, char *block, uint64_t bytes);
 
-typedef struct sw_part {
+typedef struct sw_slot_part {
     char *start;
     uint64_t bytes;
     SW_VECTOR(sw_extent) live; /* ascending */
     bool is_orphan;            /* no slot has it any more, so it goes with its last block */
-} sw_part;
+} sw_slot_part;
 
-bool sw_part_is_free(const sw_part *part, sw_extent place);
+bool sw_part_is_free(const sw_slot_part *part, sw_extent place);
 /* The place is free. False when memory runs out. */
-SW_MUST_USE bool sw_part_occupy(sw_supply *supply, sw_part *part, sw_extent place);
-void sw_part_vacate(sw_supply *supply, sw_part *part, uint64_t offset);
+SW_MUST_USE bool sw_part_occupy(sw_supply *supply, sw_slot_part *part, sw_extent place);
+void sw_part_vacate(sw_supply *supply, sw_slot_part *part, uint64_t offset);
 
 /* The lowest free place that also misses every one of `avoided`; false if there is none. */
-bool sw_part_find_room(const sw_part *part, uint64_t bytes, const sw_extent *avoided, size_t avoided_count,
+bool sw_part_find_room(const sw_slot_part *part, uint64_t bytes, const sw_extent *avoided, size_t avoided_count,
                        uint64_t *out_offset);
 
 typedef struct sw_slot_position {
-    sw_part *current;
-    sw_part *spare;
+    sw_slot_part *current;
+    sw_slot_part *spare;
     uint64_t step; /* the latest that used it */
 } sw_slot_position;
 
@@ -59,6 +59,6 @@ void sw_replay_slot_destroy(sw_supply *supply, sw_replay_slot *slot);
 void sw_replay_slot_drop_spares(sw_supply *supply, sw_replay_slot *slot);
 
 /* A part that holds no block of an earlier step than this one, whose number is above 0. NULL when memory runs out. */
-sw_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step);
+sw_slot_part *sw_replay_slot_part(sw_supply *supply, sw_replay_slot *slot, uint32_t index, uint64_t step);
 
 #endif

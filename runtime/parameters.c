@@ -9,7 +9,7 @@ static sw_status list_missing(const sw_record *record, sw_error *error) {
     char list[SW_ERROR_MESSAGE_BYTES] = "";
     size_t length = 0;
     uint32_t missing = 0;
-    sw_suggestion suggestion = {0};
+    sw_near_name suggestion = {0};
     for (uint32_t i = 0; i < record->info->kernel_count; i++) {
         if (record->executable.kernels[i] == NULL) {
             suggestion.typed = record->info->kernels[i];
@@ -21,9 +21,9 @@ static sw_status list_missing(const sw_record *record, sw_error *error) {
     }
     const sw_kernel *kernel;
     for (uint32_t i = 0; missing == 1 && (kernel = sw_device_kernel(device, i)) != NULL; i++) {
-        sw_suggestion_offer(&suggestion, kernel->name);
+        sw_near_name_offer(&suggestion, kernel->name);
     }
-    return sw_fail(error, SW_NOT_FOUND, "the device has no kernel %s%s", list, sw_suggestion_text(&suggestion));
+    return sw_fail(error, SW_NOT_FOUND, "the device has no kernel %s%s", list, sw_near_name_text(&suggestion));
 }
 
 static sw_param as_param(const sw_executable *executable, const sw_region_arg *arg) {

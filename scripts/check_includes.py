@@ -1,8 +1,9 @@
-"""Fails if an include points the wrong way. docs/architecture.md explains the layers."""
+"""Fails if an include points the wrong way, or closes a circle. docs/architecture.md explains the layers."""
 
 import re
 import sys
 from collections.abc import Iterator
+from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
@@ -70,8 +71,23 @@ def faults(root: Path) -> Iterator[str]:
                     yield f"{path.relative_to(root)}: {layer} may not include {header}"
 
 
+def circles(root: Path) -> Iterator[str]:
+    """A source and its header count as one module."""
+    modules: TopologicalSorter[str] = TopologicalSorter()
+    for folder in [*CORE, *DEVICES, *CLIENTS]:
+        for path in sorted((root / folder).rglob("*.[ch]")):
+            module = path.relative_to(root).with_suffix("").as_posix()
+            used = {match[1].removesuffix(".h") for match in INCLUDE.finditer(path.read_text()) if match[1]}
+            modules.add(module, *sorted(used - {module}))
+    try:
+        modules.prepare()
+    except CycleError as error:
+        yield f"includes go in a circle: {' -> '.join(reversed(error.args[1]))}"
+
+
 def main() -> int:
-    found = list(faults(Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent))
+    root = Path(sys.argv[1]) if len(sys.argv) > 1 else Path(__file__).resolve().parent.parent
+    found = [*faults(root), *circles(root)]
     for fault in found:
         print(fault, file=sys.stderr)
     return 1 if found else 0

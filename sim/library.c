@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 #include "sim/sim.h"
 
 /* Where a struct of up to this size is passed depends on the types of its members. */
@@ -83,7 +83,7 @@ static sw_status refuse_library(const sw_sim *sim, const char *path, const char 
     const char *stranger = NULL;
     if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
         sw_file_open_head(path, &sim->allocator, &file, NULL) == SW_OK) {
-        stranger = sw_describe_stranger((sw_text){(const char *)file.data, file.bytes});
+        stranger = sw_describe_wrong_file((sw_text){(const char *)file.data, file.bytes});
         sw_file_close(&file);
     }
     return stranger != NULL ? sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s: the file is %s", path, stranger)

@@ -215,7 +215,7 @@ static uint64_t bind_call(const writer *state, const sw_call *call, cursor *out)
 
 static void put_task(const sw_plan *plan, const cursor *out, uint32_t position, uint32_t fan_in, uint32_t edges_end) {
     uint32_t task = plan->info.order[position];
-    const sw_origin *origin = &plan->graph->origins[task];
+    const sw_task_origin *origin = &plan->graph->origins[task];
     PUT_ITEM(out, sizeof(sw_image_header), position, sw_task_record, task, origin->call, origin->step, fan_in,
              edges_end);
 }

@@ -45,14 +45,14 @@ static sw_status refuse_name(const sw_workload *workload, sw_name_kind kind, con
     if (kind == SW_NAME_NODE) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "no model has a node, or a node's output, named \"%s\"", name);
     }
-    sw_suggestion suggestion = {.typed = name};
+    sw_near_name suggestion = {.typed = name};
     char known[NAME_LIST_BYTES] = "";
     for (size_t i = 0; i < workload->inputs.count; i++) {
         const sw_source *source = workload->inputs.items[i].source;
         uint32_t count = 0;
         const char *const *names = source != NULL ? sw_source_names(source, kind, &count) : NULL;
         for (uint32_t j = 0; j < count; j++) {
-            sw_suggestion_offer(&suggestion, names[j]);
+            sw_near_name_offer(&suggestion, names[j]);
             size_t length = strlen(known);
             (void)snprintf(known + length, sizeof known - length, "%s%s", length > 0 ? ", " : "", names[j]);
         }
@@ -63,7 +63,7 @@ static sw_status refuse_name(const sw_workload *workload, sw_name_kind kind, con
                                         [SW_NAME_KERNELS] = "no file can be planned for the kernels"};
     bool cut = strlen(known) + 1 == sizeof known;
     return sw_fail(error, SW_INVALID_ARGUMENT, "%s \"%s\" (there are: %s%s)%s", lacks[kind], name,
-                   known[0] != '\0' ? known : "none", cut ? "..." : "", sw_suggestion_text(&suggestion));
+                   known[0] != '\0' ? known : "none", cut ? "..." : "", sw_near_name_text(&suggestion));
 }
 
 sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const char *field, const char *name,

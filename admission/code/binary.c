@@ -1,40 +1,8 @@
 #include "admission/code/binary.h"
 
-#include "admission/code/walk.h"
-#include "base/options.h"
 #include "base/sort.h"
 #include "base/table.h"
 #include "slotwise/limits.h"
-
-sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory, const sw_code_options *options,
-                         sw_error *error) {
-    *binary = (sw_binary){.content = memory};
-    SW_TRY(SW_READ_STRUCT(sw_code_options, options, &binary->options, error));
-    if ((binary->options.flags & ~(uint32_t)SW_CODE_SEARCH_DATA) != 0) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "sw_code_options.flags has unknown bits");
-    }
-    binary->pool = sw_pool_make(binary->options.allocator);
-    binary->unwrapped = sw_pool_make(binary->options.allocator);
-    for (size_t i = 0; i < SW_BINARY_THREADS; i++) {
-        binary->results[i] = sw_pool_make(binary->options.allocator);
-    }
-    if (path != NULL) {
-        SW_TRY(sw_file_open_head(path, binary->options.allocator, &binary->file, error));
-        binary->content = (sw_span){binary->file.data, binary->file.bytes};
-    }
-    /* No address space is large enough for these to overflow. */
-    uint64_t bytes = binary->content.bytes;
-    binary->unpack_budget = SW_CODE_UNPACK_BASE_BYTES + SW_CODE_UNPACK_RATIO * bytes;
-    atomic_init(&binary->listing_budget, (int64_t)(SW_CODE_LISTING_BASE_BYTES + SW_CODE_LISTING_RATIO * bytes));
-
-    sw_status status = sw_walk_binary(binary, error);
-    sw_file_forget(&binary->file);
-    SW_TRY(sw_file_check(&binary->file, error));
-    if (status != SW_OK && path != NULL) {
-        sw_error_prefix(error, "%s", path);
-    }
-    return status;
-}
 
 void sw_binary_drop_content(sw_binary *binary) {
     sw_file_close(&binary->file);

@@ -1,5 +1,5 @@
-/* A binary is read in two steps. Opening it walks the headers and finds its images, unpacking nothing. The caller then
- * selects the images it needs and reads those, as often as it likes. */
+/* A binary is read in two steps. Opening it (find/) walks the headers and finds its images, unpacking nothing. The
+ * caller then selects the images it needs and reads those (read/), as often as it likes. */
 #ifndef SW_ADMISSION_CODE_BINARY_H
 #define SW_ADMISSION_CODE_BINARY_H
 
@@ -12,16 +12,21 @@
 
 enum { SW_BINARY_THREADS = 16, SW_BINARY_REASONS = 32 };
 
-typedef enum sw_packing { SW_PACKING_NONE, SW_PACKING_LZ4, SW_PACKING_ZSTD, SW_PACKING_ZLIB } sw_packing;
+typedef enum sw_compression {
+    SW_COMPRESSION_NONE,
+    SW_COMPRESSION_LZ4,
+    SW_COMPRESSION_ZSTD,
+    SW_COMPRESSION_ZLIB
+} sw_compression;
 
-typedef enum sw_content {
+typedef enum sw_image_content {
     SW_CONTENT_CUBIN,
     SW_CONTENT_PTX,
     SW_CONTENT_HSACO,
     SW_CONTENT_BUNDLE,
     SW_CONTENT_LTO_IR,
     SW_CONTENT_UNKNOWN
-} sw_content;
+} sw_image_content;
 
 typedef enum sw_image_state { SW_IMAGE_UNREAD, SW_IMAGE_SELECTED, SW_IMAGE_READ } sw_image_state;
 
@@ -29,8 +34,8 @@ typedef enum sw_image_state { SW_IMAGE_UNREAD, SW_IMAGE_SELECTED, SW_IMAGE_READ 
 typedef struct sw_image {
     sw_span stored;
     uint64_t bytes; /* unpacked, as its header claims */
-    sw_packing packing;
-    sw_content content;
+    sw_compression packing;
+    sw_image_content content;
     sw_image_state state;
     uint32_t container;
     bool leftover;
@@ -68,20 +73,12 @@ typedef struct sw_binary {
     _Atomic int64_t listing_budget;
 } sw_binary;
 
-/* Opens `path`, or `memory` if `path` is NULL. Close the binary whether or not this succeeds. The strings in `options`
- * must live until the last read. */
-SW_MUST_USE sw_status sw_binary_open(sw_binary *binary, const char *path, sw_span memory,
-                                     const sw_code_options *options, sw_error *error);
 void sw_binary_close(sw_binary *binary);
 /* Gives up the content, once nothing more is to be read. What was read stays. */
 void sw_binary_drop_content(sw_binary *binary);
 
 /* Takes one image's unpacked bytes from the budget, or fails with SW_LIMIT_EXCEEDED. */
 SW_MUST_USE sw_status sw_binary_charge_unpacking(sw_binary *binary, uint64_t bytes, sw_error *error);
-
-/* Reads every selected image. One that cannot be read records why; only a lack of memory, or a change to the
- * file, fails the call. */
-SW_MUST_USE sw_status sw_binary_read(sw_binary *binary, sw_error *error);
 
 /* SW_CORRUPT if the file is damaged and holds nothing else that is, or might yet prove, readable. */
 SW_MUST_USE sw_status sw_binary_check_usable(const sw_binary *binary, sw_error *error);

@@ -1,5 +1,6 @@
 /* The public listing of a binary's code objects. */
-#include "admission/code/binary.h"
+#include "admission/code/find/open.h"
+#include "admission/code/read/images.h"
 #include "base/options.h"
 
 struct sw_code {

@@ -1,5 +1,7 @@
 #include "admission/code/ptx_text.h"
 
+#include "base/text.h"
+
 bool sw_ptx_is_word_byte(uint8_t byte) {
     return (uint8_t)((byte | 0x20) - 'a') < 26 || (uint8_t)(byte - '0') < 10 || byte == '_' || byte == '$' ||
            byte == '%';
@@ -105,4 +107,9 @@ bool sw_ptx_seek(sw_ptx_text *text, sw_span directive) {
             return true;
         }
     }
+}
+
+sw_ptx_text sw_ptx_start_text(sw_span data) {
+    sw_text text = sw_text_without_marks((sw_text){(const char *)data.data, data.bytes});
+    return (sw_ptx_text){.rest = {(const uint8_t *)text.data, text.bytes}};
 }

@@ -4,12 +4,13 @@
 
 #include "admission/code/span.h"
 
-/* Start from {.rest = text}. */
 typedef struct sw_ptx_text {
     sw_span rest; /* never starts inside a comment or a string */
     const uint8_t *next_sought;
     const uint8_t *next_comment;
 } sw_ptx_text;
+
+sw_ptx_text sw_ptx_start_text(sw_span data);
 
 bool sw_ptx_is_word_byte(uint8_t byte);
 

@@ -2,12 +2,12 @@
 #include <unistd.h>
 
 #include "cli/code.h"
-#include "cli/devices.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
+#include "cli/output/total.h"
 #include "cli/plans.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "cli/total.h"
-#include "cli/values.h"
+#include "cli/syntax/devices.h"
+#include "cli/syntax/values.h"
 #include "slotwise/admission.h"
 #include "text/json_writer.h"
 

@@ -1,9 +1,9 @@
 #include <string.h>
 
-#include "cli/output.h"
+#include "cli/output/file.h"
+#include "cli/output/terminal.h"
 #include "cli/plans.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/syntax/values.h"
 
 static sw_status run(cli_call *call, sw_error *error) {
     const char *output = cli_text(call, "output", NULL);

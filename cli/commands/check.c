@@ -3,11 +3,11 @@
 #include <sys/stat.h>
 
 #include "cli/crash.h"
-#include "cli/devices.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
 #include "cli/plans.h"
-#include "cli/speller.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/syntax/devices.h"
+#include "cli/syntax/speller.h"
 #include "slotwise/opencl.h"
 #include "text/json_writer.h"
 

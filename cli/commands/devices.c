@@ -1,9 +1,9 @@
 #include <stdio.h>
 
-#include "cli/devices.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
+#include "cli/syntax/devices.h"
+#include "cli/syntax/values.h"
 #include "slotwise/opencl.h"
 #include "text/json_writer.h"
 

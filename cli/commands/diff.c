@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-#include "cli/request.h"
-#include "cli/terminal.h"
-#include "cli/total.h"
-#include "cli/undersized.h"
-#include "cli/values.h"
+#include "cli/output/terminal.h"
+#include "cli/output/total.h"
+#include "cli/output/undersized.h"
+#include "cli/syntax/request.h"
+#include "cli/syntax/values.h"
 
 enum { CHANGES_SHOWN = 10 };
 

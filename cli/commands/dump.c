@@ -1,4 +1,4 @@
-#include "cli/output.h"
+#include "cli/output/file.h"
 #include "cli/plans.h"
 
 static sw_status write_graph(const void *graph, const sw_text_sink *sink, sw_error *error) {

@@ -3,11 +3,11 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/output/terminal.h"
+#include "cli/output/total.h"
+#include "cli/output/undersized.h"
 #include "cli/plans.h"
-#include "cli/terminal.h"
-#include "cli/total.h"
-#include "cli/undersized.h"
-#include "cli/values.h"
+#include "cli/syntax/values.h"
 
 typedef struct outcome {
     const char *dim;

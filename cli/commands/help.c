@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/manual/manual.h"
+#include "cli/syntax/command.h"
 
 enum { PAGE_COLUMNS = 100, HELP_COLUMN = 32 };
 

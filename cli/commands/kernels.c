@@ -1,9 +1,9 @@
 #include <string.h>
 
 #include "cli/code.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
+#include "cli/syntax/values.h"
 #include "text/json_writer.h"
 
 static void write_figure(sw_json_writer *json, const char *key, uint32_t figure) {

@@ -1,9 +1,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/command.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
+#include "cli/syntax/command.h"
 #include "slotwise/onnx_run.h"
 #include "slotwise/sim.h"
 #include "text/json_writer.h"

@@ -1,7 +1,7 @@
-#include "cli/output.h"
+#include "cli/output/file.h"
+#include "cli/output/terminal.h"
 #include "cli/plans.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/syntax/values.h"
 #include "text/describe.h"
 
 static sw_status write_rows(const void *subject, const sw_text_sink *sink, sw_error *error) {

@@ -1,7 +1,7 @@
 #include "slotwise/report.h"
-#include "cli/output.h"
+#include "cli/output/file.h"
+#include "cli/output/terminal.h"
 #include "cli/plans.h"
-#include "cli/terminal.h"
 
 static sw_status write_page(const void *report, const sw_text_sink *sink, sw_error *error) {
     return sw_report_write(report, sink, error);

@@ -1,8 +1,8 @@
-#include "cli/devices.h"
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
 #include "cli/plans.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/syntax/devices.h"
+#include "cli/syntax/values.h"
 #include "slotwise/witness.h"
 #include "text/json_writer.h"
 

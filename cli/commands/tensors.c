@@ -1,8 +1,8 @@
+#include "cli/output/table.h"
+#include "cli/output/terminal.h"
+#include "cli/output/undersized.h"
 #include "cli/plans.h"
-#include "cli/table.h"
-#include "cli/terminal.h"
-#include "cli/undersized.h"
-#include "cli/values.h"
+#include "cli/syntax/values.h"
 #include "text/describe.h"
 #include "text/json_writer.h"
 

@@ -1,6 +1,6 @@
+#include "cli/output/terminal.h"
 #include "cli/plans.h"
-#include "cli/terminal.h"
-#include "cli/values.h"
+#include "cli/syntax/values.h"
 #include "text/json_writer.h"
 
 static const char *verb_of(sw_arg_kind kind) {

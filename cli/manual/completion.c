@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cli/command.h"
 #include "cli/manual/manual.h"
+#include "cli/syntax/command.h"
 
 /* Text inside single quotes: `quote` stands for one of those, and a backslash goes before each of `special`. */
 static void print_quoted(const char *text, const char *quote, const char *special) {

@@ -1,7 +1,7 @@
 #include <stdio.h>
 
-#include "cli/command.h"
 #include "cli/manual/manual.h"
+#include "cli/syntax/command.h"
 #include "slotwise/version.h"
 
 enum { MOST_GROUPS = 32 };

@@ -112,7 +112,7 @@ static bool sort_cuts(sw_pool *pool, sw_cells *cells, cut_list *list) {
     return true;
 }
 
-static void add_visits(tally *to, sw_span span, bool counts) {
+static void add_visits(tally *to, sw_cell_run span, bool counts) {
     to->visits += counts ? span.end - span.first : 0;
     to->arguments += counts;
 }
@@ -123,7 +123,7 @@ static tallies count_visits(const sw_cells *cells) {
         const sw_task *task = sw_graph_task(cells->graph, index);
         for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
             if (sw_arg_is_buffer(arg->kind)) {
-                sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
+                sw_cell_run span = sw_cells_within(cells, arg->index, arg->offset, arg->bytes);
                 bool in_heap = span.space == SW_HEAP_SPACE;
                 add_visits(&counted.heap, span, in_heap);
                 add_visits(&counted.external_reads, span,
@@ -168,7 +168,7 @@ static bool list_last_writes(sw_pool *pool, sw_cells *cells) {
             if (!sw_cells_writes(cells, task, arg) || cells->spaces[arg->index] == SW_HEAP_SPACE) {
                 continue;
             }
-            sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
+            sw_cell_run span = sw_cells_within(cells, arg->index, arg->offset, arg->bytes);
             if (span.first < span.end) {
                 sw_range_map_assign(&writers, span.first, span.end, ordinal);
             }
@@ -230,8 +230,8 @@ static uint32_t cut_from(const sw_cells *cells, uint32_t space, uint64_t positio
     return low;
 }
 
-sw_span sw_cells_span(const sw_cells *cells, uint32_t buffer, uint64_t offset, uint64_t bytes) {
-    sw_span span = {.space = cells->spaces[buffer], .position = position_of(cells, buffer, offset)};
+sw_cell_run sw_cells_within(const sw_cells *cells, uint32_t buffer, uint64_t offset, uint64_t bytes) {
+    sw_cell_run span = {.space = cells->spaces[buffer], .position = position_of(cells, buffer, offset)};
     span.first = cut_from(cells, span.space, span.position);
     uint32_t beyond = cut_from(cells, span.space, span.position + bytes + 1);
     span.end = beyond > span.first ? beyond - 1 : span.first;

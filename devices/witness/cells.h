@@ -25,17 +25,17 @@ typedef struct sw_cells {
 } sw_cells;
 
 /* The cells that lie wholly within a range of a buffer. */
-typedef struct sw_span {
+typedef struct sw_cell_run {
     uint32_t space;
     uint32_t first;
     uint32_t end;
     uint64_t position; /* of the range in its space */
-} sw_span;
+} sw_cell_run;
 
 /* What it makes lies in `pool`. */
 SW_MUST_USE sw_status sw_cells_make(sw_pool *pool, const sw_plan *plan, sw_cells *out_cells, sw_error *error);
 
-sw_span sw_cells_span(const sw_cells *cells, uint32_t buffer, uint64_t offset, uint64_t bytes);
+sw_cell_run sw_cells_within(const sw_cells *cells, uint32_t buffer, uint64_t offset, uint64_t bytes);
 
 /* The argument, of those that `out` may view or overwrite, that has its address; or NULL. */
 const sw_arg *sw_cells_source_in_place(const sw_cells *cells, const sw_task *task, const sw_arg *out);

@@ -65,11 +65,11 @@ static void mark_ancestors(writer *write) {
 }
 
 /* The contents of the span's first cell, as the buffer sees them; NULL when memory runs out. */
-static uint64_t *contents_of(writer *write, uint32_t buffer, sw_span span) {
+static uint64_t *contents_of(writer *write, uint32_t buffer, sw_cell_run span) {
     buffer_state *state = &write->buffers[buffer];
     if (state->contents == NULL) {
         const sw_buffer *declared = sw_graph_buffer(write->cells->graph, buffer);
-        sw_span whole = sw_cells_span(write->cells, buffer, 0, declared->bytes);
+        sw_cell_run whole = sw_cells_within(write->cells, buffer, 0, declared->bytes);
         if (!SW_NEW(write->pool, state->contents, whole.end - whole.first)) {
             return NULL;
         }
@@ -82,7 +82,7 @@ static uint64_t *contents_of(writer *write, uint32_t buffer, sw_span span) {
     return state->contents + (span.first < span.end ? span.first - state->first_cell : 0);
 }
 
-static bool add_step(writer *write, const sw_arg *arg, uint32_t operation, uint64_t key, sw_span span) {
+static bool add_step(writer *write, const sw_arg *arg, uint32_t operation, uint64_t key, sw_cell_run span) {
     sw_witness_step step = {
         key, span.position, span.first, span.end - span.first, operation, span.space == SW_HEAP_SPACE};
     return span.first == span.end ||
@@ -98,11 +98,11 @@ static uint64_t expected_key(const writer *write, uint64_t content, uint64_t own
     return write->ancestor_of[write->nodes[content - 1]] == write->index + 1 ? owner : 0;
 }
 
-static bool check_span(writer *write, const sw_arg *arg, sw_span span) {
+static bool check_span(writer *write, const sw_arg *arg, sw_cell_run span) {
     const uint64_t *contents = contents_of(write, arg->index, span);
     uint64_t owner = write->explicit_edges ? owner_key(write->cells, arg->index) : 0;
     bool fits = contents != NULL;
-    for (sw_span run = span; fits && run.first < span.end; run.first = run.end) {
+    for (sw_cell_run run = span; fits && run.first < span.end; run.first = run.end) {
         uint64_t key = expected_key(write, contents[run.first - span.first], owner);
         run.end = run.first + 1;
         while (run.end < span.end && expected_key(write, contents[run.end - span.first], owner) == key) {
@@ -115,14 +115,14 @@ static bool check_span(writer *write, const sw_arg *arg, sw_span span) {
 
 static bool add_checks(writer *write, const sw_arg *arg) {
     const sw_cells *cells = write->cells;
-    sw_span span = sw_cells_span(cells, arg->index, arg->offset, arg->bytes);
+    sw_cell_run span = sw_cells_within(cells, arg->index, arg->offset, arg->bytes);
     if (span.space != SW_HEAP_SPACE && (write->explicit_edges || cells->last_writes.count > 0)) {
         return true;
     }
     if (span.space == SW_HEAP_SPACE || span.end - span.first <= cells->most_checked) {
         return check_span(write, arg, span);
     }
-    sw_span head = span;
+    sw_cell_run head = span;
     head.end = span.first + cells->most_checked / 2;
     span.first = span.end - cells->most_checked / 2;
     return check_span(write, arg, head) && check_span(write, arg, span);
@@ -133,7 +133,7 @@ static uint64_t written_key(const writer *write, const sw_arg *arg) {
                                  : sw_witness_mix(write->keys[write->index], (uint64_t)(arg - write->task->args)) | 1;
 }
 
-static bool add_last_writes(writer *write, const sw_arg *arg, sw_span span) {
+static bool add_last_writes(writer *write, const sw_arg *arg, sw_cell_run span) {
     const sw_keyed *runs = write->cells->last_writes.items;
     size_t *next = &write->next_last_write;
     bool fits = true;
@@ -147,7 +147,7 @@ static bool add_last_writes(writer *write, const sw_arg *arg, sw_span span) {
 }
 
 static bool add_write(writer *write, const sw_arg *arg) {
-    sw_span span = sw_cells_span(write->cells, arg->index, arg->offset, arg->bytes);
+    sw_cell_run span = sw_cells_within(write->cells, arg->index, arg->offset, arg->bytes);
     if (span.space != SW_HEAP_SPACE && write->cells->last_writes.count > 0) {
         return !sw_cells_writes(write->cells, write->task, arg) || add_last_writes(write, arg, span);
     }
@@ -157,7 +157,7 @@ static bool add_write(writer *write, const sw_arg *arg) {
     }
     if (!sw_cells_writes(write->cells, write->task, arg)) {
         const sw_arg *source = sw_cells_source_in_place(write->cells, write->task, arg);
-        span = sw_cells_span(write->cells, arg->index, arg->offset, SW_MIN(arg->bytes, source->bytes));
+        span = sw_cells_within(write->cells, arg->index, arg->offset, SW_MIN(arg->bytes, source->bytes));
         const uint64_t *viewed = contents_of(write, source->index, span);
         return viewed != NULL && memmove(contents, viewed, (span.end - span.first) * sizeof *contents) != NULL;
     }

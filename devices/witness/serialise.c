@@ -35,7 +35,7 @@ static bool waits_for_held(search *find, uint32_t position) {
 
 /* The position of a later task that writes over this argument of the held one without waiting for it, or SW_NONE. */
 static uint32_t find_intruder(search *find, const sw_task *task, const sw_arg *arg) {
-    sw_span span = sw_cells_span(&find->cells, arg->index, arg->offset, arg->bytes);
+    sw_cell_run span = sw_cells_within(&find->cells, arg->index, arg->offset, arg->bytes);
     uint32_t storage = find->cells.placements[arg->index].storage;
     bool writes = sw_cells_writes(&find->cells, task, arg);
     for (next_writers *next = find->next + span.first; next < find->next + span.end; next++) {

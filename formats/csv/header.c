@@ -85,8 +85,8 @@ bool sw_is_lifetime_csv(sw_text text) {
 
 /* A column that is passed over must not be one that was meant to constrain the plan. */
 static bool resembles(const char *name, const char *column) {
-    sw_suggestion suggestion = {.typed = name};
-    sw_suggestion_offer(&suggestion, column);
+    sw_near_name suggestion = {.typed = name};
+    sw_near_name_offer(&suggestion, column);
     return (suggestion.best != NULL && suggestion.distance <= strlen(column) / 4) || strstr(name, column) != NULL ||
            (strlen(name) >= 3 && strncmp(name, column, strlen(name)) == 0);
 }

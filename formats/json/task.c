@@ -23,14 +23,14 @@ static const char *const launch_keys[LAUNCH_KEYS] = {"grid", "block", "shared_by
 static const sw_json_schema launch_schema = {launch_keys, LAUNCH_KEYS};
 
 /* `list` was read before, so each item is a name or an object that has one. */
-static sw_status offer_names(const sw_body_reader *reader, sw_json_node list, sw_suggestion *suggestion) {
+static sw_status offer_names(const sw_body_reader *reader, sw_json_node list, sw_near_name *suggestion) {
     const sw_json *json = reader->json;
     size_t offered = 0;
     SW_JSON_FOR_ITEMS(json, item, list) {
         const char *name = "";
         bool is_object = sw_json_type_of(json, item) == SW_JSON_OBJECT;
         SW_TRY(sw_json_string(json, is_object ? sw_json_find(json, item, "name") : item, reader->pool, &name));
-        sw_suggestion_offer(suggestion, name);
+        sw_near_name_offer(suggestion, name);
         if (++offered == MOST_NAMES_OFFERED) {
             break;
         }
@@ -40,11 +40,11 @@ static sw_status offer_names(const sw_body_reader *reader, sw_json_node list, sw
 
 static sw_status refuse_name(const sw_body_reader *reader, sw_json_node node, const char *what, const char *name,
                              sw_json_node list) {
-    sw_suggestion suggestion = {.typed = name};
+    sw_near_name suggestion = {.typed = name};
     SW_TRY(offer_names(reader, reader->params, &suggestion));
     SW_TRY(offer_names(reader, list, &suggestion));
     return sw_json_fail(reader->json, node, SW_INVALID_ARGUMENT, "unknown %s \"%s\"%s", what, name,
-                        sw_suggestion_text(&suggestion));
+                        sw_near_name_text(&suggestion));
 }
 
 static sw_status read_buffer_name(const sw_body_reader *reader, sw_json_node node, uint32_t *out_buffer) {

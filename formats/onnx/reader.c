@@ -1,7 +1,7 @@
 /* An ONNX model as a source. libslotwise_onnx reads the format. */
 #include "formats/reader.h"
 
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 
 static bool recognise(const sw_content *content) {
     return sw_onnx_recognise(content->text.data, content->text.bytes);
@@ -16,8 +16,8 @@ static sw_status open_model(sw_source *source, const sw_content *content, sw_err
                                                               &options, &model, error);
     source->state = model;
     /* ONNX has no magic number, so other files can start as it does. */
-    if (status != SW_OK && status != SW_OUT_OF_MEMORY && sw_describe_stranger(content->text) != NULL) {
-        return sw_refuse_stranger(content->text, "", SW_INVALID_ARGUMENT, error);
+    if (status != SW_OK && status != SW_OUT_OF_MEMORY && sw_describe_wrong_file(content->text) != NULL) {
+        return sw_refuse_wrong_file(content->text, "", SW_INVALID_ARGUMENT, error);
     }
     return status;
 }

@@ -83,15 +83,15 @@ static sw_status refuse_word(const sw_json *json, sw_json_node node, const char 
                              size_t count) {
     char typed[WORD_BYTES];
     (void)snprintf(typed, sizeof typed, "%.*s", SW_SHOWN(sw_json_text(json, node)));
-    sw_suggestion suggestion = {.typed = typed};
+    sw_near_name suggestion = {.typed = typed};
     char list[LIST_BYTES] = "";
     for (size_t i = 0; i < count; i++) {
-        sw_suggestion_offer(&suggestion, words[i]);
+        sw_near_name_offer(&suggestion, words[i]);
         size_t length = strlen(list);
         (void)snprintf(list + length, sizeof list - length, "%s%s", i == 0 ? "; expected one of " : ", ", words[i]);
     }
     return sw_json_fail(json, node, SW_INVALID_ARGUMENT, "unknown %s \"%s\"%s", what, typed,
-                        suggestion.best != NULL ? sw_suggestion_text(&suggestion) : list);
+                        suggestion.best != NULL ? sw_near_name_text(&suggestion) : list);
 }
 
 sw_status sw_json_members(const sw_json *json, sw_json_node object, const sw_json_schema *schema,

@@ -2,7 +2,8 @@
 #ifndef SW_ONNX_EVALUATE_OPENBLAS_H
 #define SW_ONNX_EVALUATE_OPENBLAS_H
 
-#include "onnx/evaluate/blas.h"
+#include "base/error.h"
+#include "onnx/evaluate/matrix.h"
 
 /* Does nothing after its first success. Fails with SW_UNAVAILABLE or SW_OUT_OF_MEMORY. */
 SW_MUST_USE sw_status sw_openblas_load(sw_error *error);

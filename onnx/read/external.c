@@ -10,7 +10,7 @@
 
 #include "base/checked.h"
 #include "base/file_stamp.h"
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 #include "onnx/identity.h"
 #include "onnx/read/wire.h"
 
@@ -32,7 +32,7 @@ static sw_status refuse_placeholder(sw_text start, sw_error *error) {
     for (size_t i = 0; text && i < start.bytes; i++) {
         text = !iscntrl((unsigned char)start.data[i]) || isspace((unsigned char)start.data[i]);
     }
-    return text && sw_describe_stranger(start) != NULL ? sw_refuse_stranger(start, "", SW_CORRUPT, error) : SW_OK;
+    return text && sw_describe_wrong_file(start) != NULL ? sw_refuse_wrong_file(start, "", SW_CORRUPT, error) : SW_OK;
 }
 
 static bool climbs(const char *location) {

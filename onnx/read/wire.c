@@ -3,7 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/checked.h"
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "ONNX stores numbers little-endian");
 
@@ -134,8 +134,8 @@ sw_status sw_wire_finish(const onnx_reader *reader, sw_file *file) {
     sw_text content = {file->bytes > 0 ? (const char *)file->data : "", file->bytes};
     bool refused = reader->status != SW_OK && reader->status != SW_OUT_OF_MEMORY;
     sw_status status = reader->status;
-    if (refused && sw_file_fetch(file, file->data, SW_FILE_HEAD_BYTES) && sw_describe_stranger(content) != NULL) {
-        status = sw_refuse_stranger(content, "", status, reader->error);
+    if (refused && sw_file_fetch(file, file->data, SW_FILE_HEAD_BYTES) && sw_describe_wrong_file(content) != NULL) {
+        status = sw_refuse_wrong_file(content, "", status, reader->error);
     }
     sw_file_forget(file);
     SW_TRY(sw_file_check(file, reader->error));

@@ -146,8 +146,8 @@ sw_item sw_storage_item(const sw_planning *problem, const sw_storage *storage, i
     return item;
 }
 
-sw_status sw_pack_items(const sw_planning *problem, sw_effort effort, const sw_item *items, size_t count, uint64_t *out_offsets,
-                        uint64_t *out_heap_bytes) {
+sw_status sw_pack_items(const sw_planning *problem, sw_effort effort, const sw_item *items, size_t count,
+                        uint64_t *out_offsets, uint64_t *out_heap_bytes) {
     /* Judging the pins is left to the verifier, which can name their tasks. */
     sw_pack_options options = {.struct_size = sizeof options,
                                .effort = effort,
@@ -163,8 +163,8 @@ sw_status sw_pack_items(const sw_planning *problem, sw_effort effort, const sw_i
     return status;
 }
 
-sw_span sw_storage_ticks(const sw_planning *problem, const sw_storage *storage) {
-    sw_span ticks = {SW_NONE, 0};
+sw_interval sw_storage_ticks(const sw_planning *problem, const sw_storage *storage) {
+    sw_interval ticks = {SW_NONE, 0};
     SW_EACH (task, sw_row(&problem->firsts, storage->first)) {
         ticks.first = SW_MIN(ticks.first, problem->dag.earliest[task]);
     }

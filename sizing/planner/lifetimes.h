@@ -75,6 +75,6 @@ SW_MUST_USE sw_status sw_pack_items(const sw_planning *problem, sw_effort effort
                                     uint64_t *out_offsets, uint64_t *out_heap_bytes);
 
 /* The ticks (dag.h) within which all uses of the storage lie. Storages whose ticks do not meet are ordered. */
-sw_span sw_storage_ticks(const sw_planning *problem, const sw_storage *storage);
+sw_interval sw_storage_ticks(const sw_planning *problem, const sw_storage *storage);
 
 #endif

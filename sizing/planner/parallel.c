@@ -55,7 +55,7 @@ static bool prepare(placing *state) {
     }
     for (uint32_t s = 0; s < state->count; s++) {
         state->storages[s] = lifetimes->storages[state->sorted[s].value];
-        sw_span ticks = sw_storage_ticks(problem, &state->storages[s]);
+        sw_interval ticks = sw_storage_ticks(problem, &state->storages[s]);
         state->items[s] = sw_storage_item(problem, &state->storages[s], ticks.first, ticks.end);
     }
     return true;
@@ -122,12 +122,12 @@ static bool carry_latest(sw_pool *pool, window *view) {
 
 /* Places a block's storages in the layer, which one item describes. Its bytes are UINT64_MAX if they overflow, or
  * pass the ceiling. */
-static bool fit_block(placing *state, sw_pool *pool, window *view, sw_span block, sw_item *layer) {
+static bool fit_block(placing *state, sw_pool *pool, window *view, sw_interval block, sw_item *layer) {
     /* A step of first fit passes one placed storage; about 400 million take a second. */
     static const uint64_t budgets[] = {
         [SW_EFFORT_FAST] = 1 << 25, [SW_EFFORT_DEFAULT] = 1 << 28, [SW_EFFORT_MAX] = 1ULL << 32};
     const sw_planning *problem = state->problem;
-    uint32_t count = sw_span_length(block);
+    uint32_t count = sw_interval_length(block);
     view->count = view->carried + count;
     memcpy(view->storages + view->carried, state->storages + block.first, count * sizeof *view->storages);
     memcpy(view->items + view->carried, state->items + block.first, count * sizeof *view->items);
@@ -209,7 +209,7 @@ static sw_status place_in_blocks(placing *state) {
         }
         layer_of[b] = layer_count - 1;
         sw_pool pool = sw_pool_make(&problem->pool->allocator);
-        sw_span block = {b * block_size, SW_MIN((b + 1) * block_size, state->count)};
+        sw_interval block = {b * block_size, SW_MIN((b + 1) * block_size, state->count)};
         bool fitted = fit_block(state, &pool, &view, block, &layers[layer_of[b]]);
         sw_pool_release(&pool);
         if (!fitted || layers[layer_of[b]].bytes == UINT64_MAX) {

@@ -11,7 +11,7 @@ typedef struct sweep {
     const sw_storage *storages;
     uint32_t carried;
     sw_relation *relation;
-    sw_span window;
+    sw_interval window;
     uint64_t *at_or_after; /* for each position in the window, the lanes whose user is this task or precedes it */
     uint64_t *after;
 } sweep;
@@ -50,7 +50,7 @@ static void follow_round(sweep *state, uint32_t first_storage, uint64_t lanes, u
     }
 }
 
-static void relate_group(sweep *state, uint32_t first_storage, uint64_t most_rounds, const sw_span *ticks) {
+static void relate_group(sweep *state, uint32_t first_storage, uint64_t most_rounds, const sw_interval *ticks) {
     sw_relation *relation = state->relation;
     uint32_t lane_count = SW_MIN(relation->count - first_storage, LANES);
     uint32_t first_row = SW_MAX(first_storage, state->carried);
@@ -85,7 +85,7 @@ bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence s
                         uint32_t count, uint32_t carried, uint64_t steps, sw_relation *out_relation) {
     sw_relation relation = {count, (count + LANES - 1) / LANES};
     sweep state = {problem, sequence, storages, carried, &relation, {SW_NONE, 0}};
-    sw_span *ticks;
+    sw_interval *ticks;
     if (!SW_NEW(pool, relation.bits, (size_t)relation.row_words * relation.row_words * LANES) ||
         !SW_NEW(pool, relation.exact_bytes, count) || !SW_NEW(pool, ticks, count)) {
         return false;
@@ -100,7 +100,7 @@ bool sw_relate_storages(sw_pool *pool, const sw_planning *problem, sw_sequence s
         }
     }
     state.window.first -= carried > 0 ? SW_MIN(state.window.first, LOOK_BACK_TASKS) : 0;
-    uint32_t length = sw_span_length(state.window);
+    uint32_t length = sw_interval_length(state.window);
     round_steps += length + (uint64_t)length * sw_lists_total(&problem->dag.predecessors) / problem->dag.count;
     if (!SW_NEW(pool, state.at_or_after, length) || !SW_NEW(pool, state.after, length)) {
         return false;

@@ -35,7 +35,7 @@ static bool find_handovers(reuse *state, const uint64_t *offsets) {
     uint32_t count = state->lifetimes->storage_count;
     sw_keyed *arrivals;
     uint64_t *bounds;
-    sw_span *ticks;
+    sw_interval *ticks;
     if (!SW_NEW(&state->pool, arrivals, count) || !SW_NEW(&state->pool, bounds, 2 * count) ||
         !SW_NEW(&state->pool, ticks, count)) {
         return false;

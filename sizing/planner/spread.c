@@ -50,9 +50,9 @@ static uint32_t node_at(const sweep *state, uint32_t time) {
     return state->draft->order[state->options.backward ? state->problem->dag.count - 1 - time : time];
 }
 
-static sw_span times_of(const sweep *state, uint32_t lower, uint32_t upper) {
+static sw_interval times_of(const sweep *state, uint32_t lower, uint32_t upper) {
     uint32_t count = state->problem->dag.count;
-    return state->options.backward ? (sw_span){count - upper, count - lower} : (sw_span){lower, upper};
+    return state->options.backward ? (sw_interval){count - upper, count - lower} : (sw_interval){lower, upper};
 }
 
 /* Links the values of each storage in the sweep's direction. Each one's `tenant` is for now its storage. */

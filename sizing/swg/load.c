@@ -5,7 +5,7 @@
 #include "base/checked.h"
 #include "base/error.h"
 #include "base/file.h"
-#include "base/strangers.h"
+#include "base/wrong_files.h"
 #include "sizing/plan.h"
 #include "sizing/swg/format.h"
 #include "slotwise/builder.h"
@@ -343,7 +343,7 @@ bool sw_plan_recognise(const void *data, size_t bytes) {
 static sw_status check_header(const char *data, size_t bytes, uint32_t *out_version, sw_error *error) {
     sw_swg_header header;
     if (!sw_plan_recognise(data, bytes)) {
-        const char *stranger = sw_describe_stranger((sw_text){data, bytes});
+        const char *stranger = sw_describe_wrong_file((sw_text){data, bytes});
         return sw_fail(error, SW_CORRUPT, "not a .swg file: %s%s", stranger != NULL ? "it is " : "",
                        stranger != NULL ? stranger : "its magic is wrong");
     }

@@ -4,7 +4,7 @@
 
 typedef struct pairing {
     sw_code_kind kind;
-    sw_fit fit;
+    sw_arch_fit fit;
     const char *arch;
     const char *device;
     const char *features;
@@ -12,7 +12,8 @@ typedef struct pairing {
 
 static void check_pairings(const pairing *pairings, size_t count) {
     for (const pairing *pair = pairings; pair < pairings + count; pair++) {
-        sw_fit fit = sw_arch_runs(pair->kind, pair->arch, pair->features != NULL ? pair->features : "", pair->device);
+        sw_arch_fit fit =
+            sw_arch_runs(pair->kind, pair->arch, pair->features != NULL ? pair->features : "", pair->device);
         if (fit != pair->fit) {
             test_failed(__FILE__, __LINE__, "%s %s on %s gives %d", sw_code_kind_name(pair->kind), pair->arch,
                         pair->device, fit);

@@ -24,3 +24,14 @@ def test_an_include_that_points_the_wrong_way_fails(root, tmp_path, file, wrong,
         )
         assert done.returncode == status
         assert (header in done.stderr) == (status == 1)
+
+
+def test_a_circle_of_includes_fails(root, tmp_path):
+    (tmp_path / "graph").mkdir()
+    (tmp_path / "graph/a.c").write_text('#include "graph/a.h"\n#include "graph/b.h"\n')
+    for header, status in ("graph/a.h", 1), ("graph/c.h", 0):
+        (tmp_path / "graph/b.h").write_text(f'#include "{header}"\n')
+        done = subprocess.run(
+            [sys.executable, root / "scripts/check_includes.py", tmp_path], capture_output=True, text=True
+        )
+        assert (done.returncode, "circle" in done.stderr) == (status, status == 1)

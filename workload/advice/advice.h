@@ -35,11 +35,11 @@ typedef struct sw_option_change {
     uint64_t most_saved; /* it cannot take more than this off the heap */
 } sw_option_change;
 
-typedef struct sw_verdict {
+typedef struct sw_trial {
     sw_outcome outcome;
     const char *reason;   /* unless it is smaller */
     uint64_t total_bytes; /* if it is */
-} sw_verdict;
+} sw_trial;
 
 /* Plans again within an allowance of work, which all its trials share. */
 typedef struct sw_replanner {
@@ -52,6 +52,6 @@ typedef struct sw_replanner {
 
 sw_replanner sw_replanner_make(const sw_adviser *adviser);
 /* Fails only when memory runs out. */
-SW_MUST_USE sw_status sw_replan(sw_replanner *replanner, const sw_option_change *change, sw_verdict *out_verdict);
+SW_MUST_USE sw_status sw_replan(sw_replanner *replanner, const sw_option_change *change, sw_trial *out_verdict);
 
 #endif

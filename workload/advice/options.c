@@ -102,7 +102,7 @@ static uint64_t bound_saving(const search *state, candidate_index candidate, con
     }
 }
 
-static sw_status try_set(search *state, candidate_set set, sw_verdict *out_verdict) {
+static sw_status try_set(search *state, candidate_set set, sw_trial *out_verdict) {
     sw_option_change change = {0};
     for (candidate_index candidate = 0; candidate < CANDIDATE_COUNT; candidate++) {
         const sw_plan_options *own = &CANDIDATES[candidate].options;
@@ -122,7 +122,7 @@ static const char *append(sw_pool *pool, const char *before, const char *words) 
 }
 
 /* Its text or note is NULL if memory ran out. */
-static sw_status add_suggestion(sw_adviser *adviser, sw_suggestion suggestion, sw_verdict verdict) {
+static sw_status add_suggestion(sw_adviser *adviser, sw_suggestion suggestion, sw_trial verdict) {
     if (suggestion.text == NULL || suggestion.note == NULL) {
         return sw_fail_memory(adviser->error);
     }
@@ -135,7 +135,7 @@ static sw_status add_suggestion(sw_adviser *adviser, sw_suggestion suggestion, s
     return SW_PUSH(adviser->pool, &adviser->suggestions, suggestion) ? SW_OK : sw_fail_memory(adviser->error);
 }
 
-static sw_status suggest(const search *state, candidate_set set, sw_verdict verdict) {
+static sw_status suggest(const search *state, candidate_set set, sw_trial verdict) {
     sw_adviser *adviser = state->adviser;
     sw_setting *settings = sw_pool_piece(adviser->pool, CANDIDATE_COUNT, sizeof *settings);
     sw_suggestion suggestion = {.outcome = verdict.outcome, .settings = settings, .text = "", .note = ""};
@@ -152,7 +152,7 @@ static sw_status suggest(const search *state, candidate_set set, sw_verdict verd
 
 /* Tries them all together, and then leaves out each one that adds next to nothing. */
 static sw_status combine(search *state, candidate_set set) {
-    sw_verdict best;
+    sw_trial best;
     SW_TRY(try_set(state, set, &best));
     if (best.outcome == SW_OUTCOME_NOT_TRIED) {
         return suggest(state, set, best);
@@ -164,7 +164,7 @@ static sw_status combine(search *state, candidate_set set) {
     }
     for (candidate_index candidate = CANDIDATE_COUNT; candidate-- > 0;) {
         candidate_set rest = set & ~only(candidate);
-        sw_verdict without = {SW_OUTCOME_NO_GAIN};
+        sw_trial without = {SW_OUTCOME_NO_GAIN};
         if (rest != set && is_combination(rest)) {
             SW_TRY(try_set(state, rest, &without));
         }
@@ -178,7 +178,7 @@ static sw_status combine(search *state, candidate_set set) {
 
 /* Adds it to `*together` if it may help in a combination. */
 static sw_status try_alone(search *state, candidate_index candidate, candidate_set *together) {
-    sw_verdict verdict = {SW_OUTCOME_NO_GAIN};
+    sw_trial verdict = {SW_OUTCOME_NO_GAIN};
     state->most_saved[candidate] = bound_saving(state, candidate, &verdict.reason);
     if (candidate == REORDER && state->plan->mode != SW_MODE_TIGHT) {
         *together |= state->most_saved[candidate] > 0 ? only(candidate) : 0; /* it works only in tight mode */
@@ -203,7 +203,7 @@ static sw_status suggest_no_limit(search *state) {
     sw_adviser *adviser = state->adviser;
     static const sw_setting no_limit = {"heap"};
     const sw_option_change change = {SW_KEEP_MODE, {.mode = SW_MODE_TIGHT}, state->replanner.heap_bytes};
-    sw_verdict verdict;
+    sw_trial verdict;
     SW_TRY(sw_replan(&state->replanner, &change, &verdict));
     sw_suggestion suggestion = {
         .outcome = verdict.outcome,

@@ -12,7 +12,7 @@ enum {
 };
 static const uint64_t SPARE_SEARCHES[] = {[SW_EFFORT_FAST] = 64, [SW_EFFORT_DEFAULT] = 4, [SW_EFFORT_MAX] = 1};
 
-static const sw_verdict TOO_LONG = {SW_OUTCOME_NOT_TRIED, "planning again would take too long"};
+static const sw_trial TOO_LONG = {SW_OUTCOME_NOT_TRIED, "planning again would take too long"};
 
 static uint64_t heap_of(const sw_plan *plan) {
     sw_sizes sizes;
@@ -64,7 +64,7 @@ static sw_plan_options options_for(const sw_adviser *adviser, const sw_plan *pla
 }
 
 /* Whether the change is worth its work, as far as that is known before any planning. */
-static bool may_start(const sw_replanner *replanner, const sw_option_change *change, sw_verdict *out_verdict) {
+static bool may_start(const sw_replanner *replanner, const sw_option_change *change, sw_trial *out_verdict) {
     const sw_deployment_info *deployment = replanner->adviser->deployment;
     uint64_t items = 0;
     uint64_t searches[SW_EFFORT_MAX + 1] = {0};
@@ -75,7 +75,7 @@ static bool may_start(const sw_replanner *replanner, const sw_option_change *cha
     }
     bool is_slow = items > MANY_ITEMS || searches[SW_EFFORT_MAX] > 0;
     if (is_slow && change->most_saved < deployment->total.bytes / SHARE_THAT_MATTERS) {
-        *out_verdict = (sw_verdict){SW_OUTCOME_NOT_TRIED, "it is slow here, and would save under 1 % of the total"};
+        *out_verdict = (sw_trial){SW_OUTCOME_NOT_TRIED, "it is slow here, and would save under 1 % of the total"};
         return false;
     }
     bool affordable = items <= ((change->fields & SW_KEEP_EFFORT) != 0 ? SW_MIN(MANY_ITEMS, replanner->items_left)
@@ -106,7 +106,7 @@ static sw_status plan_again(sw_replanner *replanner, uint32_t index, const sw_op
     return SW_OK;
 }
 
-static sw_status judge(sw_replanner *replanner, const sw_option_change *change, sw_plan **plans, sw_verdict *verdict,
+static sw_status judge(sw_replanner *replanner, const sw_option_change *change, sw_plan **plans, sw_trial *verdict,
                        sw_error *error) {
     const sw_deployment_info *deployment = replanner->adviser->deployment;
     /* The largest heap goes first, since the slot's cannot shrink unless it does. */
@@ -118,7 +118,7 @@ static sw_status judge(sw_replanner *replanner, const sw_option_change *change, 
             return SW_OK;
         }
         if (heap_of(plans[index]) >= replanner->heap_bytes) {
-            *verdict = (sw_verdict){SW_OUTCOME_NO_GAIN, "the heap is no smaller with it"};
+            *verdict = (sw_trial){SW_OUTCOME_NO_GAIN, "the heap is no smaller with it"};
             return SW_OK;
         }
     }
@@ -129,12 +129,12 @@ static sw_status judge(sw_replanner *replanner, const sw_option_change *change, 
     uint64_t bytes;
     SW_TRY(sw_total_of_plans(workload, plans, deployment->plan_count, &bytes, error));
     *verdict = bytes < deployment->total.bytes
-                   ? (sw_verdict){SW_OUTCOME_SMALLER, NULL, bytes}
-                   : (sw_verdict){SW_OUTCOME_NO_GAIN, "the arena grows by as much as the heap shrinks"};
+                   ? (sw_trial){SW_OUTCOME_SMALLER, NULL, bytes}
+                   : (sw_trial){SW_OUTCOME_NO_GAIN, "the arena grows by as much as the heap shrinks"};
     return SW_OK;
 }
 
-sw_status sw_replan(sw_replanner *replanner, const sw_option_change *change, sw_verdict *out_verdict) {
+sw_status sw_replan(sw_replanner *replanner, const sw_option_change *change, sw_trial *out_verdict) {
     const sw_adviser *adviser = replanner->adviser;
     if (!may_start(replanner, change, out_verdict)) {
         return SW_OK;
@@ -152,6 +152,6 @@ sw_status sw_replan(sw_replanner *replanner, const sw_option_change *change, sw_
     if (status == SW_OK) {
         return SW_OK;
     }
-    *out_verdict = (sw_verdict){SW_OUTCOME_NOT_TRIED, sw_pool_format(adviser->pool, "%s", refusal.message)};
+    *out_verdict = (sw_trial){SW_OUTCOME_NOT_TRIED, sw_pool_format(adviser->pool, "%s", refusal.message)};
     return status != SW_OUT_OF_MEMORY && out_verdict->reason != NULL ? SW_OK : sw_fail_memory(adviser->error);
 }

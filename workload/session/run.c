@@ -44,12 +44,12 @@ static sw_status find(const sw_session *session, uint32_t graph, const char *nam
             return SW_OK;
         }
     }
-    sw_suggestion suggestion = {.typed = name};
+    sw_near_name suggestion = {.typed = name};
     for (uint32_t i = 0; i < info->external_count; i++) {
-        sw_suggestion_offer(&suggestion, external_at(session, graph, i).buffer->name);
+        sw_near_name_offer(&suggestion, external_at(session, graph, i).buffer->name);
     }
     return sw_fail(error, SW_NOT_FOUND, "graph %s takes no buffer \"%s\"%s", deployed->label, name,
-                   sw_suggestion_text(&suggestion));
+                   sw_near_name_text(&suggestion));
 }
 
 static sw_status find_whole(const sw_session *session, uint32_t graph, const char *name, uint64_t bytes,

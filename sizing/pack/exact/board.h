@@ -47,11 +47,11 @@ typedef struct sw_opener {
 } sw_opener;
 
 /* What is known of the valley that starts at a section, until one of its sections goes stale. */
-typedef struct sw_verdict {
+typedef struct sw_board_verdict {
     uint32_t end;
     uint32_t section; /* where to branch; SW_NONE if the valley must rise */
     uint64_t urgency;
-} sw_verdict;
+} sw_board_verdict;
 
 typedef enum sw_move_kind { SW_MOVE_PLACE, SW_MOVE_RAISE, SW_MOVE_REFUSE, SW_MOVE_MARK } sw_move_kind;
 
@@ -128,7 +128,7 @@ typedef struct sw_search {
     uint8_t *stale;
     uint8_t *gap_edge; /* a gap may start or end before this section */
     sw_opener *openers;
-    sw_verdict *verdicts;
+    sw_board_verdict *verdicts;
     sw_valley_cell *cells;
     uint32_t *candidates;
 } sw_search;
@@ -142,20 +142,21 @@ static inline void sw_search_toggle(sw_search *search, uint32_t piece) {
 }
 
 /* Visits the unplaced pieces that start in some sections: for (walk = sw_walk_begin(...); sw_walk_next(&walk);). */
-typedef struct sw_walk {
+typedef struct sw_board_walk {
     const uint64_t *words;
     uint64_t bits;
     uint32_t word;
     uint32_t end;
     uint32_t piece;
-} sw_walk;
+} sw_board_walk;
 
-static inline sw_walk sw_walk_begin(const sw_search *s, uint32_t first, uint32_t end) {
+static inline sw_board_walk sw_walk_begin(const sw_search *s, uint32_t first, uint32_t end) {
     uint32_t from = s->born_before[first];
-    return (sw_walk){s->unplaced, s->unplaced[from / 64] & UINT64_MAX << from % 64, from / 64, s->born_before[end], 0};
+    return (sw_board_walk){s->unplaced, s->unplaced[from / 64] & UINT64_MAX << from % 64, from / 64,
+                           s->born_before[end], 0};
 }
 
-static inline bool sw_walk_next(sw_walk *walk) {
+static inline bool sw_walk_next(sw_board_walk *walk) {
     while (walk->bits == 0) {
         if (++walk->word * 64 >= walk->end) {
             return false;

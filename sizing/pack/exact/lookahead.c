@@ -32,7 +32,7 @@ static uint32_t list_candidates(sw_search *s, sw_sections valley) {
     uint64_t floor = s->floor[valley.first];
     uint32_t count = 0;
     uint64_t seen = 0;
-    for (sw_walk walk = sw_walk_begin(s, valley.first, valley.end); sw_walk_next(&walk); seen++) {
+    for (sw_board_walk walk = sw_walk_begin(s, valley.first, valley.end); sw_walk_next(&walk); seen++) {
         sw_piece *piece = &s->pieces[walk.piece];
         bool fits = (piece->end <= valley.end) & (piece->refused_at != floor);
         if (s->irregular && fits) {
@@ -142,14 +142,14 @@ static void choose_section(sw_search *s, sw_sections valley) {
         }
     }
     if (best != SW_NONE) {
-        s->verdicts[valley.first] = (sw_verdict){valley.end, best, (best_weight << 24) / best_ways};
+        s->verdicts[valley.first] = (sw_board_verdict){valley.end, best, (best_weight << 24) / best_ways};
     }
 }
 
 bool sw_look_ahead(sw_search *s, sw_sections valley) {
     /* With pins, alignments or tidy gaps, a gap can stop at any height. */
     view v = {valley, list_candidates(s, valley), s->irregular || s->tidy ? 1 : ANY_HEIGHT};
-    s->verdicts[valley.first] = (sw_verdict){valley.end, SW_NONE, UINT64_MAX};
+    s->verdicts[valley.first] = (sw_board_verdict){valley.end, SW_NONE, UINT64_MAX};
     if (v.count > 0) {
         s->steps += 8 * (uint64_t)v.count + 10 * (uint64_t)(valley.end - valley.first);
         clear_cells(s, valley);

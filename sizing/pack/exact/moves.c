@@ -70,7 +70,7 @@ static void note_unplaced(sw_search *s) {
     memset(s->stale, 1, edges);
     s->left = 0;
     s->left_worth = 0;
-    for (sw_walk walk = sw_walk_begin(s, 0, s->section_count); sw_walk_next(&walk);) {
+    for (sw_board_walk walk = sw_walk_begin(s, 0, s->section_count); sw_walk_next(&walk);) {
         sw_piece *piece = &s->pieces[walk.piece];
         piece->refused_at = SW_NO_HEIGHT;
         s->limit[piece->first] += piece->size;
@@ -151,7 +151,7 @@ static void mark_refused(sw_search *s, uint32_t index, uint64_t height) {
 static bool check_floors(sw_search *s, sw_sections changed, uint32_t placed, sw_sections part) {
     uint64_t height = s->floor[changed.first];
     if (s->capped) {
-        for (sw_walk walk = sw_walk_begin(s, part.first, changed.end); sw_walk_next(&walk); s->steps += 2) {
+        for (sw_board_walk walk = sw_walk_begin(s, part.first, changed.end); sw_walk_next(&walk); s->steps += 2) {
             const sw_piece *piece = &s->pieces[walk.piece];
             if (piece->latest < height && piece->end > changed.first) {
                 uint32_t at = SW_MAX(changed.first, piece->first);
@@ -251,7 +251,7 @@ static uint64_t tidy_top(const sw_search *s, sw_sections valley, uint64_t top) {
 static uint64_t next_floor(sw_search *s, sw_sections valley) {
     uint64_t floor = s->floor[valley.first];
     uint64_t top = SW_MIN(sw_left_wall(s, valley), sw_right_wall(s, valley));
-    for (sw_walk walk = sw_walk_begin(s, valley.first, valley.end); s->irregular && sw_walk_next(&walk);) {
+    for (sw_board_walk walk = sw_walk_begin(s, valley.first, valley.end); s->irregular && sw_walk_next(&walk);) {
         sw_piece *piece = &s->pieces[walk.piece];
         if (piece->end <= valley.end && piece->refused_at != floor) {
             uint64_t rest = sw_board_lowest_offset(s, piece, floor);
@@ -277,7 +277,8 @@ bool sw_board_raise(sw_search *s, sw_sections valley, sw_sections part) {
         return sw_dead_end(s, reason, s->gap_edge[valley.first] ? valley.end - 1 : valley.first);
     }
     /* A refused piece could move down into the gap if it fitted, and could slide down through it from right above. */
-    for (sw_walk walk = sw_walk_begin(s, valley.first, valley.end); !s->tidy && sw_walk_next(&walk); s->steps += 4) {
+    for (sw_board_walk walk = sw_walk_begin(s, valley.first, valley.end); !s->tidy && sw_walk_next(&walk);
+         s->steps += 4) {
         const sw_piece *piece = &s->pieces[walk.piece];
         if (piece->end <= valley.end && piece->refused_at == floor) {
             if (piece->size <= top - floor) {

@@ -46,7 +46,7 @@ static void draw_preferences(sw_search *s, sw_random *random, sw_style style) {
             tightness += (1U << 20) / (sw_slack(s, at) / (space / 1024 + 1) + 20);
         }
     }
-    for (sw_walk walk = sw_walk_begin(s, 0, s->section_count); sw_walk_next(&walk);) {
+    for (sw_board_walk walk = sw_walk_begin(s, 0, s->section_count); sw_walk_next(&walk);) {
         sw_piece *piece = &s->pieces[walk.piece];
         piece->priority = by_length * sw_log2(piece->end - piece->first) + by_size * sw_log2(piece->size) +
                           by_tightness * sw_log2(s->cells[piece->end].room - s->cells[piece->first].room) +
@@ -97,7 +97,7 @@ static uint32_t choose_piece(sw_search *s, sw_sections valley, uint32_t section)
     uint64_t right = sw_right_wall(s, valley) - floor;
     uint32_t best = SW_NONE;
     uint32_t best_score = 0;
-    for (sw_walk walk = sw_walk_begin(s, valley.first, section + 1); sw_walk_next(&walk); s->steps += 3) {
+    for (sw_board_walk walk = sw_walk_begin(s, valley.first, section + 1); sw_walk_next(&walk); s->steps += 3) {
         const sw_piece *piece = &s->pieces[walk.piece];
         if (!piece->viable || piece->end <= section) {
             continue;
@@ -174,7 +174,8 @@ static void keep_if_best(sw_search *s) {
     }
 }
 
-sw_outcome sw_search_attempt(sw_search *s, sw_random *random, sw_style style, uint64_t failures, uint64_t last_step) {
+sw_search_outcome sw_search_attempt(sw_search *s, sw_random *random, sw_style style, uint64_t failures,
+                                    uint64_t last_step) {
     sw_sections part = {0, s->section_count};
     s->best_score = UINT64_MAX;
     if (!sw_board_start(s)) {

@@ -19,11 +19,11 @@ typedef enum sw_style {
     SW_TIDY
 } sw_style;
 
-typedef enum sw_outcome { SW_FOUND, SW_GAVE_UP, SW_IMPOSSIBLE, SW_NO_MEMORY } sw_outcome;
+typedef enum sw_search_outcome { SW_FOUND, SW_GAVE_UP, SW_IMPOSSIBLE, SW_NO_MEMORY } sw_search_outcome;
 
 /* One run from the caller's floors and unplaced pieces, with preferences drawn anew. Gives up after `failures` dead
  * ends, or when the field `steps` reaches `last_step`. */
-sw_outcome sw_search_attempt(sw_search *search, sw_random *random, sw_style style, uint64_t failures,
-                             uint64_t last_step);
+sw_search_outcome sw_search_attempt(sw_search *search, sw_random *random, sw_style style, uint64_t failures,
+                                    uint64_t last_step);
 
 #endif

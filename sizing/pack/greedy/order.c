@@ -11,7 +11,7 @@ bool sw_orderer_init(sw_pool *pool, const sw_problem *problem, sw_orderer *out_o
            SW_NEW(pool, out_orderer->scratch, 2 * (size_t)problem->section_count + 2);
 }
 
-static uint64_t tie_key(const sw_block *block, sw_tie tie) {
+static uint64_t tie_key(const sw_block *block, sw_tie_break tie) {
     switch (tie) {
     case SW_TIE_LONGER:
         return ~block->duration;

@@ -15,11 +15,11 @@ typedef enum sw_lead {
 } sw_lead;
 
 typedef enum sw_rank { SW_RANK_SIZE, SW_RANK_AREA, SW_RANK_LOAD, SW_RANK_LENGTH, SW_RANK_COUNT } sw_rank;
-typedef enum sw_tie { SW_TIE_LONGER, SW_TIE_LISTED, SW_TIE_EARLIER, SW_TIE_LATER, SW_TIE_COUNT } sw_tie;
+typedef enum sw_tie_break { SW_TIE_LONGER, SW_TIE_LISTED, SW_TIE_EARLIER, SW_TIE_LATER, SW_TIE_COUNT } sw_tie_break;
 
 typedef struct sw_order_rule {
     sw_rank rank; /* of the other blocks, highest first */
-    sw_tie tie;
+    sw_tie_break tie;
     sw_lead lead;
     uint32_t reach; /* in 65536ths: how far under the peak is still tight, or what share of all time is long */
     bool backwards; /* the lead reads time from its end */

@@ -80,10 +80,10 @@ static void restore_part_of_kept(sw_grower *g, const sw_growth *growth) {
 }
 
 /* Searches from the board as it is set. An SW_IMPOSSIBLE from an empty board raises the job's bound. */
-static sw_outcome run(sw_grower *g, uint64_t target, bool empty, sw_style style, uint64_t failures) {
+static sw_search_outcome run(sw_grower *g, uint64_t target, bool empty, sw_style style, uint64_t failures) {
     sw_search *s = &g->search;
     sw_job *job = g->job;
-    sw_outcome outcome = sw_search_attempt(s, &job->random, style, failures, sw_job_steps_left(job));
+    sw_search_outcome outcome = sw_search_attempt(s, &job->random, style, failures, sw_job_steps_left(job));
     job->steps += s->steps + 200;
     s->steps = 0;
     if (outcome == SW_FOUND) {
@@ -134,7 +134,7 @@ static void begin_episode(sw_grower *g, sw_growth *growth) {
     }
 }
 
-static sw_outcome try_once(sw_grower *g, sw_growth *growth) {
+static sw_search_outcome try_once(sw_grower *g, sw_growth *growth) {
     sw_search *s = &g->search;
     sw_random *random = &g->job->random;
     bool empty = growth->kept_count == 0;
@@ -146,7 +146,7 @@ static sw_outcome try_once(sw_grower *g, sw_growth *growth) {
     /* Few packings are tidy all through. */
     sw_style style = growth->style == SW_TIDY && sw_random_below(random, 5) == 0 ? SW_SEALING : growth->style;
     growth->tries_left--;
-    sw_outcome outcome = run(g, growth->target, empty, style, 16 + SW_MIN(s->count, 1024) / 3);
+    sw_search_outcome outcome = run(g, growth->target, empty, style, 16 + SW_MIN(s->count, 1024) / 3);
     if (outcome == SW_FOUND || growth->target < g->job->bound) {
         growth->tries_left = 0;
     } else {
@@ -171,7 +171,7 @@ bool sw_grow_at_goal(sw_grower *grower) {
         begin_episode(grower, growth);
     }
     growth->target = sw_job_goal(grower->job);
-    sw_outcome outcome = try_once(grower, growth);
+    sw_search_outcome outcome = try_once(grower, growth);
     if (growth->style == SW_TIDY && (grower->record.kept_count == 0 || growth->score < grower->record.score)) {
         copy_partial(&grower->record, growth);
         grower->record.score = growth->score;
@@ -215,7 +215,7 @@ bool sw_grow_between(sw_grower *grower) {
         }
         grower->ambition = grower->ambition > LEAST_AMBITION ? grower->ambition * 3 / 4 : MOST_AMBITION;
     }
-    sw_outcome outcome = try_once(grower, growth);
+    sw_search_outcome outcome = try_once(grower, growth);
     if (outcome == SW_FOUND) {
         grower->ambition = FIRST_AMBITION;
     }

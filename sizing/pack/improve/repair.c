@@ -236,7 +236,7 @@ bool sw_repair(sw_repairer *repairer) {
     }
     choose_members(repairer);
     find_room(repairer);
-    sw_outcome outcome = SW_IMPOSSIBLE;
+    sw_search_outcome outcome = SW_IMPOSSIBLE;
     if (set_board(repairer)) {
         sw_search_load(s);
         sw_search_unplace_all(s);

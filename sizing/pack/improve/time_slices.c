@@ -74,12 +74,12 @@ static void set_board(sw_slicer *slicer, uint32_t start, uint32_t end, uint64_t 
     sw_search_load(s);
 }
 
-static sw_outcome pack_slice(sw_slicer *slicer, uint32_t start, uint32_t end, uint64_t target) {
+static sw_search_outcome pack_slice(sw_slicer *slicer, uint32_t start, uint32_t end, uint64_t target) {
     sw_job *job = slicer->job;
     sw_search *s = &slicer->search;
     uint64_t ceiling = sw_round_up(target, job->problem->grain);
     set_board(slicer, start, end, target);
-    sw_outcome outcome = SW_GAVE_UP;
+    sw_search_outcome outcome = SW_GAVE_UP;
     uint64_t failures = FAILURES_PER_RUN * sw_luby(slicer->tries);
     for (int run = 0; run < RUNS_PER_SLICE && outcome == SW_GAVE_UP; run++) {
         sw_search_clear(s, ceiling);
@@ -95,9 +95,9 @@ static sw_outcome pack_slice(sw_slicer *slicer, uint32_t start, uint32_t end, ui
 }
 
 /* Packs the stride at `start`, if need be together with some before it. */
-static sw_outcome pack_stride(sw_slicer *slicer, uint32_t start, uint64_t target) {
+static sw_search_outcome pack_stride(sw_slicer *slicer, uint32_t start, uint64_t target) {
     uint32_t end = SW_MIN(start + 2 * STRIDE, slicer->job->problem->count);
-    sw_outcome outcome = pack_slice(slicer, start, end, target);
+    sw_search_outcome outcome = pack_slice(slicer, start, end, target);
     for (uint32_t undone = 1;
          undone <= MOST_STRIDES_UNDONE && undone * STRIDE <= start && outcome != SW_FOUND && outcome != SW_NO_MEMORY;
          undone++) {
@@ -129,7 +129,7 @@ bool sw_slice(sw_slicer *slicer) {
             slicer->least_target = target + (job->height - target) / 4;
             return true;
         }
-        sw_outcome outcome = pack_stride(slicer, start, target);
+        sw_search_outcome outcome = pack_stride(slicer, start, target);
         if (outcome == SW_NO_MEMORY) {
             return false;
         }
