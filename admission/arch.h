@@ -1,4 +1,4 @@
-/* Which code runs on which device. docs/admission.md has the rules as a table. */
+/* Which code runs on which device. docs/reference/admission.md has the rules as a table. */
 #ifndef SW_ADMISSION_ARCH_H
 #define SW_ADMISSION_ARCH_H
 

@@ -1,4 +1,4 @@
-"""Fails if an include points the wrong way, or closes a circle. docs/architecture.md explains the layers."""
+"""Fails if an include points the wrong way, or closes a circle. docs/internals/architecture.md explains the layers."""
 
 import re
 import sys

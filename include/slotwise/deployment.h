@@ -4,7 +4,7 @@
  *     const sw_deployment_info *info = sw_deployment_get_info(deployment);
  *     printf("%" PRIu64 "\n", info->total.bytes);
  *
- * workload.h makes one from files and bindings. docs/sizes.md says what counts. A deployment is immutable, so any
+ * workload.h makes one from files and bindings. docs/reference/total.md says what counts. A deployment is immutable, so any
  * thread may read it, and what it lends lives until it is released. */
 #ifndef SLOTWISE_DEPLOYMENT_H
 #define SLOTWISE_DEPLOYMENT_H

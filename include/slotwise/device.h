@@ -2,7 +2,7 @@
  *
  * Any thread may call these. Streams, events and captures are plain values around the device's own handle, so a loader
  * that already has a stream writes {device, its_handle, SW_STREAM_CALLER}. Calls fail with SW_DEVICE_ERROR, or with
- * SW_INVALID_STATE where they break a rule of capture (docs/capture.md). In a forked child, calls on the parent's
+ * SW_INVALID_STATE where they break a rule of capture (below). In a forked child, calls on the parent's
  * devices fail with SW_INVALID_STATE, and those that destroy or release do nothing. */
 #ifndef SLOTWISE_DEVICE_H
 #define SLOTWISE_DEVICE_H
@@ -109,7 +109,13 @@ SW_API SW_MUST_USE sw_status sw_event_record(sw_event event, sw_stream stream, s
 SW_API SW_MUST_USE sw_status sw_stream_wait(sw_stream stream, sw_event event, sw_error *error);
 SW_API SW_MUST_USE sw_status sw_event_query(sw_event event, bool *out_complete, sw_error *error);
 
-/* Capture and replay. A loader may use its device's own calls instead. */
+/* Capture and replay. A loader may use its device's own calls instead. Each of these breaks a rule of capture, and
+ * invalidates it:
+ *   - allocating, freeing, copying synchronously, synchronising a stream or querying an event, if the mode forbids it;
+ *   - in any mode, synchronising a capturing stream, querying a captured event, or replaying into a capturing stream;
+ *   - waiting on an event that was recorded before the capture, outside it, or in another;
+ *   - leaving a forked stream unjoined. A stream that waits on a captured event stays in the capture until it ends;
+ *   - ending the capture on a stream that did not begin it, or, unless it is relaxed, on another thread. */
 
 /* Whom an open capture forbids to allocate, copy synchronously, synchronise and query. */
 typedef enum sw_capture_mode {

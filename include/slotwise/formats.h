@@ -1,4 +1,4 @@
-/* Any input, told apart by its content (library slotwise_formats). docs/formats.md describes each format.
+/* Any input, told apart by its content (library slotwise_formats). docs/reference/formats.md describes each format.
  *
  *     sw_source_open("graph.json.gz", NULL, &source, &error);
  *     sw_source_graph(source, NULL, &graph, &error);

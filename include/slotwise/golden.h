@@ -1,4 +1,4 @@
-/* Golden checks: real kernels, against recorded outputs (library slotwise_workload). docs/check.md
+/* Golden checks: real kernels, against recorded outputs (library slotwise_workload). docs/guides/ci.md
  * describes the folders.
  *
  *     sw_golden_request request = {.struct_size = sizeof request, .folder = "tests/resnet"};

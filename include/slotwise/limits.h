@@ -1,4 +1,4 @@
-/* Every bound on input. Passing one gives SW_LIMIT_EXCEEDED. docs/limits.md has the same table. */
+/* Every bound on input. Passing one gives SW_LIMIT_EXCEEDED. docs/reference/limits.md has the same table. */
 #ifndef SLOTWISE_LIMITS_H
 #define SLOTWISE_LIMITS_H
 

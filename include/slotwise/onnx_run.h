@@ -1,5 +1,5 @@
 /* Running ONNX models on a device whose kernels run on the host, such as the simulator (library slotwise_onnx).
- * docs/onnx-running.md is the guide.
+ * docs/reference/onnx-kernels.md is the guide.
  *
  *     sw_onnx_add_kernels(device, &error);
  *     sw_onnx_prepare(model, &bindings, &prepared, &error);

@@ -1,4 +1,4 @@
-/* Reads the image and Definition regions, for whoever writes a device. docs/regions.md has the byte layout.
+/* Reads the image and Definition regions, for whoever writes a device. docs/internals/regions.md has the byte layout.
  *
  *     sw_regions_open(image, image_bytes, definitions, definition_bytes, &regions, &error);
  *     sw_regions_task(&regions, position, &task);

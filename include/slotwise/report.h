@@ -1,4 +1,4 @@
-/* One offline HTML page that explains a workload's total (library slotwise_workload). docs/report.md describes it.
+/* One offline HTML page that explains a workload's total (library slotwise_workload). docs/guides/fit.md describes it.
  *
  *     sw_workload_report(workload, SW_NO_BUDGET, &report, &error);
  *     sw_report_save(report, "report.html", &error);

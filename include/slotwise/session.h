@@ -1,5 +1,5 @@
 /* A session is a workload that is loaded and ready to run, in exactly its total (library slotwise_workload).
- * docs/loader.md is the guide.
+ * docs/guides/loader.md is the guide.
  *
  *     sw_session_open(workload, NULL, &session, &error);              every allocation, upload and capture
  *     sw_session_write(session, 0, "x", x, sizeof x, &error);

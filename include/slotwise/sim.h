@@ -1,4 +1,4 @@
-/* The simulator, a device that runs on the host (library slotwise_sim). docs/simulator.md describes it.
+/* The simulator, a device that runs on the host (library slotwise_sim). docs/reference/simulator.md describes it.
  *
  *     sw_sim_create(NULL, &device, &error);
  *     sw_sim_add_kernel(device, "scale", (sw_sim_function *)scale, "void(ptr, ptr, i32, f32)", &error);

@@ -1,4 +1,4 @@
-/* A slot runs graphs, one at a time, in exactly the memory of its layout. docs/slot.md is the guide.
+/* A slot runs graphs, one at a time, in exactly the memory of its layout. docs/reference/slot.md is the guide.
  *
  *     sw_slot_prepare(device, &layout, &streams, &slot, &error);      the only device allocations
  *     sw_slot_bind(slot, "kv_cache", address, bytes, &error);         once, for every graph that names it
@@ -44,7 +44,8 @@ SW_API SW_MUST_USE sw_status sw_slot_prepare_in(sw_device *device, const sw_layo
  * closes. A name is bound once: the same block again is accepted, and another is refused with SW_INVALID_STATE.
  *
  * Registering and launching refuse two buffers whose declared bytes overlap, if either is written. Two that are only
- * read may overlap, and one graph's input may lie on what another writes. docs/slot.md has the whole rule. */
+ * read may overlap, and one graph's input may lie on what another writes. docs/reference/slot.md has the whole rule.
+ * A launch may not write over a binding that no registered plan uses, unless the names are the same. */
 SW_API SW_MUST_USE sw_status sw_slot_bind(sw_slot *slot, const char *name, void *address, uint64_t bytes,
                                           sw_error *error);
 
@@ -141,7 +142,8 @@ SW_API SW_MUST_USE sw_status sw_slot_get_status(sw_slot *slot, sw_slot_status *o
 /* Fails if a kernel failed (SW_DEVICE_ERROR, naming the task) or the device refused a launch (as sw_refusal_status),
  * and this thread has not been told. The thread that queued the run is always told, whoever checked first, and so is
  * one that checks after synchronising its stream. Until one of them has been, every other thread is told too, and
- * the message then says that another thread queued it. */
+ * the message then says that another thread queued it. Owners are kept for 256 pairs of thread and stream that have
+ * reports waiting; a run past those is reported to every thread. */
 SW_API SW_MUST_USE sw_status sw_slot_check(sw_slot *slot, sw_error *error);
 /* The same for only the launches and replays that this thread queued, or that were queued on `caller`. Each reports a
  * run once, even after sw_slot_check has, so it tells whose that failure was. A GPU does not know whose replay it

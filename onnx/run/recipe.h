@@ -1,5 +1,5 @@
 /* A recipe gives a constant's bytes without its model: it says where weights lie, and repeats the folds. It is stored
- * in .swg files, so these numbers never change. docs/swg.md has the layout.
+ * in .swg files, so these numbers never change. docs/internals/swg.md has the layout.
  *
  * It is a count of parts, and then the parts, each after those that it reads. The last is the constant. */
 #ifndef SW_ONNX_RUN_RECIPE_H

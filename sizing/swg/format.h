@@ -1,5 +1,5 @@
 /* The .swg file: this header, then a flat run of msgpack values in the order that save.c writes them.
- * docs/swg.md describes it. A released version's layout never changes. */
+ * docs/internals/swg.md describes it. A released version's layout never changes. */
 #ifndef SW_SIZING_SWG_FORMAT_H
 #define SW_SIZING_SWG_FORMAT_H
 

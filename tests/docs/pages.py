@@ -1,4 +1,4 @@
-"""Reads the fenced blocks and the links of the manual. docs/writing.md has the convention."""
+"""Reads the fenced blocks and the links of the manual. docs/internals/testing.md has the convention."""
 
 import re
 import textwrap

@@ -119,7 +119,7 @@ class Runner:
             assert status == "0" or expected.strip(". \n"), f"$ {command}\nexit {status}:\n{shown}"
 
     def run_c(self, text):
-        compiler = ["cc", "-std=gnu11", *C_ERRORS, f"-I{ROOT}/include"]
+        compiler = ["cc", "-std=gnu11", *C_ERRORS, f"-I{ROOT}/include", f"-I{ROOT}"]
         if re.search(r"\bint main\(", text) and not ELLIPSIS.search(unindented(text)):
             libraries = [*self.build.glob("lib/libslotwise*.so"), f"-Wl,-rpath,{self.build}/lib", "-lm"]
             self.call(*compiler, self.save("snippet.c", text), "-o", "snippet", *libraries)

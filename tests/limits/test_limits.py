@@ -31,7 +31,7 @@ def test_the_table_has_every_limit_with_its_value(root):
     header = re.findall(
         r"#define (SW_\w+) ([-<()\dU ]+?)(?: +/\*.*)?$", (root / "include/slotwise/limits.h").read_text(), re.M
     )
-    table = re.findall(r"^\| `(SW_\w+)` \| ([\d,]+) \|", (root / "docs/limits.md").read_text(), re.M)
+    table = re.findall(r"^\| `(SW_\w+)` \| ([\d,]+) \|", (root / "docs/reference/limits.md").read_text(), re.M)
     assert len(header) == (root / "include/slotwise/limits.h").read_text().count("#define SW_")
     assert {name: int(value.replace(",", "")) for name, value in table} == {
         name: eval(value.replace("U", "")) for name, value in header

@@ -143,8 +143,8 @@ def test_ops_lists_what_is_sized_and_what_runs(cli):
 
 
 def test_the_page_of_operators_is_current(cli, root):
-    advice = "run: python3 scripts/operators_page.py build/slotwise > docs/operators.md"
-    assert (root / "docs/operators.md").read_text() == make_page(cli.path) + "\n", advice
+    advice = "run: python3 scripts/operators_page.py build/slotwise > docs/reference/operators.md"
+    assert (root / "docs/reference/operators.md").read_text() == make_page(cli.path), advice
 
 
 def test_sizing_does_not_load_blas(cli):

@@ -1,4 +1,4 @@
-/* Any graph, with a user's kernels or the built-in ones, against a folder of raw files. docs/check.md lists them. */
+/* Any graph, with a user's kernels or the built-in ones, against a folder of raw files. docs/guides/ci.md lists them. */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
