@@ -1,4 +1,5 @@
-/* The records of the image and Definition regions. Little-endian and pointer-free; docs/internals/regions.md describes them. */
+/* The records of the image and Definition regions. Little-endian and pointer-free; docs/internals/regions.md describes
+ * them. */
 #ifndef SW_ABI_IMAGE_H
 #define SW_ABI_IMAGE_H
 

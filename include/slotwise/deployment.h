@@ -4,8 +4,8 @@
  *     const sw_deployment_info *info = sw_deployment_get_info(deployment);
  *     printf("%" PRIu64 "\n", info->total.bytes);
  *
- * workload.h makes one from files and bindings. docs/reference/total.md says what counts. A deployment is immutable, so any
- * thread may read it, and what it lends lives until it is released. */
+ * workload.h makes one from files and bindings. docs/reference/total.md says what counts. A deployment is immutable, so
+ * any thread may read it, and what it lends lives until it is released. */
 #ifndef SLOTWISE_DEPLOYMENT_H
 #define SLOTWISE_DEPLOYMENT_H
 
@@ -30,7 +30,7 @@ typedef struct sw_total {
 
 typedef struct sw_deployed_plan {
     sw_plan *plan;
-    const char *label; /* for people: the graph's name and its dimensions, "llama seq=1 past=511" */
+    const char *label; /* for people: its name, and the dimensions in which the graphs differ: "llama seq=1" */
     const char *file;  /* or NULL */
     /* For each of the graph's externals, the index of the allocation that serves it. */
     const uint32_t *allocations;

@@ -48,8 +48,8 @@ SW_API sw_profile sw_profile_of_host(void);
 /* What an open device says of itself, with this machine as its host. */
 SW_API sw_profile sw_profile_of_device(const sw_device *device);
 
-/* Reads a JSON profile (docs/reference/admission.md). One without a name takes the file's. A message names the place in it. Fails
- * with SW_IO_ERROR, SW_INVALID_ARGUMENT, SW_CORRUPT or SW_LIMIT_EXCEEDED. */
+/* Reads a JSON profile (docs/reference/admission.md). One without a name takes the file's. A message names the place in
+ * it. Fails with SW_IO_ERROR, SW_INVALID_ARGUMENT, SW_CORRUPT or SW_LIMIT_EXCEEDED. */
 SW_API SW_MUST_USE sw_status sw_profile_load(const char *path, sw_profile *out_profile, sw_error *error);
 SW_API SW_MUST_USE sw_status sw_profile_load_memory(const void *data, size_t bytes, const sw_allocator *allocator,
                                                     sw_profile *out_profile, sw_error *error);

@@ -7,26 +7,71 @@
 #include "base/error.h"
 #include "base/options.h"
 
+static const sw_graph_properties *properties_of(const sw_plan *plan) {
+    return &sw_graph_get_info(sw_plan_graph(plan))->properties;
+}
+
+static bool has_dim(const sw_dim *dims, uint32_t count, sw_dim dim) {
+    for (uint32_t i = 0; i < count; i++) {
+        if (dims[i].value == dim.value && strcmp(dims[i].name, dim.name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+typedef struct dim_list {
+    sw_dim *items;
+    uint32_t count;
+} dim_list;
+
+/* The dimensions that do not tell several graphs apart. False when memory runs out. */
+static bool list_common_dims(sw_pool *pool, sw_plan *const *plans, uint32_t count, dim_list *out_common) {
+    *out_common = (dim_list){0};
+    enum { MOST_COMPARED = 64 }; /* each is looked for among all of every graph's */
+    if (count < 2 || properties_of(plans[0])->dim_count > MOST_COMPARED) {
+        return true;
+    }
+    const sw_graph_properties *first = properties_of(plans[0]);
+    if (!SW_NEW(pool, out_common->items, first->dim_count)) {
+        return false;
+    }
+    for (uint32_t d = 0; d < first->dim_count; d++) {
+        uint32_t i = 1;
+        while (i < count &&
+               has_dim(properties_of(plans[i])->dims, properties_of(plans[i])->dim_count, first->dims[d])) {
+            i++;
+        }
+        if (i == count) {
+            out_common->items[out_common->count++] = first->dims[d];
+        }
+    }
+    return true;
+}
+
 /* NULL when memory runs out. */
-static const char *make_label(sw_pool *pool, const sw_plan *plan, const char *file) {
-    const sw_graph_properties *properties = &sw_graph_get_info(sw_plan_graph(plan))->properties;
+static const char *make_label(sw_pool *pool, const sw_plan *plan, const char *file, dim_list common) {
+    const sw_graph_properties *properties = properties_of(plan);
     const char *name = properties->name[0] != '\0' ? properties->name : file != NULL ? file : "graph";
     sw_spelling dims = {""};
     for (uint32_t i = 0; i < properties->dim_count; i++) {
-        sw_spelling_add(&dims, properties->dims[i].name, properties->dims[i].value);
+        if (!has_dim(common.items, common.count, properties->dims[i])) {
+            sw_spelling_add(&dims, properties->dims[i].name, properties->dims[i].value);
+        }
     }
     return sw_pool_format(pool, "%s%s", name, dims.text);
 }
 
 static bool list_plans(sw_deployment *deployment, sw_plan *const *plans, uint32_t count, const char *const *files) {
     sw_pool *pool = &deployment->pool;
-    if (!SW_NEW(pool, deployment->plans, count)) {
+    dim_list common;
+    if (!SW_NEW(pool, deployment->plans, count) || !list_common_dims(pool, plans, count, &common)) {
         return false;
     }
     deployment->info.plans = deployment->plans;
     for (uint32_t i = 0; i < count; i++) {
         const char *file = files != NULL ? files[i] : NULL;
-        sw_deployed_plan deployed = {plans[i], make_label(pool, plans[i], file),
+        sw_deployed_plan deployed = {plans[i], make_label(pool, plans[i], file, common),
                                      file != NULL ? sw_pool_text(pool, file, strlen(file)) : NULL};
         if (deployed.label == NULL || (file != NULL && deployed.file == NULL)) {
             return false;

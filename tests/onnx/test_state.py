@@ -125,6 +125,14 @@ def test_smollm2_has_one_cache_for_prefill_and_decode(cli, corpus):
     assert (total["state_bytes"], total["bytes"] >> 20, done.stderr) == (377_487_360, 1089, "")
 
 
+def test_graphs_are_labelled_by_the_dimensions_that_differ(cli):
+    fixed = "batch_size=1,kv_cache_dim=16,past_sequence_length=16,total_sequence_length=16"
+    model = [HERE / "golden/gqa/model.onnx", "--dim", fixed]
+    several = cli("size", *model, "--dim", "sequence_length=5,1").stdout
+    assert "model sequence_length=5 " in several and "batch_size" not in several
+    assert "batch_size=1" in cli("size", *model, "--dim", "sequence_length=5").stdout
+
+
 def test_a_cache_that_the_attention_could_not_use_is_refused(cli):
     def dims(width=16, tokens=5, length=16):
         lengths = f"past_sequence_length={length},total_sequence_length={length}"

@@ -1,4 +1,5 @@
-/* Any graph, with a user's kernels or the built-in ones, against a folder of raw files. docs/guides/ci.md lists them. */
+/* Any graph, with a user's kernels or the built-in ones, against a folder of raw files. docs/guides/ci.md lists them.
+ */
 #include <ctype.h>
 #include <errno.h>
 #include <string.h>
