@@ -17,10 +17,6 @@ SW_MUST_USE bool sw_index_set_init(sw_pool *pool, sw_index_set *set, uint32_t la
 void sw_index_set_add(sw_index_set *set, uint32_t index);
 void sw_index_set_remove(sw_index_set *set, uint32_t index);
 
-static inline bool sw_index_set_holds(const sw_index_set *set, uint32_t index) {
-    return (set->levels[0][index / 64] >> index % 64 & 1) != 0;
-}
-
 /* The nearest member at or above, or at or below, `index`; SW_NONE if there is none. */
 uint32_t sw_index_set_next(const sw_index_set *set, uint32_t index);
 uint32_t sw_index_set_previous(const sw_index_set *set, uint32_t index);

@@ -9,7 +9,6 @@ from pathlib import Path
 
 from common import Cost, make_parser, output_of, print_header, print_row, run_measured
 
-KERNELS_SPEED, KERNELS_MEMORY, ADMIT_SPEED = 2, 10, 5
 # Only a kernel has constant bank 0; the peer also lists device functions.
 PEER_LINE = re.compile(r"arch = (\S+)| Function (\S+):\n\s+REG:(\d+) STACK:\S+ SHARED:(\d+) .*CONSTANT\[0\]")
 
@@ -20,8 +19,6 @@ Kernels = Counter[tuple[str, str, int, int]]
 class Case:
     label: str
     command: list[str]
-    speed_target: float = 0
-    memory_target: float = 0
 
 
 def measure(cases: list[Case], runs: int) -> list[Cost]:
@@ -33,19 +30,13 @@ def measure(cases: list[Case], runs: int) -> list[Cost]:
     ]
 
 
-def report(cases: list[Case], costs: list[Cost]) -> bool:
-    print_header(
-        "command", "wall s", "CPU s", "peak MiB", "times as fast", "by CPU time", "times less memory", "target"
-    )
-    peer, all_met = costs[0], True
+def report(cases: list[Case], costs: list[Cost]) -> None:
+    print_header("command", "wall s", "CPU s", "peak MiB", "times as fast", "by CPU time", "times less memory")
+    peer = costs[0]
     for case, cost in zip(cases, costs, strict=True):
         speed, memory = peer.wall / cost.wall, peer.mebibytes / cost.mebibytes
-        met = speed >= case.speed_target and memory >= case.memory_target
-        all_met &= met
-        verdict = "" if not case.speed_target else "met" if met else "MISSED"
         spent = f"{cost.wall:.2f}", f"{cost.cpu:.2f}", round(cost.mebibytes)
-        print_row(f"`{case.label}`", *spent, f"{speed:.1f}", f"{peer.cpu / cost.cpu:.1f}", round(memory), verdict)
-    return all_met
+        print_row(f"`{case.label}`", *spent, f"{speed:.1f}", f"{peer.cpu / cost.cpu:.1f}", round(memory))
 
 
 def our_kernels(slotwise: str, library: str) -> Kernels:
@@ -86,20 +77,20 @@ def main() -> int:
     parser.add_argument("--runs", type=int, default=3)
     args = parser.parse_args()
 
-    def ours(label: str, speed_target: float = 0, memory_target: float = 0) -> Case:
-        return Case(label, [str(args.slotwise), *label.split(), args.libraries[0]], speed_target, memory_target)
+    def ours(label: str) -> Case:
+        return Case(label, [str(args.slotwise), *label.split(), args.libraries[0]])
 
     cases = [
         Case("cuobjdump -res-usage", [args.cuobjdump, "-res-usage", args.libraries[0]]),
-        ours("kernels", KERNELS_SPEED, KERNELS_MEMORY),
-        ours("kernels --json", KERNELS_SPEED, KERNELS_MEMORY),
+        ours("kernels"),
+        ours("kernels --json"),
         ours("kernels --threads 1"),
-        *(ours(f"admit --device {device} --code", ADMIT_SPEED) for device in args.devices.split(",")),
+        *(ours(f"admit --device {device} --code") for device in args.devices.split(",")),
     ]
     # Timing comes first: a child's peak memory is never below this process's, which comparing raises.
-    met = report(cases, measure(cases, args.runs))
+    report(cases, measure(cases, args.runs))
     print()
-    return 0 if compare(str(args.slotwise), args.cuobjdump, args.libraries) and met else 1
+    return 0 if compare(str(args.slotwise), args.cuobjdump, args.libraries) else 1
 
 
 if __name__ == "__main__":

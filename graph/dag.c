@@ -2,8 +2,6 @@
 
 #include "base/checked.h"
 
-enum { LONGEST_BRANCH = 32 };
-
 uint32_t sw_dag_deepest(const sw_dag *dag, sw_list nodes) {
     uint32_t best = SW_NONE;
     uint32_t highest = 0;
@@ -72,15 +70,4 @@ bool sw_dag_make(sw_pool *pool, const sw_lists *predecessors, const uint32_t *ta
     sw_pool_free(pool, parents);
     *out_dag = dag;
     return true;
-}
-
-bool sw_dag_proves_order_past_branch(const sw_dag *dag, uint32_t from, uint32_t to) {
-    for (uint32_t steps = 0; steps < LONGEST_BRANCH && from <= to; steps++) {
-        if (sw_dag_proves_order(dag, from, to)) {
-            return true;
-        }
-        sw_list later = sw_row(&dag->successors, from);
-        from = later.count > 0 ? later.items[0] : SW_NONE;
-    }
-    return false;
 }

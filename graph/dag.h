@@ -58,7 +58,4 @@ static inline bool sw_dag_proves_order(const sw_dag *dag, uint32_t from, uint32_
     return dag->latest[from] < dag->earliest[to] || sw_dag_descends(dag, from, to);
 }
 
-/* The same, but also where `from` lies on a short side branch of a chain other than the spine. */
-bool sw_dag_proves_order_past_branch(const sw_dag *dag, uint32_t from, uint32_t to);
-
 #endif

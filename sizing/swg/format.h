@@ -10,8 +10,7 @@
 #define SW_SWG_VERSION 2U
 
 /* Version 2 is version 1 with sections in front. They come first so that the loader can read one in step with the
- * buffers or tasks that it describes. A new field is a new tag, not a new version. A file with no section is written
- * as version 1. */
+ * buffers or tasks that it describes. A new field is a new tag, not a new version. */
 typedef enum sw_swg_tag {
     SW_SWG_MAIN = 0, /* not a section: version 1's values */
     SW_SWG_UNDERSIZED = 1,

@@ -16,7 +16,6 @@ typedef struct encoder {
     byte_run *to; /* where values go now */
     uint64_t buffers_written;
     uint64_t tasks_written;
-    uint32_t version;
     bool failed;
     msgpack_packer packer;
 } encoder;
@@ -226,11 +225,6 @@ static void join_parts(encoder *out) {
     for (sw_swg_tag tag = SW_SWG_MAIN + 1; tag < SW_SWG_TAG_COUNT; tag++) {
         sections += out->parts[tag].count > 0;
     }
-    out->version = sections > 0 ? SW_SWG_VERSION : 1;
-    if (sections == 0) {
-        out->payload = out->parts[SW_SWG_MAIN];
-        return;
-    }
     out->to = &out->payload;
     put_number(out, sections);
     for (sw_swg_tag tag = SW_SWG_MAIN + 1; tag < SW_SWG_TAG_COUNT; tag++) {
@@ -246,7 +240,7 @@ static void join_parts(encoder *out) {
 static sw_status write_file(void *context, FILE *stream, sw_error *error) {
     (void)error;
     const encoder *out = context;
-    sw_swg_header header = {.version = out->version,
+    sw_swg_header header = {.version = SW_SWG_VERSION,
                             .payload_bytes = out->payload.count,
                             .checksum = XXH3_64bits(out->payload.items, out->payload.count)};
     memcpy(header.magic, SW_SWG_MAGIC, sizeof header.magic);

@@ -157,4 +157,7 @@ def test_the_example_records_into_a_new_folder(cli, root, build, tmp_path):
     np.testing.assert_allclose(y, x, atol=1e-4)
     result = cli.json(*words, build / "examples/kernels.so", "--alias", "none", "--seed", 5)
     assert len(result["outputs"][0].pop("checksum")) == 16
+    assert (
+        result.pop("device_bytes") == cli.json("size", root / "examples/mlp.json", "--alias", "none")["total"]["bytes"]
+    )
     assert result == {"ok": True, "outputs": [{"name": "y", "max_abs_error": 0, "ok": True}]}

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "sizing/swg/format.h"
 #include "slotwise/plan.h"
 #include "tests/support/check.h"
 
@@ -32,8 +33,8 @@ TEST(a_stored_plan_keeps_its_options) {
     }
 }
 
-/* So an earlier release opens what this one writes as version 1. */
-TEST(a_stored_plan_is_saved_as_the_same_bytes) {
+/* Nothing is lost on the way. A version 1 file gains only its count of sections, one byte. */
+TEST(a_stored_plan_is_saved_with_the_same_payload) {
     for (size_t i = 0; i < SW_COUNT_OF(files); i++) {
         sw_plan *plan;
         sw_file stored;
@@ -42,7 +43,10 @@ TEST(a_stored_plan_is_saved_as_the_same_bytes) {
         CHECK_OK(sw_plan_save(plan, test_scratch_path("plan.swg"), &test_error));
         CHECK_OK(sw_file_open(files[i].path, NULL, &stored, &test_error));
         CHECK_OK(sw_file_open(test_scratch_path("plan.swg"), NULL, &saved, &test_error));
-        CHECK(saved.bytes == stored.bytes && memcmp(saved.data, stored.data, stored.bytes) == 0);
+        size_t gained = stored.data[offsetof(sw_swg_header, version)] == 1;
+        size_t start = sizeof(sw_swg_header);
+        CHECK_EQ(saved.bytes, stored.bytes + gained);
+        CHECK(memcmp(saved.data + start + gained, stored.data + start, stored.bytes - start) == 0);
         sw_file_close(&stored);
         sw_file_close(&saved);
         sw_plan_release(plan);

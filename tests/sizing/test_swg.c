@@ -111,14 +111,13 @@ TEST(a_forged_checksum_gets_no_unsafe_plan_past_the_verifier) {
     CHECK(unsafe > 0);
 }
 
-/* Makes `copy` of `file`, a version 1 file, with these bytes for its sections. */
+/* Makes `copy` of `file`, which has no section, with these bytes in place of that count. */
 static stored *with_sections(const char *sections, size_t bytes) {
     copy = file;
     uint8_t *payload = copy.data + sizeof(sw_swg_header);
-    memmove(payload + bytes, payload, copy.bytes - sizeof(sw_swg_header));
+    memmove(payload + bytes, payload + 1, copy.bytes - sizeof(sw_swg_header) - 1);
     memcpy(payload, sections, bytes);
-    copy.bytes += bytes;
-    copy.data[offsetof(sw_swg_header, version)] = 2;
+    copy.bytes += bytes - 1;
     reseal(&copy);
     return &copy;
 }
@@ -127,7 +126,7 @@ static stored *with_sections(const char *sections, size_t bytes) {
 
 TEST(sections_are_read_whole_or_refused) {
     sw_plan_release(store_random(0, 8, &file));
-    CHECK_EQ(file.data[offsetof(sw_swg_header, version)], 1);
+    CHECK_EQ(file.data[sizeof(sw_swg_header)], 0);
     sw_plan *plan;
     WITH_SECTIONS("\1\1\5\2\xa1x\xa1y");
     CHECK_OK(sw_plan_load_memory(copy.data, copy.bytes, NULL, &plan, &test_error));
