@@ -1,6 +1,6 @@
 /* GatherBlockQuantized: a Gather from a table whose blocks have a scale and a zero point each. */
-#include "onnx/evaluate/codes.h"
-#include "onnx/evaluate/narrow.h"
+#include "onnx/evaluate/support/codes.h"
+#include "onnx/evaluate/support/narrow.h"
 
 enum { CODES, INDICES, SCALES, ZEROS };
 

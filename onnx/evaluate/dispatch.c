@@ -1,6 +1,6 @@
 #include "onnx/evaluate/dispatch.h"
 
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 
 enum { PIECE_ALIGNMENT = 16, MOST_WIDENED_TENSORS = 24 };
 

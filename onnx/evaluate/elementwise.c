@@ -1,7 +1,7 @@
 /* Functions of two or more elements, with broadcasting. Float has vectorised loops; other reals go through double, and
  * integers through int64, which wraps. */
-#include "onnx/evaluate/maths.h"
-#include "onnx/evaluate/rows.h"
+#include "onnx/evaluate/support/maths.h"
+#include "onnx/evaluate/support/rows.h"
 
 /* A step is 1, or 0 where the input is broadcast. */
 typedef void float_row(float *out, const float *left, const float *right, const onnx_row_axis *row);

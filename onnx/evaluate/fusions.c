@@ -1,5 +1,5 @@
 /* The com.microsoft operators that are a few standard ones in a row. Each later step works in the output. */
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 
 static sw_status add(const onnx_tensor *a, const onnx_tensor *b, const onnx_tensor *out, sw_error *error) {
     onnx_tensor pair[] = {*a, b != NULL ? *b : *a};

@@ -1,5 +1,5 @@
 /* Tensors made from attributes, shapes or a few numbers. */
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 
 sw_status sw_evaluate_constant_of_shape(const onnx_call *call, sw_error *error) {
     const onnx_tensor *out = call->outputs;

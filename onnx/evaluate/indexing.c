@@ -1,5 +1,5 @@
 /* Picking and placing elements by index. Every index is checked before it is used. */
-#include "onnx/evaluate/rows.h"
+#include "onnx/evaluate/support/rows.h"
 
 static void copy_elements(const onnx_tensor *to, int64_t to_index, const onnx_tensor *from, int64_t from_index,
                           int64_t count) {

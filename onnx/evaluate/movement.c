@@ -1,5 +1,5 @@
 /* Moving elements of any type that fills whole bytes. */
-#include "onnx/evaluate/rows.h"
+#include "onnx/evaluate/support/rows.h"
 
 sw_status sw_evaluate_copy(const onnx_call *call, sw_error *error) {
     (void)error;

@@ -1,6 +1,6 @@
 /* Rescaling by statistics of the input. Each reads a slice before it writes it, so the output may lie on the input. */
-#include "onnx/evaluate/maths.h"
-#include "onnx/evaluate/rows.h"
+#include "onnx/evaluate/support/maths.h"
+#include "onnx/evaluate/support/rows.h"
 
 static void log_softmax_line(const float *x, float *out, int64_t count) {
     float largest = sw_onnx_largest(x, count);

@@ -1,5 +1,5 @@
 /* Adding or cutting elements at the ends of axes. */
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 
 enum { CONSTANT, REFLECT, EDGE, WRAP };
 

@@ -1,6 +1,6 @@
 /* Converting to and from quantised numbers, packed ones and small floats included. */
-#include "onnx/evaluate/maths.h"
-#include "onnx/evaluate/narrow.h"
+#include "onnx/evaluate/support/maths.h"
+#include "onnx/evaluate/support/narrow.h"
 
 /* Of an integer type. */
 static int64_t highest_code(onnx_type type) {

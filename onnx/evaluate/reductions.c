@@ -1,6 +1,6 @@
 /* Combining the elements along axes. Reals are accumulated in double, and integers in int64, which wraps. */
-#include "onnx/evaluate/maths.h"
-#include "onnx/evaluate/rows.h"
+#include "onnx/evaluate/support/maths.h"
+#include "onnx/evaluate/support/rows.h"
 
 /* add_row relies on the order: those up to LOG_SUM add the elements, and the next two add their squares. */
 typedef enum reduction { SUM, MEAN, LOG_SUM, SUM_SQUARE, L2, L1, LP, PRODUCT, MAXIMUM, MINIMUM, LOG_SUM_EXP } reduction;

@@ -1,7 +1,7 @@
 /* Choosing elements by their values. */
 #include <math.h>
 
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 
 /* Computed only where the input is a constant, so that the result's size is exact. */
 sw_status sw_evaluate_non_zero(const onnx_call *call, sw_error *error) {

@@ -1,7 +1,7 @@
 /* STFT, as the plain sum of its definition: frames are short, and of any length. */
 #include <math.h>
 
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 
 typedef struct phasor {
     double real;

@@ -1,5 +1,5 @@
 /* Functions of one element. Float has a vectorised loop; other reals go through double, and integers through int64. */
-#include "onnx/evaluate/maths.h"
+#include "onnx/evaluate/support/maths.h"
 
 /* Defines an operator by its result for an element `x`. `p` and `q` are its parameters, which `read_p` and `read_q`
  * take from the call. */

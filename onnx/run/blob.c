@@ -1,7 +1,7 @@
 /* Writes a call's blob, and reads it back. */
 #include "onnx/run/blob.h"
 
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 #include "onnx/run/varint.h"
 
 /* Room, in int64_t, for the content of an attribute once it is decoded. Text stays in the blob. */

@@ -1,6 +1,6 @@
 /* The operators as a device's kernels. */
 #include "onnx/evaluate/dispatch.h"
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 #include "onnx/run/blob.h"
 #include "slotwise/onnx_run.h"
 

@@ -1,6 +1,6 @@
 /* Makes the graph that the built-in kernels run, or lists every operator that they cannot. */
 #include "onnx/evaluate/dispatch.h"
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 #include "onnx/program.h"
 
 /* Each operator and cause once, with the first node that has them. */

@@ -94,7 +94,8 @@ class Graph:
     def plan(self, **options: Unpack[PlanOptions]) -> Plan:
         """Plans the heap and verifies it. The options are `mode`, `alias`, `effort`, `align`, `reorder` and `heap`."""
         if options.get("heap") == "slot":
-            options["heap"] = self.plan(**{**options, "heap": None}).heap_bytes
+            options["heap"] = None
+            options["heap"] = self.plan(**options).heap_bytes
         planning = apply_plan_options(options, make_options(_abi.sw_plan_options))
         return Plan(create(lib.sw_plan_create, self._handle, planning, release=lib.sw_plan_release))
 

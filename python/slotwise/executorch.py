@@ -11,8 +11,8 @@ from typing import Any
 
 from ._arguments import Effort, choice
 from ._errors import UnsafePlanError
-from ._executorch_blocks import DEFAULT_ARENA, Block, arena_of, group, keep_results
-from ._executorch_flow import PADDING, Timeline, has_control_flow, own_span, storage_of
+from ._executorch.blocks import DEFAULT_ARENA, Block, arena_of, group, keep_results
+from ._executorch.flow import PADDING, Timeline, has_control_flow, own_span, storage_of
 from ._lifetimes import plan, verify
 
 __all__ = ["algorithm", "memory_planning_pass"]
@@ -129,7 +129,7 @@ def memory_planning_pass(*, effort: Effort = "default", with_greedy: bool = True
     """
     from executorch.exir.memory_planning import MemoryPlanningAlgorithmSuite, greedy
 
-    from ._executorch_pass import SlotwisePass
+    from ._executorch.planning_pass import SlotwisePass
 
     choice("effort", effort)
     planner = functools.partial(_plan, effort=effort, greedy=greedy if with_greedy else None)

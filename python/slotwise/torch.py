@@ -12,10 +12,10 @@ from torch.nn import Module
 
 from ._arguments import mapping
 from ._graph import Graph
-from ._torch_dims import bind
-from ._torch_eager import trace_function
-from ._torch_file import File, load
-from ._torch_trace import trace_program
+from ._torch.dims import bind
+from ._torch.eager import trace_function
+from ._torch.file import File, load
+from ._torch.trace import trace_program
 
 __all__ = ["graph", "trace"]
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "onnx/evaluate/support.h"
+#include "onnx/evaluate/support/support.h"
 #include "tests/support/check.h"
 
 enum { SIGN = 0x8000 };

@@ -41,7 +41,7 @@ def test_weights_are_shared_by_content_and_not_by_name(form):
 
 
 def test_every_byte_of_a_weight_counts(monkeypatch):
-    monkeypatch.setattr("slotwise._torch_identity.PIECE_BYTES", 1 << 16)
+    monkeypatch.setattr("slotwise._torch.identity.PIECE_BYTES", 1 << 16)
     model = linear(300, dtype=torch.bfloat16)
     for index in (1, 45001, -1):
         other = copy.deepcopy(model)

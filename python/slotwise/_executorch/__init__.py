@@ -1,0 +1,1 @@
+"""The insides of `slotwise.executorch`: one timeline for a method and its bodies."""
