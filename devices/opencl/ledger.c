@@ -192,11 +192,11 @@ sw_status sw_opencl_ledger_await(sw_opencl_ledger *ledger, const sw_executable *
 void sw_opencl_ledger_forget(sw_opencl_ledger *ledger, const sw_executable *executable) {
     pthread_mutex_lock(&ledger->lock);
     uint64_t end = end_of_runs(ledger, executable);
-    /* Nobody else can retry. */
-    if (reach(ledger, end, NULL) != SW_OK && reach(ledger, end, NULL) != SW_OK) {
-        while (ledger->head < end) {
-            drop_oldest(ledger);
-        }
+    if (reach(ledger, end, NULL) != SW_OK) {
+        (void)reach(ledger, end, NULL); /* nobody else can retry */
+    }
+    while (ledger->head < end) {
+        drop_oldest(ledger);
     }
     pthread_mutex_unlock(&ledger->lock);
 }
