@@ -27,9 +27,10 @@ sw_status sw_narrow_range(sw_arg *arg, uint64_t range_bytes, const char *name, s
 
 static sw_status check_sharing(const sw_task *task, const sw_arg *arg, sw_error *error) {
     uint64_t sources = arg->value.sources;
-    if (arg->kind != SW_ARG_OUT || (unsigned)arg->sharing > SW_SHARING_VIEW || sources == 0 ||
+    if (arg->kind != SW_ARG_OUT || (unsigned)arg->sharing > SW_SHARING_OVERLAP || sources == 0 ||
         (arg->sharing == SW_SHARING_VIEW && !sw_is_power_of_two(sources))) {
-        return sw_fail(error, SW_INVALID_ARGUMENT, "only an out may overwrite inputs, or be a view of exactly one");
+        return sw_fail(error, SW_INVALID_ARGUMENT,
+                       "only an out may overwrite inputs, overlap them, or be a view of exactly one");
     }
     for (uint32_t source = 0; source < SHARING_SOURCE_BITS; source++) {
         if ((sources >> source & 1) != 0 && (source >= task->arg_count || task->args[source].kind != SW_ARG_IN)) {
@@ -58,6 +59,7 @@ static sw_status copy_arg(sw_graph *graph, const sw_declared_body *body, const s
         copy->offset = given->offset;
         copy->bytes = given->bytes;
         copy->value.sources = given->sharing != SW_SHARING_NONE ? given->value.sources : 0;
+        copy->distance = given->sharing == SW_SHARING_OVERLAP ? given->distance : 0;
         return buffer->kind == SW_BUFFER_PARAMETER ? SW_OK : sw_narrow_range(copy, buffer->bytes, buffer->name, error);
     }
     case SW_ARG_SCRATCH:

@@ -42,6 +42,36 @@ static void extend_life(sw_item *item, const sw_placement *placement) {
     }
 }
 
+/* `storages` has an item for each buffer. So has `overlapped`. Answers whether the output overlaps any. */
+static bool add_overlaps(const sw_placement *placements, const sw_item *storages, const sw_task *task,
+                         const sw_arg *output, uint64_t *overlapped) {
+    uint32_t written = placements[output->index].storage;
+    bool found = false;
+    for (uint64_t left = output->value.sources; left != 0; left &= left - 1) {
+        uint32_t read = placements[task->args[__builtin_ctzll(left)].index].storage;
+        uint64_t start = SW_MAX(placements[read].offset, placements[written].offset);
+        uint64_t end = SW_MIN(placements[read].offset + storages[read].bytes,
+                              placements[written].offset + storages[written].bytes);
+        if (read != written && start < end) {
+            overlapped[read] = end - start;
+            found = true;
+        }
+    }
+    return found;
+}
+
+static bool find_overlaps(const sw_plan *plan, const sw_item *storages, uint64_t *out_overlapped) {
+    bool found = false;
+    const sw_task *task;
+    for (uint32_t t = 0; (task = sw_graph_task(sw_plan_graph(plan), t)) != NULL; t++) {
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            found |= arg->sharing == SW_SHARING_OVERLAP &&
+                     add_overlaps(sw_plan_get_info(plan)->placements, storages, task, arg, out_overlapped);
+        }
+    }
+    return found;
+}
+
 static sw_status list_storages(owned_table *owned, sw_plan *plan, sw_error *error) {
     sw_plan_retain(owned->plan = plan);
     const sw_graph *graph = sw_plan_graph(plan);
@@ -50,27 +80,33 @@ static sw_status list_storages(owned_table *owned, sw_plan *plan, sw_error *erro
     sw_item *items;
     const char **ids;
     uint64_t *offsets;
+    uint64_t *overlapped;
     uint32_t *buffers;
-    if (!SW_NEW(&owned->pool, items, buffer_count) || !SW_NEW(&owned->pool, ids, buffer_count) ||
-        !SW_NEW(&owned->pool, offsets, buffer_count) || !SW_NEW(&owned->pool, buffers, buffer_count)) {
+    if (!SW_NEW(&owned->pool, overlapped, buffer_count) || !SW_NEW(&owned->pool, items, buffer_count) ||
+        !SW_NEW(&owned->pool, ids, buffer_count) || !SW_NEW(&owned->pool, offsets, buffer_count) ||
+        !SW_NEW(&owned->pool, buffers, buffer_count)) {
         return sw_fail_memory(error);
     }
     for (uint32_t i = 0; i < buffer_count; i++) {
         sw_item *item = &items[info->placements[i].storage];
         extend_life(item, &info->placements[i]);
-        item->bytes = SW_MAX(item->bytes, sw_graph_buffer(graph, i)->bytes);
+        if (sw_graph_buffer(graph, info->placements[i].storage)->kind == SW_BUFFER_TEMP) {
+            item->bytes = SW_MAX(item->bytes, sw_graph_buffer(graph, i)->bytes);
+        }
     }
     sw_sizes sizes;
     SW_TRY(sw_plan_sizes(plan, &sizes));
     sw_heap_table *table = &owned->table;
     *table = (sw_heap_table){
         0, items, ids, offsets, buffers, sizes.heap_bytes, info->heap_lower_bound, .graph = graph, .plan = plan};
+    table->overlapped_bytes = find_overlaps(plan, items, overlapped) ? overlapped : NULL;
     for (uint32_t i = 0; i < buffer_count; i++) {
         const sw_buffer *buffer = sw_graph_buffer(graph, i);
         table->temp_count += buffer->kind == SW_BUFFER_TEMP;
         table->stated_count += (buffer->flags & SW_BUFFER_PINNED) != 0;
         if (info->placements[i].storage == i && buffer->kind == SW_BUFFER_TEMP) {
             items[table->count] = items[i];
+            overlapped[table->count] = overlapped[i];
             ids[table->count] = buffer->name;
             buffers[table->count] = i;
             offsets[table->count++] = info->placements[i].offset;

@@ -24,6 +24,11 @@ static sw_status run(cli_call *call, sw_error *error) {
     sw_gap_text gap = rows->plan != NULL ? sw_describe_plan_gap(rows->heap_bytes, sw_plan_get_info(rows->plan))
                                          : sw_describe_gap(rows->heap_bytes, rows->lower_bound);
     cli_message("verified: a heap of %s, %s", cli_bytes(rows->heap_bytes).text, gap.text);
+    if (rows->overlapped_bytes != NULL) {
+        cli_message(
+            "warning: some outputs partly overlap their inputs, as their kernels allow; a CSV cannot say so, and "
+            "will not verify (--alias views keeps them apart)");
+    }
     return SW_OK;
 }
 

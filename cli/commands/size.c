@@ -167,6 +167,10 @@ static uint32_t find_peak(const sw_heap_table *rows, uint64_t *changes, uint32_t
     for (size_t i = 0; i < rows->count; i++) {
         changes[rows->items[i].lower] += rows->items[i].bytes;
         changes[rows->items[i].upper] -= rows->items[i].bytes;
+        if (rows->overlapped_bytes != NULL && rows->overlapped_bytes[i] > 0) {
+            changes[rows->items[i].upper - 1] -= rows->overlapped_bytes[i];
+            changes[rows->items[i].upper] += rows->overlapped_bytes[i];
+        }
     }
     uint32_t peak = 0;
     uint64_t live = 0;
@@ -191,20 +195,23 @@ static sw_status describe_peak(cli_call *call, const cli_plan *plan, section *ou
     if (!SW_NEW(&call->pool, changes, (size_t)task_count + 1) || !SW_NEW(&call->pool, live, rows->count)) {
         return sw_fail_memory(error);
     }
-    uint64_t left;
-    uint32_t peak = find_peak(rows, changes, task_count, &left);
-    if (left == 0) {
+    uint64_t peak_bytes;
+    uint32_t peak = find_peak(rows, changes, task_count, &peak_bytes);
+    if (peak_bytes == 0) {
         return SW_OK;
     }
+    uint64_t left = 0;
     size_t count = 0;
     for (size_t i = 0; i < rows->count; i++) {
         if (rows->items[i].lower <= peak && peak < rows->items[i].upper) {
             live[count++] = (sw_keyed){~rows->items[i].bytes, i};
+            left += rows->items[i].bytes;
         }
     }
     const char *title =
-        sw_pool_format(&call->pool, "Peak of %s: %s live at task %s", plan->label, cli_rounded(left).text,
-                       sw_graph_task(plan->graph, sw_plan_get_info(plan->plan)->order[peak])->name);
+        sw_pool_format(&call->pool, "Peak of %s: %s live at task %s%s", plan->label, cli_rounded(peak_bytes).text,
+                       sw_graph_task(plan->graph, sw_plan_get_info(plan->plan)->order[peak])->name,
+                       left > peak_bytes ? ", whose output overlaps its input" : "");
     if (title == NULL || !sw_sort(&call->pool, live, count)) {
         return sw_fail_memory(error);
     }

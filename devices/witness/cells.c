@@ -24,7 +24,7 @@ static uint64_t position_of(const sw_cells *cells, uint32_t buffer, uint64_t off
 }
 
 const sw_arg *sw_cells_source_in_place(const sw_cells *cells, const sw_task *task, const sw_arg *out) {
-    bool shares = out->kind == SW_ARG_OUT && out->sharing != SW_SHARING_NONE;
+    bool shares = out->sharing == SW_SHARING_OVERWRITE || out->sharing == SW_SHARING_VIEW;
     for (uint32_t i = 0; shares && i < task->arg_count && i < 64; i++) {
         const sw_arg *source = &task->args[i];
         if ((out->value.sources >> i & 1) && cells->spaces[source->index] == cells->spaces[out->index] &&
@@ -33,6 +33,13 @@ const sw_arg *sw_cells_source_in_place(const sw_cells *cells, const sw_task *tas
         }
     }
     return NULL;
+}
+
+bool sw_cells_may_overlap(const sw_cells *cells, const sw_arg *out, const sw_arg *source) {
+    uint64_t out_at = position_of(cells, out->index, out->offset);
+    uint64_t source_at = position_of(cells, source->index, source->offset);
+    return cells->spaces[source->index] == cells->spaces[out->index] &&
+           sw_range_fits(out_at, out->distance, source_at) && source_at - out_at < out->bytes;
 }
 
 bool sw_cells_writes(const sw_cells *cells, const sw_task *task, const sw_arg *arg) {

@@ -40,6 +40,9 @@ sw_cell_run sw_cells_within(const sw_cells *cells, uint32_t buffer, uint64_t off
 /* The argument, of those that `out` may view or overwrite, that has its address; or NULL. */
 const sw_arg *sw_cells_source_in_place(const sw_cells *cells, const sw_task *task, const sw_arg *out);
 
+/* Whether `out` runs into one of the sources that it may overlap, from as far below as it must. */
+bool sw_cells_may_overlap(const sw_cells *cells, const sw_arg *out, const sw_arg *source);
+
 /* Whether the task stores through the argument, which a view at its source's address does not. */
 bool sw_cells_writes(const sw_cells *cells, const sw_task *task, const sw_arg *arg);
 

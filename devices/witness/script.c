@@ -197,6 +197,12 @@ static bool add_task(writer *write) {
             storage_of(write, arg)->replaced_by = write->index + 1;
             storage_of(write, source != NULL ? source : arg)->replaced_by = write->index + 1;
         }
+        for (uint64_t left = arg->sharing == SW_SHARING_OVERLAP ? arg->value.sources : 0; left != 0; left &= left - 1) {
+            const sw_arg *source = &task->args[__builtin_ctzll(left)];
+            if (sw_cells_may_overlap(write->cells, arg, source)) {
+                storage_of(write, source)->replaced_by = write->index + 1;
+            }
+        }
     }
     bool fits = add_inputs(write, true);
     for (const sw_arg *arg = task->args; fits && arg < end; arg++) {

@@ -6,11 +6,19 @@
 
 enum { MOST_NAMES_OFFERED = 100000 };
 
-/* The first keys are in the order of sw_arg_kind. */
-enum { ARG_OFFSET = SW_ARG_SCALAR + 1, ARG_BYTES, ARG_MAY_OVERWRITE, ARG_VIEW_OF, ARG_KEYS };
-static const char *const arg_keys[ARG_KEYS] = {"in",     "out",    "inout", "scratch",       "i32",
-                                               "i64",    "u64",    "f32",   "f64",           "blob",
-                                               "scalar", "offset", "bytes", "may_overwrite", "view_of"};
+/* The first keys are in the order of sw_arg_kind, and the promises in that of sw_sharing. */
+enum {
+    ARG_OFFSET = SW_ARG_SCALAR + 1,
+    ARG_BYTES,
+    ARG_MAY_OVERWRITE,
+    ARG_VIEW_OF,
+    ARG_MAY_OVERLAP,
+    ARG_DISTANCE,
+    ARG_KEYS
+};
+static const char *const arg_keys[ARG_KEYS] = {"in",    "out",           "inout",   "scratch",     "i32",     "i64",
+                                               "u64",   "f32",           "f64",     "blob",        "scalar",  "offset",
+                                               "bytes", "may_overwrite", "view_of", "may_overlap", "distance"};
 static const sw_json_schema arg_schema = {arg_keys, ARG_KEYS};
 
 enum { TASK_NAME, TASK_KERNEL, TASK_CALL, TASK_ARGS, TASK_AFTER, TASK_LAUNCH, TASK_WORKSPACE, TASK_KEYS };
@@ -151,6 +159,24 @@ static sw_status read_value(const sw_body_reader *reader, const sw_json_node *va
     }
 }
 
+static sw_status read_promise(const sw_json *json, sw_json_node node, const sw_json_node *values, sw_arg *arg,
+                              sw_json_node *out_sources) {
+    int given = ARG_KEYS;
+    for (int key = ARG_MAY_OVERWRITE; key <= ARG_MAY_OVERLAP; key++) {
+        if (values[key] != SW_JSON_ABSENT && given != ARG_KEYS) {
+            return sw_json_fail(json, node, SW_INVALID_ARGUMENT, "an out has \"%s\" or \"%s\", not both",
+                                arg_keys[given], arg_keys[key]);
+        }
+        given = values[key] != SW_JSON_ABSENT ? key : given;
+    }
+    if ((given == ARG_MAY_OVERLAP) != (values[ARG_DISTANCE] != SW_JSON_ABSENT)) {
+        return sw_json_fail(json, node, SW_INVALID_ARGUMENT, "\"may_overlap\" and \"distance\" go together");
+    }
+    *out_sources = given != ARG_KEYS ? values[given] : SW_JSON_ABSENT;
+    arg->sharing = given != ARG_KEYS ? (sw_sharing)(SW_SHARING_OVERWRITE + given - ARG_MAY_OVERWRITE) : SW_SHARING_NONE;
+    return given == ARG_MAY_OVERLAP ? sw_json_u32(json, values[ARG_DISTANCE], &arg->distance) : SW_OK;
+}
+
 /* Leaves in `out_sources` what names the argument's sources, as they may come later in the list. */
 static sw_status read_arg(const sw_body_reader *reader, sw_json_node node, sw_arg *arg, sw_json_node *out_sources) {
     const sw_json *json = reader->json;
@@ -175,12 +201,7 @@ static sw_status read_arg(const sw_body_reader *reader, sw_json_node node, sw_ar
                                 arg_keys[arg->kind]);
         }
     }
-    if (values[ARG_MAY_OVERWRITE] != SW_JSON_ABSENT && values[ARG_VIEW_OF] != SW_JSON_ABSENT) {
-        return sw_json_fail(json, node, SW_INVALID_ARGUMENT, "an out has \"may_overwrite\" or \"view_of\", not both");
-    }
-    bool is_view = values[ARG_VIEW_OF] != SW_JSON_ABSENT;
-    *out_sources = values[is_view ? ARG_VIEW_OF : ARG_MAY_OVERWRITE];
-    arg->sharing = is_view ? SW_SHARING_VIEW : *out_sources != SW_JSON_ABSENT ? SW_SHARING_OVERWRITE : SW_SHARING_NONE;
+    SW_TRY(read_promise(json, node, values, arg, out_sources));
     return read_value(reader, values, arg);
 }
 

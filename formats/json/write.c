@@ -89,7 +89,9 @@ static void put_buffer(graph_writer *writer, const sw_buffer *buffer) {
 
 /* A source goes by its buffer's name, or by its position where the name would stand for other arguments too. */
 static void put_sources(graph_writer *writer, const sw_task *task, const sw_arg *arg) {
-    const char *key = arg->sharing == SW_SHARING_VIEW ? "view_of" : "may_overwrite";
+    static const char *const keys[] = {
+        [SW_SHARING_OVERWRITE] = "may_overwrite", [SW_SHARING_VIEW] = "view_of", [SW_SHARING_OVERLAP] = "may_overlap"};
+    const char *key = keys[arg->sharing];
     for (uint64_t left = arg->value.sources; left != 0;) {
         uint32_t position = (uint32_t)__builtin_ctzll(left);
         uint32_t buffer = task->args[position].index;
@@ -108,6 +110,9 @@ static void put_sources(graph_writer *writer, const sw_task *task, const sw_arg 
     }
     if (key == NULL) {
         sw_write_end(&writer->json);
+    }
+    if (arg->sharing == SW_SHARING_OVERLAP) {
+        sw_write_u64(&writer->json, "distance", arg->distance);
     }
 }
 

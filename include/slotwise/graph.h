@@ -54,7 +54,8 @@ typedef struct sw_buffer {
 typedef enum sw_sharing {
     SW_SHARING_NONE = 0,
     SW_SHARING_OVERWRITE = 1, /* the result is right even if the output has the address of any one source */
-    SW_SHARING_VIEW = 2       /* the output is a copy of its one source; at the same address nothing is written */
+    SW_SHARING_VIEW = 2,      /* the output is a copy of its one source; at the same address nothing is written */
+    SW_SHARING_OVERLAP = 3 /* the result is right if each source that it overlaps starts `distance` or more above it */
 } sw_sharing;
 
 /* As an argument's `bytes`: from its offset to the end of the buffer. */
@@ -75,7 +76,7 @@ typedef struct sw_arg {
         uint64_t sources; /* of an `out`: bit N stands for the task's argument N */
     } value;
     sw_sharing sharing;
-    uint32_t reserved;
+    uint32_t distance; /* with SW_SHARING_OVERLAP, in bytes */
 } sw_arg;
 
 /* Runs `kernel`, or calls the Definition `call` with one argument for each of its parameters. */

@@ -115,6 +115,8 @@ typedef struct sw_heap_table {
     uint64_t stated_count; /* the temps whose offsets the input gave */
     const sw_graph *graph; /* NULL if the rows are a file's own */
     const sw_plan *plan;   /* likewise */
+    /* Of each row, the bytes that its last task's output runs into, which both rows count. NULL if no row has any. */
+    const uint64_t *overlapped_bytes;
 } sw_heap_table;
 
 /* A row for each temp that shares no other's bytes, as large and as long-lived as any buffer that shares its own. Times

@@ -7,9 +7,11 @@
  * - parallel: offsets that need no edge;
  * - balanced: levels, and the declared order if a spread brings it to the graph's own depth;
  * - tight with reordering or a limit: any spread of the declared order, and orders with a lower peak.
- * Tight mode alone must keep the declared order, and so leaves out levels and other orders. */
+ * Tight mode alone must keep the declared order, and so leaves out levels and other orders. Every mode also tries
+ * partial overlap, and keeps such a draft if its edges suit the mode. */
 #include "base/checked.h"
 #include "base/error.h"
+#include "sizing/planner/overlaps.h"
 #include "sizing/planner/planner.h"
 
 static const sw_effort efforts[] = {SW_EFFORT_FAST, SW_EFFORT_DEFAULT, SW_EFFORT_MAX};
@@ -196,6 +198,48 @@ static sw_status try_reordered(contest *state, const sw_planning *problem) {
     return status;
 }
 
+/* Places one order with partial overlap, under each effort in turn. `timed` has its positions and lifetimes. */
+static sw_status try_overlapped_order(contest *state, const sw_draft *timed) {
+    const sw_planning *problem = timed->problem;
+    uint64_t least = SW_MAX(timed->lifetimes.peak, problem->pinned_end);
+    uint64_t heap = UINT64_MAX;
+    for (uint32_t e = 0; e < state->effort_count && heap > least && could_win(state, problem, least); e++) {
+        sw_draft draft;
+        bool ok = sw_draft_init(problem, &draft);
+        if (ok) {
+            memcpy(draft.times, timed->times, problem->dag.count * sizeof *draft.times);
+        }
+        sw_status status = checked(problem, ok && sw_draft_follow_times(&draft));
+        status = status == SW_OK ? sw_place_overlapping(&draft, efforts[e]) : status;
+        heap = draft.heap_bytes;
+        if (heap == UINT64_MAX || (state->options->mode == SW_MODE_PARALLEL && !draft.needs_no_edge)) {
+            sw_draft_release(&draft);
+        }
+        SW_TRY(offer(state, &draft, status));
+    }
+    return SW_OK;
+}
+
+/* `problem` is NULL if nothing may overlap. */
+static sw_status try_overlapped(contest *state, const sw_planning *problem, bool reorder) {
+    if (problem == NULL) {
+        return SW_OK;
+    }
+    sw_draft timed;
+    sw_status status = checked(problem, sw_draft_init(problem, &timed) && sw_draft_follow_times(&timed));
+    status = status == SW_OK ? try_overlapped_order(state, &timed) : status;
+    uint64_t lowest_peak = timed.lower_bound;
+    for (uint32_t e = 0; reorder && status == SW_OK && e < state->effort_count; e++) {
+        status = checked(problem, sw_choose_positions(problem, efforts[e], &timed.lifetimes, timed.times));
+        if (status == SW_OK && timed.lifetimes.peak < lowest_peak) {
+            lowest_peak = timed.lifetimes.peak;
+            status = try_overlapped_order(state, &timed);
+        }
+    }
+    sw_draft_release(&timed);
+    return status;
+}
+
 /* Runs a round on the problem and on each with weaker aliasing. */
 static sw_status run(contest *state, sw_planning *problem, round_of *round) {
     state->bound = UINT64_MAX;
@@ -266,8 +310,11 @@ sw_status sw_choose_draft(sw_planning *problem, sw_draft *best) {
     while (efforts[state.effort_count - 1] != options->effort) {
         state.effort_count++;
     }
+    sw_planning *overlapping;
+    SW_TRY(checked(problem, sw_allow_overlaps(problem, &overlapping)));
     if (tight && limited) {
         SW_TRY(find_shallowest(&state, problem));
+        SW_TRY(try_overlapped(&state, overlapping, reorders));
     }
     /* If nothing is within the limit, the smallest heap shows by how much. */
     uint64_t bound = 0;
@@ -275,9 +322,10 @@ sw_status sw_choose_draft(sw_planning *problem, sw_draft *best) {
         state.aim = tight ? SMALLEST : SMALLEST_AT_DEPTH;
         state.limit = UINT64_MAX;
         SW_TRY(find_smallest(&state, problem, reorders, &bound));
+        SW_TRY(try_overlapped(&state, overlapping, reorders));
     }
-    if (reorders) {
-        SW_TRY(bound_for_order(problem, best, &bound));
+    if (reorders || overlapping != NULL) {
+        SW_TRY(bound_for_order(overlapping != NULL ? overlapping : problem, best, &bound));
     }
     /* Pins may share bytes in ways that the planner would not. */
     best->lower_bound = SW_MIN(bound, best->heap_bytes);
@@ -288,7 +336,10 @@ static sw_status sample_smallest(sw_planning *problem, goal aim, sw_depth_sample
     sw_draft best = {0};
     contest state = {problem->options, aim, UINT64_MAX, 1, &best};
     uint64_t bound = 0;
+    sw_planning *overlapping;
+    SW_TRY(checked(problem, sw_allow_overlaps(problem, &overlapping)));
     sw_status status = find_smallest(&state, problem, aim == SMALLEST, &bound);
+    status = status == SW_OK ? try_overlapped(&state, overlapping, aim == SMALLEST) : status;
     sw_keyed sample = {best.heap_bytes, best.depth};
     sw_draft_release(&best);
     return status == SW_OK ? checked(problem, SW_PUSH(problem->pool, samples, sample)) : status;

@@ -49,6 +49,31 @@ static bool choose_overwrites(const sw_planning *problem, sw_life *lives, bool a
     return passed_over;
 }
 
+bool sw_overlap_applies(const sw_overlap *overlap, const sw_life *lives) {
+    const sw_life *input = &lives[overlap->input];
+    const sw_life *output = &lives[overlap->output];
+    return input->sole_last == overlap->task && output->sole_first == overlap->task && input->lower < output->lower &&
+           input->heir == SW_NONE && output->overwrite == SW_NONE;
+}
+
+/* `changes` are those of the live bytes from each time to the next. */
+static void discount_overlaps(const sw_planning *problem, const sw_life *lives, uint64_t *changes) {
+    uint32_t output = SW_NONE;
+    uint64_t room = 0; /* of that output, which inputs can still take */
+    for (size_t i = 0; i < problem->overlaps.count; i++) {
+        const sw_overlap *overlap = &problem->overlaps.items[i];
+        if (!sw_overlap_applies(overlap, lives)) {
+            continue;
+        }
+        room = overlap->output == output ? room : problem->values[overlap->output].bytes - overlap->distance;
+        output = overlap->output;
+        uint64_t saved = SW_MIN(room, problem->values[overlap->input].bytes);
+        room -= saved;
+        changes[lives[output].lower] -= saved;
+        changes[lives[output].lower + 1] += saved;
+    }
+}
+
 void sw_gather_storages(const sw_planning *problem, sw_liveness *lifetimes) {
     uint64_t *loads = memset(lifetimes->loads, 0, (problem->dag.count + 1) * sizeof *loads);
     lifetimes->storage_count = 0;
@@ -67,6 +92,7 @@ void sw_gather_storages(const sw_planning *problem, sw_liveness *lifetimes) {
         loads[storage.lower] += storage.bytes;
         loads[storage.upper] -= storage.bytes;
     }
+    discount_overlaps(problem, lifetimes->lives, loads);
     lifetimes->peak = 0;
     lifetimes->peak_count = 0;
     for (uint32_t time = 0; time < problem->dag.count; time++) {

@@ -44,6 +44,9 @@ sw_life sw_find_life(const sw_planning *problem, const uint32_t *times, uint32_t
  * times of all tasks that the node waits for. Allocates nothing. */
 void sw_lifetimes_measure(const sw_planning *problem, const uint32_t *times, sw_liveness *lifetimes);
 
+/* Whether the overlap's task ends the input's storage, which an earlier one began, and begins the output's. */
+bool sw_overlap_applies(const sw_overlap *overlap, const sw_life *lives);
+
 /* Lists the storages and finds the peak again, after a change in what works in place. */
 void sw_gather_storages(const sw_planning *problem, sw_liveness *lifetimes);
 

@@ -163,7 +163,7 @@ static bool find_ends(sw_planning *problem, bool last, sw_lists *out_ends) {
 
 /* The kernel's promise covers this output and the arguments that it names, and no other way into the same bytes: a call
  * may pass one buffer for two parameters. */
-static bool may_overwrite(const sw_planning *problem, const sw_task *task, const sw_arg *output, const sw_arg *input) {
+bool sw_may_overwrite(const sw_planning *problem, const sw_task *task, const sw_arg *output, const sw_arg *input) {
     const sw_graph *graph = problem->graph;
     const sw_buffer *written = &graph->buffers[output->index];
     const sw_buffer *read = &graph->buffers[input->index];
@@ -189,12 +189,15 @@ static bool find_overwrites(sw_planning *problem) {
     for (uint32_t t = 0; problem->options->alias == SW_ALIAS_INPLACE && t < problem->graph->info.task_count; t++) {
         const sw_task *task = &problem->graph->tasks[t];
         for (const sw_arg *output = task->args; output < task->args + SW_MIN(task->arg_count, SHARING_ARGS); output++) {
-            uint64_t sources = output->sharing == SW_SHARING_OVERWRITE ? output->value.sources : 0;
+            bool overlaps = output->sharing == SW_SHARING_OVERLAP;
+            bool in_place = output->sharing == SW_SHARING_OVERWRITE || (overlaps && output->distance == 0);
+            uint64_t sources = in_place ? output->value.sources : 0;
+            problem->promises_overlap |= overlaps;
             for (; sources != 0; sources &= sources - 1) {
                 const sw_arg *input = &task->args[__builtin_ctzll(sources)];
                 sw_overwrite permission = {problem->graph->nodes.of_task[t], problem->value_of[output->index],
                                            problem->value_of[input->index], input->index};
-                if (may_overwrite(problem, task, output, input) &&
+                if (sw_may_overwrite(problem, task, output, input) &&
                     !SW_PUSH(problem->pool, &problem->overwrites, permission)) {
                     return false;
                 }

@@ -28,6 +28,14 @@ typedef struct sw_overwrite {
     uint32_t input_buffer;
 } sw_overwrite;
 
+/* The same for an output that must start `distance` below the input, which is rounded up. */
+typedef struct sw_overlap {
+    uint32_t task;
+    uint32_t output;
+    uint32_t input;
+    uint64_t distance;
+} sw_overlap;
+
 typedef struct sw_planning {
     const sw_graph *graph;
     const sw_plan_options *options;
@@ -44,6 +52,8 @@ typedef struct sw_planning {
     sw_lists firsts; /* those users that may run first; each of the others follows one of them */
     sw_lists lasts;
     SW_VECTOR(sw_overwrite) overwrites;
+    SW_VECTOR(sw_overlap) overlaps; /* only in the problem that overlaps.h makes */
+    bool promises_overlap;
     uint64_t pinned_bytes;
     bool has_views;
     struct sw_planning *weaker; /* once it has been made */
@@ -51,6 +61,9 @@ typedef struct sw_planning {
 
 /* Fills in everything after `pinned_end`. False when memory runs out, here and below. */
 SW_MUST_USE bool sw_analyse_graph(sw_planning *problem);
+
+/* Whether the promise of the task's `output` can be used for `input`, one of its sources. */
+bool sw_may_overwrite(const sw_planning *problem, const sw_task *task, const sw_arg *output, const sw_arg *input);
 
 /* The same graph without overwrites or, if it has none, without views. NULL if it has neither. */
 SW_MUST_USE bool sw_weaken_aliasing(sw_planning *problem, sw_planning **out_weaker);

@@ -115,6 +115,12 @@ static sw_status link_handover(reuse *state, sw_edge handover, storage_end *endi
     const sw_storage *storages = state->lifetimes->storages;
     sw_list from = sw_row(&state->problem->lasts, storages[handover.from].last);
     sw_list to = sw_row(&state->problem->firsts, storages[handover.to].first);
+    if (storages[handover.from].upper > storages[handover.to].lower) {
+        /* They partly overlap, so one task ends the first and begins the second. */
+        sw_list task = {&state->lifetimes->lives[storages[handover.to].first].sole_first, 1};
+        SW_TRY(link_all(state, from, task));
+        return link_all(state, task, to);
+    }
     SW_TRY(pass_through_join(state, ending, true, &from));
     SW_TRY(pass_through_join(state, starting, false, &to));
     return link_all(state, from, to);

@@ -21,6 +21,7 @@ typedef enum sw_swg_tag {
     SW_SWG_JOINED_EDGES = 5, /* the added edges, if some pass through joins */
     SW_SWG_HEAP_LIMIT = 6,   /* one number */
     SW_SWG_RECIPES = 7,      /* entries, as for identities */
+    SW_SWG_OVERLAPS = 8,     /* entries: the number of a declared argument, and its distance */
     SW_SWG_TAG_COUNT
 } sw_swg_tag;
 

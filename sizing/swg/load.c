@@ -24,6 +24,7 @@ typedef struct decoder {
     msgpack_zone zone; /* msgpack-c asks for one, though plain values never use it */
     uint64_t buffers_read;
     uint64_t tasks_read;
+    uint64_t args_read;
     sw_pool pool;
     sw_builder *builder;
     sw_status status;
@@ -219,6 +220,9 @@ static sw_status get_buffer(decoder *in, uint32_t body) {
 }
 
 static void get_arg(decoder *in, sw_arg *arg) {
+    bool overlaps = turn_to_entry(in, SW_SWG_OVERLAPS, in->args_read++);
+    arg->distance = overlaps ? get_u32(in) : 0;
+    turn_to(in, SW_SWG_MAIN);
     arg->kind = (sw_arg_kind)get_number(in, SW_ARG_PARAMETER);
     if (arg->kind == SW_ARG_BLOB) {
         arg->value.blob = get_bytes(in, &arg->bytes);
@@ -227,7 +231,7 @@ static void get_arg(decoder *in, sw_arg *arg) {
     arg->index = get_u32(in);
     arg->offset = get_u64(in);
     arg->bytes = get_u64(in);
-    arg->sharing = (sw_sharing)get_number(in, SW_SHARING_VIEW);
+    arg->sharing = (sw_sharing)get_number(in, overlaps ? SW_SHARING_OVERLAP : SW_SHARING_VIEW);
     arg->value.u64 = get_u64(in);
 }
 

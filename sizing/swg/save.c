@@ -16,6 +16,7 @@ typedef struct encoder {
     byte_run *to; /* where values go now */
     uint64_t buffers_written;
     uint64_t tasks_written;
+    uint64_t args_written;
     bool failed;
     msgpack_packer packer;
 } encoder;
@@ -105,6 +106,12 @@ static void put_buffer(encoder *out, const sw_buffer *buffer) {
 }
 
 static void put_arg(encoder *out, const sw_arg *arg) {
+    if (arg->sharing == SW_SHARING_OVERLAP) {
+        start_entry(out, SW_SWG_OVERLAPS, out->args_written);
+        put_number(out, arg->distance);
+        turn_to(out, SW_SWG_MAIN);
+    }
+    out->args_written++;
     put_number(out, arg->kind);
     if (arg->kind == SW_ARG_BLOB) {
         msgpack_pack_bin_with_body(&out->packer, arg->value.blob, arg->bytes);

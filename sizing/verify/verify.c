@@ -160,13 +160,14 @@ static sw_status refuse_race(const verifier *state, const pass *check, sw_race r
     return SW_UNSAFE_PLAN;
 }
 
-/* Whether the task uses the two occupants only as an output and as arguments that it may overwrite. */
-static bool works_in_place(const verifier *state, const sw_task *task, sw_edge occupants) {
+/* The task's output, if the task uses the two occupants only as that and as arguments that its promise names. */
+static const sw_arg *promising_output(const verifier *state, const sw_task *task, sw_edge occupants) {
     const sw_arg *output = NULL;
     for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
         if (uses(state, arg, occupants.to)) {
-            if (output != NULL || arg->sharing != SW_SHARING_OVERWRITE || !is_whole(state, arg)) {
-                return false;
+            bool promises = arg->sharing == SW_SHARING_OVERWRITE || arg->sharing == SW_SHARING_OVERLAP;
+            if (output != NULL || !promises || !is_whole(state, arg)) {
+                return NULL;
             }
             output = arg;
         }
@@ -176,19 +177,37 @@ static bool works_in_place(const verifier *state, const sw_task *task, sw_edge o
         const sw_arg *arg = &task->args[i];
         bool permitted = i < 64 && (output->value.sources >> i & 1) != 0;
         if (uses(state, arg, occupants.from) && (!permitted || arg->index != input || !is_whole(state, arg))) {
-            return false;
+            return NULL;
         }
     }
-    return output != NULL && same_address(state, input, output->index);
+    return output;
+}
+
+/* One task ends the first occupant and begins the second. */
+static sw_status check_promise(const verifier *state, const pass *check, sw_race race) {
+    const sw_task *task = task_at(state, check, race.tasks.to);
+    const sw_arg *output = promising_output(state, task, race.occupants);
+    uint64_t input_at = state->placements[race.occupants.from].offset;
+    uint64_t output_at = state->placements[race.occupants.to].offset;
+    bool overlaps = output != NULL && output->sharing == SW_SHARING_OVERLAP;
+    if (overlaps ? sw_range_fits(output_at, output->distance, input_at) : output != NULL && input_at == output_at) {
+        return SW_OK;
+    }
+    sw_status status = refuse_race(state, check, race);
+    if (overlaps && state->error != NULL) {
+        sw_error_set(state->error, status, "%s, and its output must start at least %" PRIu32 " bytes below its input",
+                     state->error->message, output->distance);
+    }
+    return status;
 }
 
 static sw_status take_over(verifier *state, pass *check, sw_edge occupants) {
     sw_list before = sw_row(&check->users, occupants.from);
     sw_edge tasks = {before.items[before.count - 1], sw_row(&check->users, occupants.to).items[0]};
-    if (tasks.from > tasks.to ||
-        (tasks.from == tasks.to && !works_in_place(state, task_at(state, check, tasks.to), occupants))) {
+    if (tasks.from > tasks.to) {
         return refuse_race(state, check, (sw_race){occupants, tasks});
     }
+    SW_TRY(tasks.from == tasks.to ? check_promise(state, check, (sw_race){occupants, tasks}) : SW_OK);
     return SW_PUSH(&state->pool, &check->handovers, occupants) ? SW_OK : sw_fail_memory(state->error);
 }
 

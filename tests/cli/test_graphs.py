@@ -130,6 +130,19 @@ def test_a_row_is_as_large_as_the_largest_buffer_that_shares_it(cli, write):
     assert cli("plan", path).stdout.splitlines()[1:] == ["t,0,2,1024,0"]
 
 
+def test_bytes_that_an_output_and_its_input_share_are_live_once(cli, write):
+    buffers = [{"name": "t", "bytes": 2048}, {"name": "u", "bytes": 2048}]
+    tasks = [task("a", {"out": "t"}), task("b", {"in": "t"}, {"out": "u", "may_overlap": "t", "distance": 1000})]
+    path = write({"slotwise": 1, "buffers": buffers, "tasks": tasks})
+    assert heap(cli, path) == 3072
+    assert "KiB live at task b, whose output overlaps its input" in cli("size", path).stdout.split(": 3")[-1]
+    planned = cli("plan", path)
+    assert planned.stdout.splitlines()[1:] == ["t,0,2,2048,1024", "u,1,2,2048,0"]
+    assert "a CSV cannot say so" in planned.stderr
+    assert "a CSV cannot say so" not in cli("plan", path, "--alias", "views").stderr
+    cli("run", path)
+
+
 def test_a_temp_that_no_task_uses_has_no_offset(cli, write):
     buffers = [{"name": "idle", "bytes": 999}, {"name": "empty", "bytes": 0}, {"name": "pin", "bytes": 8, "offset": 0}]
     path = write({"slotwise": 1, "buffers": buffers, "tasks": []})

@@ -111,6 +111,28 @@ bool oracle_buffers_ordered(const sw_graph *graph, const oracle_order *order, ui
     return a_first || b_first;
 }
 
+static bool may_overlap(const sw_plan *plan, uint32_t output, uint32_t input) {
+    const sw_placement *places = sw_plan_get_info(plan)->placements;
+    const sw_task *task;
+    for (uint32_t t = 0; (task = sw_graph_task(sw_plan_graph(plan), t)) != NULL; t++) {
+        for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
+            for (uint32_t i = 0; arg->sharing == SW_SHARING_OVERLAP && i < task->arg_count; i++) {
+                if ((arg->value.sources >> i & 1) != 0 && places[arg->index].storage == places[output].storage &&
+                    places[task->args[i].index].storage == places[input].storage &&
+                    places[output].offset + arg->distance <= places[input].offset) {
+                    return true;
+                }
+            }
+        }
+    }
+    return false;
+}
+
+static bool may_share(const sw_plan *plan, uint32_t a, uint32_t b) {
+    const sw_placement *places = sw_plan_get_info(plan)->placements;
+    return places[a].storage == places[b].storage || may_overlap(plan, a, b) || may_overlap(plan, b, a);
+}
+
 bool oracle_is_safe(const sw_plan *plan, bool trust_sharing) {
     static oracle_order order;
     const sw_graph *graph = sw_plan_graph(plan);
@@ -122,8 +144,7 @@ bool oracle_is_safe(const sw_plan *plan, bool trust_sharing) {
                            sw_graph_buffer(graph, places[b].storage)->kind == SW_BUFFER_TEMP &&
                            places[a].offset < places[b].offset + sw_graph_buffer(graph, b)->bytes &&
                            places[b].offset < places[a].offset + sw_graph_buffer(graph, a)->bytes;
-            if (overlap && !(trust_sharing && places[a].storage == places[b].storage) &&
-                !oracle_buffers_ordered(graph, &order, a, b)) {
+            if (overlap && !oracle_buffers_ordered(graph, &order, a, b) && !(trust_sharing && may_share(plan, a, b))) {
                 return false;
             }
         }
@@ -145,6 +166,20 @@ static void fill(uint8_t *data, uint64_t bytes, uint64_t seed) {
     }
 }
 
+/* Spares only the bytes of those sources that start far enough above the output. */
+static void spoil_overlapping(const sw_task *task, const sw_region_arg *args, uint8_t *const *data, uint32_t output) {
+    const sw_arg *promise = &task->args[output];
+    for (uint8_t *byte = data[output]; byte < data[output] + args[output].bytes; byte++) {
+        bool spared = false;
+        for (uint32_t i = 0; i < task->arg_count; i++) {
+            spared |= (promise->value.sources >> i & 1) != 0 &&
+                      (uintptr_t)data[i] >= (uintptr_t)data[output] + promise->distance &&
+                      (uintptr_t)byte - (uintptr_t)data[i] < args[i].bytes;
+        }
+        *byte = spared ? *byte : (uint8_t) ~*byte;
+    }
+}
+
 /* The least kind kernel that keeps its promises: it spoils its outputs before it reads. Returns a hash of its inputs.
  */
 static uint64_t run_kernel(const sw_task *task, const sw_region_arg *args, uint8_t *const *data) {
@@ -152,6 +187,8 @@ static uint64_t run_kernel(const sw_task *task, const sw_region_arg *args, uint8
         if (args[i].kind == SW_ARG_SCRATCH ||
             (args[i].kind == SW_ARG_OUT && task->args[i].sharing == SW_SHARING_NONE)) {
             fill(data[i], args[i].bytes, 0);
+        } else if (task->args[i].sharing == SW_SHARING_OVERLAP) {
+            spoil_overlapping(task, args, data, i);
         }
     }
     uint64_t hash = hash_bytes(0, task->name, strlen(task->name));

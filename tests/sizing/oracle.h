@@ -33,7 +33,8 @@ bool oracle_orders_conflicts(const sw_plan *plan);
 /* Whether every use of one buffer happens before every use of the other, either way round. */
 bool oracle_buffers_ordered(const sw_graph *graph, const oracle_order *order, uint32_t a, uint32_t b);
 
-/* Whether all temps that overlap in the heap are ordered, or else, with `trust_sharing`, have the same storage. */
+/* Whether all temps that overlap in the heap are ordered, or else, with `trust_sharing`, have the same storage or keep
+ * a promised distance. */
 bool oracle_is_safe(const sw_plan *plan, bool trust_sharing);
 
 /* Runs the plan's regions byte by byte in a random valid order, and checks that each task is given what it is given

@@ -125,9 +125,11 @@ static stored *with_sections(const char *sections, size_t bytes) {
 #define WITH_SECTIONS(literal) with_sections(literal, sizeof(literal) - 1)
 
 TEST(sections_are_read_whole_or_refused) {
-    sw_plan_release(store_random(0, 8, &file));
+    sw_plan *plan = test_plan("t 64; y:output 64; a out t; b in t out y");
+    CHECK_OK(sw_plan_save(plan, test_scratch_path("plan.swg"), &test_error));
+    sw_plan_release(plan);
+    read_stored(test_scratch_path("plan.swg"), &file);
     CHECK_EQ(file.data[sizeof(sw_swg_header)], 0);
-    sw_plan *plan;
     WITH_SECTIONS("\1\1\5\2\xa1x\xa1y");
     CHECK_OK(sw_plan_load_memory(copy.data, copy.bytes, NULL, &plan, &test_error));
     const sw_graph_info *info = sw_graph_get_info(sw_plan_graph(plan));

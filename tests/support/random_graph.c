@@ -104,8 +104,11 @@ static sw_status add_producer(generator *state, readable source, readable *out_m
         SW_TRY(finish_task(state, NULL));
         pass(state, sw_arg_range(SW_ARG_OUT, out_made->buffer, 0, bytes / 2));
     } else {
-        pass(state,
-             shared_out(out_made->buffer, style < 5 ? SW_SHARING_OVERWRITE : SW_SHARING_NONE, others > 1 ? 3 : 1));
+        bool overlaps = style == 4 || style == 7 || style == 8;
+        sw_sharing sharing = overlaps ? SW_SHARING_OVERLAP : style < 5 ? SW_SHARING_OVERWRITE : SW_SHARING_NONE;
+        sw_arg out = shared_out(out_made->buffer, sharing, others > 1 ? 3 : 1);
+        out.distance = overlaps ? state->task_count % 4 * 50 : 0;
+        pass(state, out);
     }
     pass(state, roll(state, 5) == 0 ? (sw_arg){SW_ARG_SCRATCH, .bytes = roll(state, 300)} : some_value(state));
     return finish_task(state, NULL);

@@ -1,5 +1,5 @@
-/* Seeded random graphs with every feature: ranges, views, in-place kernels, scratch, state, scalars, blobs, `after` and
- * nested Definitions. No task reads a temp's unwritten bytes, and the graph has one i32 scalar. */
+/* Seeded random graphs with every feature: ranges, views, in-place and overlapping kernels, scratch, state, scalars,
+ * blobs, `after` and nested Definitions. No task reads a temp's unwritten bytes, and the graph has one i32 scalar. */
 #ifndef SW_TESTS_SUPPORT_RANDOM_GRAPH_H
 #define SW_TESTS_SUPPORT_RANDOM_GRAPH_H
 

@@ -64,7 +64,9 @@ static sw_arg parse_range(const statement *line, sw_arg_kind kind, char *text) {
         const char *length = strchr(suffix, '+') + 1;
         arg.bytes = *length == ']' ? SW_WHOLE : number(length);
     } else if (*suffix != '\0') {
-        arg.sharing = *suffix == '^' ? SW_SHARING_OVERWRITE : SW_SHARING_VIEW;
+        const char *distance = strchr(suffix, '-');
+        arg.sharing = distance != NULL ? SW_SHARING_OVERLAP : *suffix == '^' ? SW_SHARING_OVERWRITE : SW_SHARING_VIEW;
+        arg.distance = distance != NULL ? (uint32_t)number(distance + 1) : 0;
         arg.value.sources = 1ULL << number(suffix + 1);
     }
     *suffix = '\0';

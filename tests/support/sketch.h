@@ -11,7 +11,7 @@
  * The pairs of a task:
  *
  *     in x, out h, inout h  "h[16+32]" is a range, and "h[16+]" runs to the end; "^N" lets an out overwrite argument N,
- *                           and "=N" makes it a view of it
+ *                           "^N-32" lets it overlap that from 32 bytes below, and "=N" makes it a view of it
  *     scratch 64, i32 -1, i64 1, u64 1, f32 0.5, f64 0.5, blob 00ff, scalar n
  *     kernel copy           "kernel" if left out; or "call layer"
  *     after t0

@@ -25,6 +25,10 @@ class Heap {
       live[this.lower[row]] += bytes;
       live[this.upper[row]] -= bytes;
     });
+    for (const [row, bytes] of this.graph.overlaps) {
+      live[this.upper[row] - 1] -= Number(bytes);
+      live[this.upper[row]] += Number(bytes);
+    }
     this.peak = 0;
     for (let step = 1; step < this.steps; step++) {
       live[step] += live[step - 1];

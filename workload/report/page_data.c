@@ -36,6 +36,20 @@ static void write_row(sw_json_writer *json, const sw_graph *graph, const sw_heap
     sw_write_end(json);
 }
 
+/* [row, bytes] for each row that its last task's output runs into. */
+static void write_overlaps(sw_json_writer *json, const sw_heap_table *rows) {
+    sw_write_array(json, "overlaps");
+    for (size_t row = 0; rows->overlapped_bytes != NULL && row < rows->count; row++) {
+        if (rows->overlapped_bytes[row] > 0) {
+            sw_write_array(json, NULL);
+            sw_write_u64(json, NULL, row);
+            write_bytes(json, NULL, rows->overlapped_bytes[row]);
+            sw_write_end(json);
+        }
+    }
+    sw_write_end(json);
+}
+
 /* [name, row] for each buffer that views or overwrites a row's bytes. */
 static void write_sharers(sw_json_writer *json, const sw_plan *plan, const uint32_t *row_of) {
     const sw_graph *graph = sw_plan_graph(plan);
@@ -147,6 +161,7 @@ static void write_graph(sw_json_writer *json, const sw_deployed_plan *deployed, 
         write_row(json, graph, heap->rows, row);
     }
     sw_write_end(json);
+    write_overlaps(json, heap->rows);
     write_sharers(json, deployed->plan, heap->row_of);
     sw_write_end(json);
 }

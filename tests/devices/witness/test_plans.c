@@ -160,6 +160,17 @@ TEST(an_output_over_an_input_is_caught_unless_the_kernel_allows_it) {
     }
 }
 
+TEST(an_output_that_runs_into_an_input_is_caught_unless_it_keeps_the_distance) {
+    static const char *const texts[] = {"a 256 @64; b 256 @0; make out a; map in a out b^0-64; use in b",
+                                        "a 256 @64; b 256 @0; make out a; map in a out b^0-65; use in b",
+                                        "a 256 @0; b 256 @64; make out a; map in a out b^0-0; use in b"};
+    for (size_t i = 0; i < SW_COUNT_OF(texts); i++) {
+        sw_plan *plan = test_plan_with(texts[i], (sw_plan_options){.alignment = 1, .flags = SW_PLAN_UNVERIFIED});
+        CHECK_REFUSED(witness(plan, 0, 0), i == 0 ? SW_OK : SW_UNSAFE_PLAN,
+                      i == 0 ? "" : "task \"map\" found buffer \"a\"");
+    }
+}
+
 TEST(empty_and_huge_buffers_run) {
     CHECK_OK(witness(test_plan(""), 0, 2));
     CHECK_OK(witness(
