@@ -39,7 +39,7 @@ static const stranger STRANGERS[] = {
     {0, "\177ELF", "a program or library; \"slotwise kernels\" lists its GPU code"},
     {0, "GGUF", "a GGUF file, which has weights and no graph" EXPORT_IT},
     {8, "{\"", "a safetensors file, which has weights and no graph" EXPORT_IT},
-    {4, "TFL3", "a TensorFlow Lite model" EXPORT_IT},
+    {4, "TFL3", "a TFLite model"},
     {0, "\x89HDF", "an HDF5 file" EXPORT_IT},
     {0, "%PDF", "a PDF document"},
 };

@@ -57,6 +57,7 @@ struct sw_source {
     sw_builder *builder; /* finished into `graph` once the content has been let go, since that needs most memory */
     sw_plan *plan;
     const sw_lifetimes *lifetimes;
+    const char *note; /* for sw_source_note */
 
     sw_graph *graph;
     sw_warnings callers_warnings;

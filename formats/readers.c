@@ -3,12 +3,13 @@
 #include "base/wrong_files.h"
 #include "text/gzip.h"
 
-extern const sw_reader sw_onnx_reader, sw_json_graph_reader, sw_deps_reader, sw_recording_reader, sw_csv_reader,
-    sw_swg_reader;
+extern const sw_reader sw_onnx_reader, sw_tflite_reader, sw_json_graph_reader, sw_deps_reader, sw_recording_reader,
+    sw_csv_reader, sw_swg_reader;
 
 /* Of those with one form, the first that recognises the content takes it. */
 static const sw_reader *const readers[] = {
-    &sw_onnx_reader, &sw_json_graph_reader, &sw_deps_reader, &sw_recording_reader, &sw_csv_reader, &sw_swg_reader,
+    &sw_onnx_reader,      &sw_tflite_reader, &sw_json_graph_reader, &sw_deps_reader,
+    &sw_recording_reader, &sw_csv_reader,    &sw_swg_reader,
 };
 
 sw_spelling sw_none_of_the_formats(void) {

@@ -10,7 +10,7 @@ bool sw_is_read_whole(sw_text head);
 /* Unpacks, decodes and parses as far as it takes to find the reader, sets that in the source, and opens with it. */
 SW_MUST_USE sw_status sw_open_content(sw_source *source, sw_content content, sw_error *error);
 
-/* "not an ONNX model, a JSON graph, ... or a .swg file" */
+/* "not an ONNX model, a TFLite model, a JSON graph, ... or a .swg file" */
 sw_spelling sw_none_of_the_formats(void);
 
 #endif

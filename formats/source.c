@@ -188,6 +188,10 @@ sw_format sw_source_format(const sw_source *source) {
     return source->reader->format;
 }
 
+const char *sw_source_note(const sw_source *source) {
+    return source->note;
+}
+
 bool sw_source_takes_bindings(const sw_source *source) {
     return source->reader->has_name != NULL;
 }

@@ -24,7 +24,7 @@ PUBLIC_HEADERS = {
     "devices/witness": ["witness"],
     "onnx": ["onnx", "onnx_run"],
     "replay": ["onnxruntime", "recording", "replay"],
-    "formats": ["formats"],
+    "formats": ["formats", "tflite"],
     "workload": ["advice", "diff", "fit", "golden", "report", "session", "workload"],
     "admission": ["admission", "code", "profile"],
     "cli": ["slotwise"],

@@ -148,18 +148,19 @@ sw_status sw_workload_make_plan(sw_workload *workload, uint32_t index, sw_plan *
 }
 
 static sw_status deploy_plans(const sw_workload *workload, sw_plan *const *plans, const char *const *files,
-                              size_t count, sw_deployment **out_deployment, sw_error *error) {
+                              const char *const *notes, size_t count, sw_deployment **out_deployment, sw_error *error) {
     const sw_deployment_options options = {.struct_size = sizeof options,
                                            .reserve_bytes = workload->reserve_bytes,
                                            .files = files,
-                                           .allocator = &workload->pool.allocator};
+                                           .allocator = &workload->pool.allocator,
+                                           .notes = notes};
     return sw_deployment_create(plans, count, &options, out_deployment, error);
 }
 
 sw_status sw_total_of_plans(const sw_workload *workload, sw_plan *const *plans, size_t count, uint64_t *out_bytes,
                             sw_error *error) {
     sw_deployment *deployment;
-    SW_TRY(deploy_plans(workload, plans, NULL, count, &deployment, error));
+    SW_TRY(deploy_plans(workload, plans, NULL, NULL, count, &deployment, error));
     *out_bytes = sw_deployment_get_info(deployment)->total.bytes;
     sw_deployment_release(deployment);
     return SW_OK;
@@ -170,13 +171,18 @@ sw_status sw_deploy_members(const sw_workload *workload, const sw_member *member
     sw_pool scratch = sw_pool_make(&workload->pool.allocator);
     sw_plan **plans = NULL;
     const char **files = NULL;
-    sw_status status = SW_NEW(&scratch, plans, count) && SW_NEW(&scratch, files, count) ? SW_OK : sw_fail_memory(error);
+    const char **notes = NULL;
+    sw_status status =
+        SW_NEW(&scratch, plans, count) && SW_NEW(&scratch, files, count) && SW_NEW(&scratch, notes, count)
+            ? SW_OK
+            : sw_fail_memory(error);
     for (size_t i = 0; status == SW_OK && i < count; i++) {
         files[i] = members[i].input->file;
+        notes[i] = members[i].input->source != NULL ? sw_source_note(members[i].input->source) : NULL;
     }
     status = status == SW_OK ? plan_members(workload, members, count, plans, error) : status;
     if (status == SW_OK) {
-        status = deploy_plans(workload, plans, files, count, out_deployment, error);
+        status = deploy_plans(workload, plans, files, notes, count, out_deployment, error);
     }
     sw_release_plans(&scratch, plans, count);
     sw_pool_release(&scratch);

@@ -32,7 +32,7 @@ bool sw_input_has_name(const sw_open_input *input, sw_name_kind kind, const char
 sw_status sw_require_model(const sw_workload *workload, const char *field, sw_error *error) {
     for (size_t i = 0; i < workload->inputs.count; i++) {
         const sw_source *source = workload->inputs.items[i].source;
-        if (source != NULL && sw_source_takes_bindings(source)) {
+        if (source != NULL && sw_source_model(source) != NULL) {
             return SW_OK;
         }
     }
@@ -71,17 +71,20 @@ sw_status sw_require_name(const sw_workload *workload, sw_name_kind kind, const 
     if (name == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "%s: a name is NULL", SPELL(workload, field, NULL, NULL));
     }
+    bool any_model = false;
     for (size_t i = 0; i < workload->inputs.count; i++) {
-        if (sw_input_has_name(&workload->inputs.items[i], kind, name)) {
+        const sw_open_input *input = &workload->inputs.items[i];
+        if (sw_input_has_name(input, kind, name)) {
             return SW_OK;
         }
+        any_model |= input->source != NULL && sw_source_takes_bindings(input->source);
     }
-    if (kind == SW_NAME_KERNELS && sw_require_model(workload, field, NULL) != SW_OK) {
+    if (kind == SW_NAME_KERNELS && !any_model) {
         return sw_fail(error, SW_INVALID_ARGUMENT,
                        "the graph was not made for the kernels \"%.64s\"; make it again from its model, with %s", name,
                        SPELL(workload, field, NULL, name));
     }
-    SW_TRY(sw_require_model(workload, field, error));
+    SW_TRY(kind != SW_NAME_KERNELS ? sw_require_model(workload, field, error) : SW_OK);
     sw_status status = refuse_name(workload, kind, name, error);
     sw_error_prefix(error, "%s", SPELL(workload, field, NULL, NULL));
     return status;

@@ -23,7 +23,7 @@ static bool has_upper_bounds(const cli_plan *plan) {
     return found;
 }
 
-static void write_graph(sw_json_writer *json, const cli_plan *plan) {
+static void write_graph(sw_json_writer *json, const cli_plan *plan, const char *note) {
     const sw_graph_info *graph = sw_graph_get_info(plan->graph);
     const sw_plan_info *info = sw_plan_get_info(plan->plan);
     sw_write_object(json, NULL);
@@ -56,6 +56,9 @@ static void write_graph(sw_json_writer *json, const cli_plan *plan) {
         sw_write_bool(json, "upper_bound", true);
     }
     cli_write_undersized(json, plan->graph);
+    if (note != NULL) {
+        sw_write_text(json, "note", note);
+    }
     sw_write_end(json);
 }
 
@@ -72,7 +75,7 @@ static void write_json(const cli_call *call, const cli_plans *plans, const sw_un
     cli_write_undeclared_state(&json, cache);
     sw_write_array(&json, "graphs");
     for (size_t i = 0; i < plans->count; i++) {
-        write_graph(&json, &plans->items[i]);
+        write_graph(&json, &plans->items[i], plans->deployment->plans[i].note);
     }
     sw_write_end(&json);
     sw_write_object(&json, "slot");

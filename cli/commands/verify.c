@@ -65,6 +65,10 @@ static sw_status check(cli_call *call, finding *found, sw_error *error) {
         const sw_heap_table *table = tables[i];
         cli_line("safe: a heap of %s; offsets: %s from the file, %s planned now", cli_bytes(table->heap_bytes).text,
                  cli_grouped(table->stated_count).text, cli_grouped(table->temp_count - table->stated_count).text);
+        const char *note = sw_source_note(sw_workload_source(workload, i));
+        if (note != NULL) {
+            cli_line("%s", note);
+        }
     }
     return SW_OK;
 }
@@ -98,7 +102,8 @@ const cli_command cli_verify_command = {
     .max_operands = 1,
     .summary = "check that no two buffers that may be live together share bytes",
     .description =
-        "Checks a .swg file's stored plan, a CSV's offset column or a graph's pinned offsets; buffers without "
+        "Checks a .swg file's stored plan, a TFLite model's embedded one, a CSV's offset column or a graph's pinned "
+        "offsets; buffers without "
         "an offset are planned first. If the plan is unsafe, names the two buffers and exits with 1. Also names a data "
         "race that a graph's explicit edges leave.",
     .groups = {&cli_model_options, &cli_planning_options, &cli_json_options},

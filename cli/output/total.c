@@ -59,6 +59,11 @@ void cli_print_uncounted(const sw_deployment_info *deployment) {
         cli_line("  and %" PRIu32 " more kernels may take less; --json lists them",
                  deployment->workspace_count - WORKSPACES_SHOWN);
     }
+    for (const sw_deployed_plan *plan = deployment->plans; plan < deployment->plans + deployment->plan_count; plan++) {
+        if (plan->note != NULL) {
+            cli_line("%s: %s", plan->label, plan->note);
+        }
+    }
 }
 
 void cli_write_uncounted(sw_json_writer *json, const sw_deployment_info *deployment) {

@@ -13,7 +13,7 @@ static const cli_option model[] = {
     {"state", CLI_TEXT, "IN=OUT|none",
      "keep an output in its input's buffer, with one * on each side; none keeps even in-place caches apart",
      .repeats = true},
-    {"kernels", CLI_TEXT, "builtin", "plan the graph that these kernels run, with their workspace"},
+    {"kernels", CLI_TEXT, "NAME", "plan for these kernels: builtin (ONNX), tflm-reference or tflm-cmsis-nn (TFLite)"},
     {0}};
 
 static const cli_option planning[] = {
@@ -33,7 +33,7 @@ static const cli_option total[] = {
 
 static const cli_option json[] = {{"json", CLI_FLAG, NULL, "print JSON for programs"}, {0}};
 
-const cli_group cli_model_options = {"ONNX models", model};
+const cli_group cli_model_options = {"Models", model};
 const cli_group cli_planning_options = {"Planning", planning};
 const cli_group cli_total_options = {"The total", total};
 const cli_group cli_json_options = {"Output", json};

@@ -24,7 +24,7 @@ typedef struct sw_state_pair {
     const char *output;
 } sw_state_pair;
 
-/* For sw_bindings.kernels: those of slotwise/onnx_run.h. */
+/* For sw_bindings.kernels: those of slotwise/onnx_run.h. slotwise/tflite.h names others. */
 #define SW_KERNELS_BUILTIN "builtin"
 
 enum {

@@ -34,7 +34,8 @@ typedef struct sw_deployed_plan {
     const char *file;  /* or NULL */
     /* For each of the graph's externals, the index of the allocation that serves it. */
     const uint32_t *allocations;
-    uint64_t reserved[2];
+    const char *note; /* for people: what the runtime that its file is meant for needs besides; or NULL */
+    uint64_t reserved[1];
 } sw_deployed_plan;
 
 /* One block of device memory outside the slot, which serves a buffer of one or more graphs. */
@@ -76,6 +77,7 @@ typedef struct sw_deployment_options {
     uint64_t reserve_bytes;   /* headroom for the driver and libraries */
     const char *const *files; /* NULL, or for each plan the file that it came from or NULL */
     const sw_allocator *allocator;
+    const char *const *notes; /* NULL, or for each plan its note or NULL */
 } sw_deployment_options;
 
 /* Keeps a reference to each plan. `options` may be NULL. Fails with SW_INCOMPATIBLE, naming two graphs that cannot

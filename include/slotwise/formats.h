@@ -21,7 +21,8 @@ typedef enum sw_format {
     SW_FORMAT_LIFETIME_CSV = 2,
     SW_FORMAT_ONNX = 3,
     SW_FORMAT_SWG = 4,
-    SW_FORMAT_RECORDING = 5
+    SW_FORMAT_RECORDING = 5,
+    SW_FORMAT_TFLITE = 6
 } sw_format;
 
 typedef struct sw_source_options {
@@ -55,8 +56,11 @@ SW_API void sw_source_close(sw_source *source);
 SW_API SW_MUST_USE sw_status sw_sources_match_constants(sw_source *const *sources, size_t count, sw_error *error);
 
 SW_API sw_format sw_source_format(const sw_source *source);
+/* For people: how the source's sizes relate to the runtime that it is meant for. NULL if there is nothing to say. */
+SW_API const char *sw_source_note(const sw_source *source);
 
-/* What bindings can name in the source. Only an ONNX model takes any. Nodes and derived dimensions have no list. */
+/* What bindings can name in the source. Only a model takes any, and a TFLite model only its kernels. Nodes and
+ * derived dimensions have no list. */
 SW_API bool sw_source_takes_bindings(const sw_source *source);
 SW_API bool sw_source_has_name(const sw_source *source, sw_name_kind kind, const char *name);
 SW_API const char *const *sw_source_names(const sw_source *source, sw_name_kind kind, uint32_t *out_count);

@@ -55,6 +55,12 @@
 #define SW_MAX_ONNX_FOLDED_BYTES (1U << 28)
 #define SW_MAX_ONNX_FOLDING_WORK (1U << 25)
 
+/* TFLite. Its files and offsets have 31 bits. Operators and operands are also counted with every call followed. */
+#define SW_MAX_TFLITE_BYTES ((1U << 31) - 1)
+#define SW_MAX_TFLITE_TENSORS (1U << 15)
+#define SW_MAX_TFLITE_OPERATORS (1U << 15)
+#define SW_MAX_TFLITE_OPERANDS (1U << 20)
+
 /* Recordings. Blocks are counted over all steps. */
 #define SW_MAX_RECORDED_STEPS 1024U
 #define SW_MAX_RECORDED_BLOCKS (1U << 22)

@@ -39,6 +39,7 @@
 #include "slotwise/sim.h"
 #include "slotwise/slot.h"
 #include "slotwise/status.h"
+#include "slotwise/tflite.h"
 #include "slotwise/version.h"
 #include "slotwise/witness.h"
 #include "slotwise/workload.h"

@@ -10,6 +10,7 @@ from ._admit import Admission, Finding, Obstacle, admit
 from ._arrays import Buffer
 from ._devices import Device, devices
 from ._diff import Change, Diff, diff
+from ._embed import Embedding, embed
 from ._errors import (
     DoesNotFitError,
     Error,
@@ -40,6 +41,7 @@ __all__ = [
     "Device",
     "Diff",
     "DoesNotFitError",
+    "Embedding",
     "Error",
     "FileError",
     "Finding",
@@ -68,6 +70,7 @@ __all__ = [
     "aggregate",
     "devices",
     "diff",
+    "embed",
     "fit",
     "load",
     "plan",

@@ -33,6 +33,7 @@ SW_BINDINGS_READ_CONSTANTS = 2
 SW_BINDINGS_NO_DEFAULT_STATE = 4
 SW_FIT_HAS_MIN = 1
 SW_FIT_HAS_MAX = 2
+SW_EMBED_REORDER = 1
 
 # The words of each enumeration, in the order of their values.
 WORDS = {
@@ -43,6 +44,7 @@ WORDS = {
     "region": ("image", "definition", "scheduler", "registry"),
     "verdict": ("unchecked", "met", "unmet"),
     "outcome": ("smaller", "no_gain", "not_tried"),
+    "embed": ("written", "no_gain", "other_plan", "plan_removed"),
     "fit_limit": ("budget", "model", "max"),
 }
 
@@ -127,7 +129,8 @@ sw_total = _struct(
     "sw_total", bytes=u64, slot_bytes=u64, weight_bytes=u64, folded_bytes=u64, state_bytes=u64, input_bytes=u64,
     output_bytes=u64, reserve_bytes=u64, reserved=u64 * 4)
 sw_deployed_plan = _struct(
-    "sw_deployed_plan", plan=c_void_p, label=c_char_p, file=c_char_p, allocations=c_void_p, reserved=u64 * 2)
+    "sw_deployed_plan", plan=c_void_p, label=c_char_p, file=c_char_p, allocations=c_void_p, note=c_char_p,
+    reserved=u64 * 1)
 sw_undeclared_workspace = _struct(
     "sw_undeclared_workspace", kernel=c_char_p, task=c_char_p, bytes=u64, plan=u32, reserved0=u32, reserved=u64 * 2)
 sw_deployment_info = _struct(
@@ -135,7 +138,8 @@ sw_deployment_info = _struct(
     workspaces=POINTER(sw_undeclared_workspace), plan_count=u32, allocation_count=u32, workspace_count=u32,
     reserved=u32)
 sw_deployment_options = _struct(
-    "sw_deployment_options", struct_size=u32, reserved=u32, reserve_bytes=u64, files=c_void_p, allocator=c_void_p)
+    "sw_deployment_options", struct_size=u32, reserved=u32, reserve_bytes=u64, files=c_void_p, allocator=c_void_p,
+    notes=c_void_p)
 
 sw_workload_input = _struct(
     "sw_workload_input", path=c_char_p, data=c_char_p, bytes=c_size_t, graph=c_void_p, plan=c_void_p, reserved=u64 * 2)
@@ -224,6 +228,11 @@ sw_session_info = _struct(
 sw_undeclared_state = _struct(
     "sw_undeclared_state", pairs=POINTER(sw_state_pair), pair_count=u32, buffer_count=u32, output_bytes=u64,
     reserved=u64 * 2)
+sw_embed_options = _struct(
+    "sw_embed_options", struct_size=u32, flags=u32, kernels=c_char_p, effort=c_int, reserved=u32,
+    progress=sw_progress_listener)
+sw_embedding = _struct(
+    "sw_embedding", outcome=c_int, reordered=c_bool, before_bytes=u64, after_bytes=u64, data=c_void_p, bytes=c_size_t)
 # fmt: on
 
 _p = c_void_p
@@ -254,6 +263,10 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_source_open_memory": (c_int, _p, c_size_t, _p, _p, _p, _p),
     "sw_source_close": (None, _p),
     "sw_source_graph": (c_int, _p, _p, _p, _p),
+    "sw_tflite_embed": (c_int, _p, _p, _p, _p),
+    "sw_embedding_save": (c_int, _p, _p, _p),
+    "sw_embedding_destroy": (None, _p),
+    "sw_workload_source": (_p, _p, u32),
     "sw_workload_open": (c_int, _p, _p, _p),
     "sw_workload_close": (None, _p),
     "sw_workload_deploy": (c_int, _p, _p, _p),

@@ -56,8 +56,9 @@ def load(
     kernels: str | None = None,
     **options: Unpack[PlanOptions],
 ) -> Plan:
-    """Plans an ONNX model, a JSON graph, a deps.json, a recording, a lifetime CSV or a .swg file, by path or as bytes.
+    """Plans an ONNX or TFLite model, a JSON graph, a deps.json, a recording, a lifetime CSV or a .swg file.
 
+    `file` is a path or the bytes. A TFLite model keeps its embedded plan, and UnsafePlanError says if that is unsafe.
     For ONNX, `dims` binds named dimensions, `shapes` gives inputs their whole shapes, `bounds` limits what depends on
     data, and `inputs` is a folder of input_N.pb files. `state` pairs inputs with outputs, and `kernels` says whose will
     run. The options are those of `Graph.plan`; a .swg file keeps its stored plan unless one is given.

@@ -60,6 +60,7 @@ class Layout:
     undeclared_workspace: tuple[Workspace, ...]  # largest first
     # From `size`: inputs and outputs that seem to be one cache, as `state` takes them.
     undeclared_state: Mapping[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()  # what the runtimes that the files are meant for need besides
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,7 @@ def read_deployment(info: Any, plans: tuple[Plan, ...] | None = None) -> Layout:
             Workspace(decode(one.kernel), decode(one.task), plans[one.plan], one.bytes)
             for one in info.workspaces[: info.workspace_count]
         ),
+        notes=tuple(decode(deployed.note) for deployed in info.plans[: info.plan_count] if deployed.note is not None),
     )
 
 

@@ -62,7 +62,8 @@ static const char *make_label(sw_pool *pool, const sw_plan *plan, const char *fi
     return sw_pool_format(pool, "%s%s", name, dims.text);
 }
 
-static bool list_plans(sw_deployment *deployment, sw_plan *const *plans, uint32_t count, const char *const *files) {
+static bool list_plans(sw_deployment *deployment, sw_plan *const *plans, uint32_t count,
+                       const sw_deployment_options *options) {
     sw_pool *pool = &deployment->pool;
     dim_list common;
     if (!SW_NEW(pool, deployment->plans, count) || !list_common_dims(pool, plans, count, &common)) {
@@ -70,10 +71,13 @@ static bool list_plans(sw_deployment *deployment, sw_plan *const *plans, uint32_
     }
     deployment->info.plans = deployment->plans;
     for (uint32_t i = 0; i < count; i++) {
-        const char *file = files != NULL ? files[i] : NULL;
+        const char *file = options->files != NULL ? options->files[i] : NULL;
+        const char *note = options->notes != NULL ? options->notes[i] : NULL;
         sw_deployed_plan deployed = {plans[i], make_label(pool, plans[i], file, common),
-                                     file != NULL ? sw_pool_text(pool, file, strlen(file)) : NULL};
-        if (deployed.label == NULL || (file != NULL && deployed.file == NULL)) {
+                                     file != NULL ? sw_pool_text(pool, file, strlen(file)) : NULL,
+                                     .note = note != NULL ? sw_pool_text(pool, note, strlen(note)) : NULL};
+        if (deployed.label == NULL || (file != NULL && deployed.file == NULL) ||
+            (note != NULL && deployed.note == NULL)) {
             return false;
         }
         sw_plan_retain(plans[i]);
@@ -166,7 +170,7 @@ sw_status sw_deployment_create(sw_plan *const *plans, size_t count, const sw_dep
         return sw_fail_memory(error);
     }
     deployment->pool = pool;
-    sw_status status = list_plans(deployment, plans, (uint32_t)count, known.files)
+    sw_status status = list_plans(deployment, plans, (uint32_t)count, &known)
                            ? fill(deployment, known.reserve_bytes, &scratch, error)
                            : sw_fail_memory(error);
     sw_pool_release(&scratch);

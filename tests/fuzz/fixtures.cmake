@@ -1,6 +1,6 @@
 # scripts/fuzz builds these, with clang.
 if(SLOTWISE_SANITIZE MATCHES fuzzer)
-  foreach(reader json_graph deps_json csv recording onnx onnx_run recipe swg code packet)
+  foreach(reader json_graph deps_json csv recording onnx onnx_run recipe tflite swg code packet)
     add_executable(fuzz_${reader} EXCLUDE_FROM_ALL fuzz/entry.c)
     target_compile_definitions(fuzz_${reader} PRIVATE FUZZ_TARGET=fuzz_${reader})
     target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)

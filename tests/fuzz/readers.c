@@ -170,6 +170,37 @@ bool fuzz_onnx(const uint8_t *data, size_t bytes) {
     return read;
 }
 
+/* A plan that was just made is never unsafe, and the model that holds it opens. */
+static void check_embedding(const sw_source *source, size_t choice) {
+    static const char *const kernels[] = {NULL, SW_KERNELS_TFLM_REFERENCE, SW_KERNELS_TFLM_CMSIS_NN};
+    sw_embed_options options = {sizeof options, choice % 2 == 0 ? SW_EMBED_REORDER : 0, kernels[choice % 3],
+                                SW_EFFORT_FAST};
+    sw_embedding *result = NULL;
+    sw_status status = sw_tflite_embed(source, &options, &result, &test_error);
+    if (!fuzz_accepted(status)) {
+        FUZZ_REQUIRE(status != SW_UNSAFE_PLAN && status != SW_INVALID_ARGUMENT);
+        return;
+    }
+    FUZZ_REQUIRE((result->after_bytes < result->before_bytes) == (result->outcome == SW_EMBED_WRITTEN));
+    sw_source *written = NULL;
+    status = sw_source_open_memory(result->data, result->bytes, NULL, NULL, &written, &test_error);
+    FUZZ_REQUIRE(status == SW_OK);
+    sw_source_close(written);
+    sw_embedding_destroy(result);
+}
+
+bool fuzz_tflite(const uint8_t *data, size_t bytes) {
+    sw_source *source = NULL;
+    sw_graph *graph = NULL;
+    if (open_source(data, bytes, &source, &graph) == SW_OK && sw_source_format(source) == SW_FORMAT_TFLITE &&
+        sw_graph_get_info(graph)->task_count <= PLANNED_TASKS) {
+        check_embedding(source, bytes);
+    }
+    sw_graph_release(graph);
+    sw_source_close(source);
+    return fuzz_text(data, bytes, SW_FORMAT_TFLITE);
+}
+
 bool fuzz_swg(const uint8_t *data, size_t bytes) {
     /* The length and checksum are put right, or no mutation would get past them. */
     sw_swg_header header;

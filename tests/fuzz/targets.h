@@ -13,6 +13,7 @@ fuzz_target fuzz_recording;
 fuzz_target fuzz_onnx;
 fuzz_target fuzz_onnx_run;
 fuzz_target fuzz_recipe;
+fuzz_target fuzz_tflite;
 fuzz_target fuzz_swg;
 fuzz_target fuzz_code;
 fuzz_target fuzz_packet;

@@ -9,6 +9,7 @@ import pytest
 from bench.hostile_inputs import graph, nested_definitions, task, with_edges
 from scripts import abi
 from tests.admission.binaries import archive, entry, fatbin, padded_ptx, ptx
+from tests.tflite.models import Model
 
 LIMITS = {name: int(value) for name, value in re.findall(r"(\w+) >= (\d+)", "\n".join(abi.constants()))}
 HEADER = b"id,lower,upper,size"
@@ -178,6 +179,27 @@ def archives(count):
 @case("SW_MAX_CODE_NAME_BYTES", command="kernels")
 def kernel_name(count):
     return ptx(f".entry {'k' * count}() {{}}")
+
+
+def tflite_model(tensor_bytes=(1,), operands=()):
+    """With an operator for each number of operands. The model's own inputs are two more operands."""
+    net = Model().main
+    net.inputs = [net.tensor([length], "int8") for length in tensor_bytes][:1] * 2
+    for count in operands:
+        net.run("ADD", [0] * count, [])
+    return net.model.bytes()
+
+
+@case("SW_MAX_TFLITE_BYTES", "{} bytes")
+def tflite_bytes(count):
+    net = Model().main
+    net.input([count] if count % 2 else [2, count // 2])
+    return net.model.bytes()
+
+
+case("SW_MAX_TFLITE_TENSORS", "{} tensors")(lambda count: tflite_model([0] * count))
+case("SW_MAX_TFLITE_OPERATORS", "{} operators")(lambda count: tflite_model(operands=[0] * count))
+case("SW_MAX_TFLITE_OPERANDS", "{} operands")(lambda count: tflite_model(operands=[count - 2]))
 
 
 def refusal_of(cli, command, path):

@@ -57,6 +57,11 @@ def test_from_a_git_url_to_a_wheel_to_a_sized_model(cli, root, venv, url, tmp_pa
     script = f"import slotwise; print(slotwise.run(slotwise.load({model!r}, dims=dict(batch=4))).allocated_bytes)"
     assert int(run(venv / "python", "-c", script)) == expected["slot"]["total_bytes"]
 
+    small, planned = str(root / "examples/model.tflite"), tmp_path / "planned.tflite"
+    cli("embed", small, "--kernels", "tflm-cmsis-nn", "-o", planned)
+    script = f"import slotwise; print(slotwise.embed({small!r}, kernels='tflm-cmsis-nn').model.hex())"
+    assert bytes.fromhex(run(venv / "python", "-c", script)) == planned.read_bytes()
+
     (native,) = venv.parent.glob("lib/*/site-packages/slotwise/_bin")
     script = (
         f"import numpy, slotwise.onnxruntime; session = slotwise.onnxruntime.InferenceSession({model!r});"

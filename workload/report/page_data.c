@@ -148,6 +148,7 @@ static void write_graph(sw_json_writer *json, const sw_deployed_plan *deployed, 
     const sw_plan_info *info = sw_plan_get_info(deployed->plan);
     sw_write_object(json, NULL);
     write_identity(json, deployed->label, sw_graph_get_info(graph));
+    sw_write_text(json, "note", deployed->note);
     sw_write_text(json, "mode", modes[info->mode]);
     sw_write_text(json, "gap", sw_describe_plan_gap(heap->rows->heap_bytes, info).text);
     sw_write_u64(json, "depth", sw_graph_get_info(graph)->depth);

@@ -58,6 +58,7 @@ function showUncounted({total, graphs, workspaces}) {
   byId("uncounted").append("Driver memory, and workspace that kernels do not declare", ...total.reserve > 0
     ? [`, beyond the reserve of ${rounded(total.reserve)}.`]
     : [". ", element("code", "", "--reserve"), " adds room for them."]);
+  fillList("runtime-notes", graphs.filter(({note}) => note), ({label, note}) => [isolated(label), ": ", note]);
   fillList("workspaces", workspaces, ({kernel, task, graph, bytes}) => {
     const which = distinction(graphs[graph], graphs);
     return [isolated(kernel), " may take ", amount(bytes, "b"),
