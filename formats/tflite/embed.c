@@ -187,7 +187,6 @@ static sw_status read_options(const sw_source *source, const sw_embed_options *g
     if ((options.flags & ~(uint32_t)SW_EMBED_REORDER) != 0) {
         return sw_fail(work->error, SW_INVALID_ARGUMENT, "sw_embed_options.flags has unknown bits");
     }
-    work->model = source->state;
     work->request = (sw_tflite_graph_request){source->graph_name, kernels, .allocator = &source->pool.allocator};
     work->planning = (sw_plan_options){.struct_size = sizeof work->planning,
                                        .effort = options.effort,
@@ -203,7 +202,7 @@ sw_status sw_tflite_embed(const sw_source *source, const sw_embed_options *optio
         return sw_fail(error, SW_INVALID_ARGUMENT, "a source and a place for the result are needed");
     }
     sw_pool pool = sw_pool_make(&source->pool.allocator);
-    job work = {.scratch = pool, .error = error};
+    job work = {source->state, .scratch = pool, .error = error};
     SW_TRY(sw_source_blame(source, read_options(source, options, &work), error));
     owned_embedding *owned;
     const char *path = NULL;
