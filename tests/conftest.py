@@ -27,8 +27,11 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path, config):
+    """Each suite leaves out the files that are wholly the other's, whose imports may need the other's packages."""
     if config.option.markexpr == "not frameworks" and collection_path.match("test_*.py"):
         return "\npytestmark = pytest.mark.frameworks\n" in collection_path.read_text() or None
+    if config.option.markexpr == "frameworks" and collection_path.match("test_*.py"):
+        return "pytest.mark.frameworks" not in collection_path.read_text() or None
     return None
 
 

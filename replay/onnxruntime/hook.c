@@ -77,7 +77,7 @@ sw_status sw_ort_create(const struct OrtApiBase *api_base, const sw_ort_options 
                                          .origin = described.origin};
     sw_replay *replay;
     SW_TRY(sw_replay_create(&replaying, &replay, error));
-    sw_ort_hook *hook;
+    sw_ort_hook *hook = NULL;
     sw_status status = take_hook(api, &hook, error);
     if (status != SW_OK) {
         sw_replay_destroy(replay);

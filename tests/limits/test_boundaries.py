@@ -25,6 +25,10 @@ ELSEWHERE = {
     "SW_MAX_BODY_BYTES": "nowhere: it takes 2 GiB of different blobs",
     "SW_MAX_JSON_SHORT_VALUES": "tests/formats/test_json_graph.py",
     **dict.fromkeys(["SW_MAX_DECOMPRESSED_BYTES", "SW_MAX_COMPRESSION_RATIO"], "tests/formats/test_content.py"),
+    **dict.fromkeys(
+        ["SW_MAX_RECORDED_STEPS", "SW_MAX_RECORDED_BLOCKS", "SW_MAX_RECORDED_RANK", "SW_MAX_SLOT_PARTS"],
+        "tests/replay/test_recording_file.py",
+    ),
     **dict.fromkeys(["SW_CODE_UNPACK_BASE_BYTES", "SW_CODE_UNPACK_RATIO"], "tests/admission/test_kernels.py"),
     **dict.fromkeys(["SW_CODE_LISTING_BASE_BYTES", "SW_CODE_LISTING_RATIO"], "bench/hostile_inputs.py"),
 }

@@ -263,7 +263,7 @@ def test_empty_tensors(check):
 
 
 def test_an_output_that_is_folded_or_an_input_is_compared_too(check):
-    assert "in a constant" in check([node("Shape", "x", "y")], {"x": X}, [3, 4, 21], expect=1)
+    assert "is 22, not 21" in check([node("Shape", "x", "y")], {"x": X}, [3, 4, 21], expect=1)
     check([node("Shape", "x", "y")], {"x": X}, [3, 4, 22])
     check([], {"y": X}, -X, expect=1)
     check([], {"y": X}, X)

@@ -111,9 +111,12 @@ def test_a_folder_that_lacks_something_is_refused(cli, resnet):
     assert "is not a folder" in cli.refusal("check", resnet / "model.onnx")
     shutil.copy(data / "output_0.pb", data / "output_1.pb")
     assert "has no output 1" in cli.refusal("check", resnet)
-    for name, message in [("output_0.pb", "output_0.pb"), ("input_0.pb", "no input_N.pb")]:
-        (data / name).unlink()
+    (data / "output_1.pb").unlink()
+    for name, message in [("output_0.pb", "nothing to compare"), ("input_0.pb", "no input_N.pb")]:
+        (data / name).rename(resnet / name)
         assert message in cli.refusal("check", resnet)
+        (resnet / name).rename(data / name)
+    cli("check", resnet)
     shutil.rmtree(data)
     assert "no test_data_set_N" in cli.refusal("check", resnet)
 

@@ -157,7 +157,8 @@ INLINED void add_chunk(const void *codes, const float *arranged, column from, in
     const float_lanes *a = (const float_lanes *)arranged;
     word_lanes words = *(const word_lanes *)codes;
     float_lanes parts[2];
-    UNROLLED for (int i = 0; i < WORD_BITS / bits; i++) {
+    int codes_in_word = WORD_BITS / bits;
+    UNROLLED for (int i = 0; i < codes_in_word; i++) {
         word_lanes half = i * bits < HALF_WORD_BITS ? words : words >> HALF_WORD_BITS;
         float_lanes term = a[i] * __builtin_convertvector(half & ((1 << bits) - 1) * place_of(i, bits), float_lanes);
         if (i < 2) {
