@@ -1,5 +1,7 @@
 #include "graph/lists.h"
 
+#include <string.h>
+
 #include "base/checked.h"
 
 /* Lists are made in two passes: count into starts[row + 2], then append at starts[row + 1]. */
@@ -47,25 +49,44 @@ bool sw_lists_invert(sw_pool *pool, const sw_lists *lists, uint32_t row_count, s
     return true;
 }
 
-bool sw_lists_from_edges(sw_pool *pool, const sw_edges *edges, uint32_t from_count, uint32_t to_count,
-                         sw_lists *out_lists) {
-    /* Grouped by the other end first, since inverting sorts. */
+SW_STATIC_ASSERT(sizeof(sw_edge) == sizeof(sw_entry));
+
+static sw_entry entry_at(const void *pairs, size_t index) {
+    sw_entry entry;
+    memcpy(&entry, (const char *)pairs + index * sizeof entry, sizeof entry);
+    return entry;
+}
+
+/* `pairs` are entries or edges. They are grouped by item first, since inverting sorts. */
+static bool group(sw_pool *pool, const void *pairs, size_t count, uint32_t row_count, uint32_t item_count,
+                  sw_lists *out_lists) {
     sw_lists unsorted;
-    if (!begin_counting(pool, &unsorted, to_count)) {
+    if (!begin_counting(pool, &unsorted, item_count)) {
         return false;
     }
-    for (size_t i = 0; i < edges->count; i++) {
-        unsorted.starts[edges->items[i].to + 2]++;
+    for (size_t i = 0; i < count; i++) {
+        unsorted.starts[entry_at(pairs, i).item + 2]++;
     }
     if (!begin_appending(pool, &unsorted)) {
         return false;
     }
-    for (size_t i = 0; i < edges->count; i++) {
-        unsorted.items[unsorted.starts[edges->items[i].to + 1]++] = edges->items[i].from;
+    for (size_t i = 0; i < count; i++) {
+        sw_entry entry = entry_at(pairs, i);
+        unsorted.items[unsorted.starts[entry.item + 1]++] = entry.row;
     }
-    bool made = sw_lists_invert(pool, &unsorted, from_count, out_lists);
+    bool made = sw_lists_invert(pool, &unsorted, row_count, out_lists);
     sw_lists_free(pool, &unsorted);
     return made;
+}
+
+bool sw_lists_from_edges(sw_pool *pool, const sw_edges *edges, uint32_t from_count, uint32_t to_count,
+                         sw_lists *out_lists) {
+    return group(pool, edges->items, edges->count, from_count, to_count, out_lists);
+}
+
+bool sw_lists_from_entries(sw_pool *pool, const sw_entries *entries, uint32_t row_count, uint32_t item_count,
+                           sw_lists *out_lists) {
+    return group(pool, entries->items, entries->count, row_count, item_count, out_lists);
 }
 
 void sw_lists_free(sw_pool *pool, sw_lists *lists) {

@@ -7,6 +7,22 @@
 
 typedef SW_VECTOR(sw_edge) sw_edges;
 
+/* One item of one row, such as a buffer and a task that uses it. */
+typedef struct sw_entry {
+    uint32_t row;
+    uint32_t item;
+} sw_entry;
+
+typedef SW_VECTOR(sw_entry) sw_entries;
+
+/* The bytes of one buffer, or of a group that shares them, pass to another. */
+typedef struct sw_handover {
+    uint32_t from;
+    uint32_t to;
+} sw_handover;
+
+typedef SW_VECTOR(sw_handover) sw_handovers;
+
 typedef struct sw_lists {
     uint32_t row_count;
     uint32_t *starts; /* one more than there are rows */
@@ -21,6 +37,8 @@ typedef struct sw_list {
 /* Row `from` lists each distinct `to`. All of these answer false when memory runs out. */
 SW_MUST_USE bool sw_lists_from_edges(sw_pool *pool, const sw_edges *edges, uint32_t from_count, uint32_t to_count,
                                      sw_lists *out_lists);
+SW_MUST_USE bool sw_lists_from_entries(sw_pool *pool, const sw_entries *entries, uint32_t row_count,
+                                       uint32_t item_count, sw_lists *out_lists);
 /* Row N lists each distinct row of `lists` that holds N. */
 SW_MUST_USE bool sw_lists_invert(sw_pool *pool, const sw_lists *lists, uint32_t row_count, sw_lists *out_lists);
 void sw_lists_free(sw_pool *pool, sw_lists *lists);

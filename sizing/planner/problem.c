@@ -13,10 +13,14 @@ static bool covers_buffer(const sw_graph *graph, const sw_arg *arg) {
     return arg->bytes > 0 && arg->bytes == graph->buffers[arg->index].bytes;
 }
 
-/* For each buffer, `from` is the task of its only write or else SW_NONE, and `to` is one more than its last writer. */
-static sw_edge *find_writers(const sw_planning *problem) {
+typedef struct buffer_writers {
+    uint32_t sole; /* the task of the buffer's only write, or SW_NONE */
+    uint32_t end;  /* one more than its last writer */
+} buffer_writers;
+
+static buffer_writers *find_writers(const sw_planning *problem) {
     const sw_graph *graph = problem->graph;
-    sw_edge *writers;
+    buffer_writers *writers;
     if (!SW_NEW(problem->pool, writers, graph->info.buffer_count)) {
         return NULL;
     }
@@ -24,7 +28,7 @@ static sw_edge *find_writers(const sw_planning *problem) {
         const sw_task *task = &graph->tasks[t];
         for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
             if (sw_arg_touches(arg) && arg->kind != SW_ARG_IN) {
-                writers[arg->index] = (sw_edge){writers[arg->index].to == 0 ? t : SW_NONE, t + 1};
+                writers[arg->index] = (buffer_writers){writers[arg->index].end == 0 ? t : SW_NONE, t + 1};
             }
         }
     }
@@ -51,7 +55,7 @@ static bool find_views(sw_planning *problem, sw_alias alias, uint32_t *roots) {
     if (graph->info.properties.explicit_edges) {
         return true;
     }
-    const sw_edge *writers = find_writers(problem);
+    const buffer_writers *writers = find_writers(problem);
     for (uint32_t t = 0; writers != NULL && t < graph->info.task_count; t++) {
         const sw_task *task = &graph->tasks[t];
         for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
@@ -62,7 +66,7 @@ static bool find_views(sw_planning *problem, sw_alias alias, uint32_t *roots) {
             const sw_buffer *view = &graph->buffers[arg->index];
             const sw_buffer *root = &graph->buffers[roots[source->index]];
             bool copies_all = covers_buffer(graph, arg) && covers_buffer(graph, source) && arg->bytes == source->bytes;
-            bool stays_equal = writers[arg->index].from == t && writers[source->index].to <= t;
+            bool stays_equal = writers[arg->index].sole == t && writers[source->index].end <= t;
             if (copies_all && stays_equal && lies_on(alias, view, root)) {
                 problem->has_views |= !is_pinned(view);
                 problem->viewed[arg->index] = source->index;
@@ -77,7 +81,7 @@ static bool find_views(sw_planning *problem, sw_alias alias, uint32_t *roots) {
 static bool find_values(sw_planning *problem, const uint32_t *roots) {
     const sw_graph *graph = problem->graph;
     uint64_t mask = problem->options->alignment - 1;
-    sw_edges uses = {0};
+    sw_entries uses = {0};
     memset(problem->value_of, 0xff, graph->info.buffer_count * sizeof *problem->value_of);
     for (uint32_t t = 0; t < graph->info.task_count; t++) {
         const sw_task *task = &graph->tasks[t];
@@ -96,12 +100,13 @@ static bool find_values(sw_planning *problem, const uint32_t *roots) {
             uint32_t value = problem->value_of[arg->index] = problem->value_of[root];
             problem->values[value].alignment =
                 SW_MAX(problem->values[value].alignment, graph->buffers[arg->index].alignment);
-            if (!SW_PUSH(problem->pool, &uses, (sw_edge){value, graph->nodes.of_task[t]})) {
+            if (!SW_PUSH(problem->pool, &uses, (sw_entry){value, graph->nodes.of_task[t]})) {
                 return false;
             }
         }
     }
-    bool listed = sw_lists_from_edges(problem->pool, &uses, problem->value_count, problem->dag.count, &problem->users);
+    bool listed =
+        sw_lists_from_entries(problem->pool, &uses, problem->value_count, problem->dag.count, &problem->users);
     sw_pool_free(problem->pool, uses.items);
     return listed && sw_lists_invert(problem->pool, &problem->users, problem->dag.count, &problem->used);
 }

@@ -22,7 +22,7 @@ typedef struct reuse {
     sw_pool pool;
     uint32_t *positions;       /* of the graph's nodes in the draft's order */
     SW_VECTOR(sw_keyed) joins; /* each under 2 * position if it goes before that position, or 1 more if after */
-    sw_edges handovers;        /* between storages */
+    sw_handovers handovers;    /* between storages */
     sw_edges edges;
 } reuse;
 
@@ -58,7 +58,7 @@ static bool find_handovers(reuse *state, const uint64_t *offsets) {
             uint32_t earlier = sw_range_map_next_run(&heap, &cell);
             if (earlier != SW_NONE && ticks[earlier].end > ticks[later].first &&
                 !(is_pinned(state, storages[earlier].first) && is_pinned(state, storages[later].first)) &&
-                !SW_PUSH(&state->pool, &state->handovers, (sw_edge){earlier, later})) {
+                !SW_PUSH(&state->pool, &state->handovers, (sw_handover){earlier, later})) {
                 return false;
             }
         }
@@ -111,7 +111,7 @@ static sw_status pass_through_join(reuse *state, storage_end *end, bool last, sw
     return SW_OK;
 }
 
-static sw_status link_handover(reuse *state, sw_edge handover, storage_end *ending, storage_end *starting) {
+static sw_status link_handover(reuse *state, sw_handover handover, storage_end *ending, storage_end *starting) {
     const sw_storage *storages = state->lifetimes->storages;
     sw_list from = sw_row(&state->problem->lasts, storages[handover.from].last);
     sw_list to = sw_row(&state->problem->firsts, storages[handover.to].first);
@@ -136,12 +136,12 @@ static sw_status link_handovers(reuse *state) {
         return sw_fail_memory(problem->error);
     }
     for (size_t i = 0; i < state->handovers.count; i++) {
-        sw_edge handover = state->handovers.items[i];
+        sw_handover handover = state->handovers.items[i];
         endings[handover.from].partners += sw_row(&problem->firsts, storages[handover.to].first).count;
         startings[handover.to].partners += sw_row(&problem->lasts, storages[handover.from].last).count;
     }
     for (size_t i = 0; i < state->handovers.count; i++) {
-        sw_edge handover = state->handovers.items[i];
+        sw_handover handover = state->handovers.items[i];
         SW_TRY(link_handover(state, handover, &endings[handover.from], &startings[handover.to]));
     }
     return SW_OK;

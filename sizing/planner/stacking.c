@@ -44,20 +44,20 @@ static void sort_plainly(stacker *state, plain_order rule, uint32_t *out_order) 
 static bool list_neighbours(sw_pool *pool, stacker *state) {
     const sw_block *blocks = state->stacking->blocks;
     uint32_t count = state->stacking->count;
-    sw_edges pairs = {0};
+    sw_entries pairs = {0};
     for (uint32_t i = 0; i < count; i++) {
         uint32_t earlier = state->births[i];
         for (uint32_t j = i + 1; j < count && blocks[state->births[j]].item.lower < blocks[earlier].item.upper; j++) {
             if (pairs.count == 2 * MOST_PAIRS) {
                 return true;
             }
-            if (!SW_PUSH(pool, &pairs, (sw_edge){earlier, state->births[j]}) ||
-                !SW_PUSH(pool, &pairs, (sw_edge){state->births[j], earlier})) {
+            if (!SW_PUSH(pool, &pairs, (sw_entry){earlier, state->births[j]}) ||
+                !SW_PUSH(pool, &pairs, (sw_entry){state->births[j], earlier})) {
                 return false;
             }
         }
     }
-    bool listed = sw_lists_from_edges(pool, &pairs, count, count, &state->neighbours);
+    bool listed = sw_lists_from_entries(pool, &pairs, count, count, &state->neighbours);
     sw_pool_free(pool, pairs.items);
     return listed;
 }

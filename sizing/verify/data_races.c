@@ -10,14 +10,14 @@
 static sw_status list_users(sw_pool *pool, const sw_graph *graph, const sw_nodes *derived, sw_lists *out_users,
                             sw_error *error) {
     uint32_t count = sw_node_count(derived);
-    sw_edges uses = {0};
+    sw_entries uses = {0};
     size_t *starts;
     if (!SW_NEW(pool, starts, (size_t)count + 1)) {
         return sw_fail_memory(error);
     }
     for (uint32_t node = 0; node < count; starts[++node] = uses.count) {
         uint32_t task = derived->tasks[node];
-        if (task != SW_NONE && !SW_PUSH(pool, &uses, (sw_edge){node, graph->nodes.of_task[task]})) {
+        if (task != SW_NONE && !SW_PUSH(pool, &uses, (sw_entry){node, graph->nodes.of_task[task]})) {
             return sw_fail_memory(error);
         }
         SW_EACH (earlier, task == SW_NONE ? sw_row(&derived->predecessors, node) : (sw_list){0}) {
@@ -28,11 +28,11 @@ static sw_status list_users(sw_pool *pool, const sw_graph *graph, const sw_nodes
             }
             SW_TRY(SW_RESERVE(pool, &uses, wanted) ? SW_OK : sw_fail_memory(error));
             for (size_t at = starts[earlier]; at < starts[earlier + 1]; at++) {
-                uses.items[uses.count++] = (sw_edge){node, uses.items[at].to};
+                uses.items[uses.count++] = (sw_entry){node, uses.items[at].item};
             }
         }
     }
-    return sw_lists_from_edges(pool, &uses, count, graph->info.node_count, out_users) ? SW_OK : sw_fail_memory(error);
+    return sw_lists_from_entries(pool, &uses, count, graph->info.node_count, out_users) ? SW_OK : sw_fail_memory(error);
 }
 
 /* Of the two tasks' conflicting arguments, a write and then a read tell the most. */
@@ -58,12 +58,12 @@ static sw_data_race describe(const sw_graph *graph, uint32_t first, uint32_t sec
 static sw_status find_race(sw_pool *pool, const sw_graph *graph, sw_data_race *out_race, sw_error *error) {
     sw_nodes derived;
     sw_lists users;
-    sw_edges handovers = {0};
+    sw_handovers handovers = {0};
     SW_TRY(sw_derive_hazards_alone(graph, pool, &derived, error));
     SW_TRY(list_users(pool, graph, &derived, &users, error));
     for (uint32_t task = 0; task < graph->info.task_count; task++) {
         SW_EACH (earlier, sw_row(&derived.predecessors, derived.of_task[task])) {
-            if (!SW_PUSH(pool, &handovers, (sw_edge){earlier, derived.of_task[task]})) {
+            if (!SW_PUSH(pool, &handovers, (sw_handover){earlier, derived.of_task[task]})) {
                 return sw_fail_memory(error);
             }
         }

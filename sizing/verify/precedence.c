@@ -197,7 +197,7 @@ static bool queue_search(prover *state, sw_list earlier_occupants, uint32_t occu
 
 static bool prove_handovers(prover *state) {
     const sw_lists *users = state->given->users;
-    const sw_edges *handovers = state->given->handovers;
+    const sw_handovers *handovers = state->given->handovers;
     uint32_t *meets; /* as for tasks, but holding for all of an occupant's users */
     uint32_t *lefts;
     uint32_t *unproved;

@@ -11,11 +11,11 @@ typedef struct sw_succession {
     const sw_lists *users; /* of each occupant */
     /* From an occupant to one that takes its bytes, grouped by the latter. No use of the first comes after a use of the
      * second in the order; a task that uses both counts as ordered. */
-    const sw_edges *handovers;
+    const sw_handovers *handovers;
 } sw_succession;
 
 typedef struct sw_race {
-    sw_edge occupants;
+    sw_handover occupants;
     sw_edge tasks; /* SW_NONE if there is no race */
 } sw_race;
 

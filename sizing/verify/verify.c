@@ -24,7 +24,7 @@ typedef struct pass {
     const uint32_t *order; /* NULL for the declared one */
     const sw_nodes *nodes; /* their tasks are positions in that order */
     sw_lists users;        /* nodes */
-    sw_edges handovers;
+    sw_handovers handovers;
 } pass;
 
 static bool in_heap(const verifier *state, uint32_t buffer) {
@@ -161,7 +161,7 @@ static sw_status refuse_race(const verifier *state, const pass *check, sw_race r
 }
 
 /* The task's output, if the task uses the two occupants only as that and as arguments that its promise names. */
-static const sw_arg *promising_output(const verifier *state, const sw_task *task, sw_edge occupants) {
+static const sw_arg *promising_output(const verifier *state, const sw_task *task, sw_handover occupants) {
     const sw_arg *output = NULL;
     for (const sw_arg *arg = task->args; arg < task->args + task->arg_count; arg++) {
         if (uses(state, arg, occupants.to)) {
@@ -201,7 +201,7 @@ static sw_status check_promise(const verifier *state, const pass *check, sw_race
     return status;
 }
 
-static sw_status take_over(verifier *state, pass *check, sw_edge occupants) {
+static sw_status take_over(verifier *state, pass *check, sw_handover occupants) {
     sw_list before = sw_row(&check->users, occupants.from);
     sw_edge tasks = {before.items[before.count - 1], sw_row(&check->users, occupants.to).items[0]};
     if (tasks.from > tasks.to) {
@@ -215,7 +215,7 @@ static sw_status take_over(verifier *state, pass *check, sw_edge occupants) {
  * in an explicit graph it may overwrite one that nothing wrote. */
 static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
     const sw_graph *graph = state->graph;
-    sw_edges all_uses = {0};
+    sw_entries all_uses = {0};
     uint32_t *arrivals;
     bool *arrived;
     if (!SW_NEW(&state->pool, arrivals, graph->info.buffer_count) ||
@@ -234,7 +234,7 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
                 continue;
             }
             uint32_t occupant = state->occupants[arg->index];
-            if (!SW_PUSH(&state->pool, &all_uses, (sw_edge){occupant, node})) {
+            if (!SW_PUSH(&state->pool, &all_uses, (sw_entry){occupant, node})) {
                 return false;
             }
             if (!arrived[occupant]) {
@@ -243,8 +243,8 @@ static bool list_uses(verifier *state, pass *check, sw_list *out_arrivals) {
             }
         }
     }
-    bool listed = sw_lists_from_edges(&state->pool, &all_uses, graph->info.buffer_count, sw_node_count(check->nodes),
-                                      &check->users);
+    bool listed = sw_lists_from_entries(&state->pool, &all_uses, graph->info.buffer_count, sw_node_count(check->nodes),
+                                        &check->users);
     sw_pool_free(&state->pool, all_uses.items);
     return listed;
 }
@@ -268,7 +268,7 @@ static sw_status check_heap(verifier *state, pass *check) {
         for (uint32_t cell = cells[2 * i]; cell < cells[2 * i + 1];) {
             uint32_t earlier = sw_range_map_next_run(&heap, &cell);
             if (earlier != SW_NONE) {
-                SW_TRY(take_over(state, check, (sw_edge){earlier, arrivals.items[i]}));
+                SW_TRY(take_over(state, check, (sw_handover){earlier, arrivals.items[i]}));
             }
         }
         sw_range_map_assign(&heap, cells[2 * i], cells[2 * i + 1], arrivals.items[i]);

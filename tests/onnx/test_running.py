@@ -112,7 +112,7 @@ def test_a_folder_that_lacks_something_is_refused(cli, resnet):
     shutil.copy(data / "output_0.pb", data / "output_1.pb")
     assert "has no output 1" in cli.refusal("check", resnet)
     (data / "output_1.pb").unlink()
-    for name, message in [("output_0.pb", "nothing to compare"), ("input_0.pb", "no input_N.pb")]:
+    for name, message in [("output_0.pb", "nothing to compare"), ("input_0.pb", "no file for input")]:
         (data / name).rename(resnet / name)
         assert message in cli.refusal("check", resnet)
         (resnet / name).rename(data / name)
