@@ -68,7 +68,9 @@ typedef struct sw_plan_info {
     uint64_t sealed_bytes;     /* host memory that registering the plan keeps */
     uint32_t planned_depth;    /* the graph's depth with the added edges */
     uint32_t added_edge_count;
-    const sw_edge *added_edges;     /* an end at or above the task count is an added join (graph.h) */
+    /* An end is a task's index, or the graph's task count plus the number of a join, below `added_join_count`. A join
+     * is like a task that runs nothing: all that follow it wait for all that lead to it. It is no node of the graph. */
+    const sw_edge *added_edges;
     const uint32_t *order;          /* every task once, each after all that it waits for */
     const sw_placement *placements; /* one for each buffer */
     uint32_t added_join_count;
