@@ -170,6 +170,16 @@ static sw_status embed(job *work, owned_embedding *owned) {
     return SW_OK;
 }
 
+static void warn_of_unknown_scratch(const sw_source *source, const sw_tflite_model *model) {
+    for (size_t i = 0; i < model->steps.count; i++) {
+        if (model->steps.items[i].op != NULL && sw_tflite_is_opaque(model->steps.items[i].op->code)) {
+            sw_warn(&source->warnings, "the scratch of custom operators is not known, and can undo the gain or enlarge "
+                                       "the arena; compare the two models on your target");
+            return;
+        }
+    }
+}
+
 static sw_status read_options(const sw_source *source, const sw_embed_options *given, job *work) {
     sw_embed_options options;
     SW_TRY(SW_READ_STRUCT(sw_embed_options, given, &options, work->error));
@@ -217,6 +227,9 @@ sw_status sw_tflite_embed(const sw_source *source, const sw_embed_options *optio
     if (status != SW_OK) {
         sw_embedding_destroy(&owned->embedding);
         return sw_source_blame(source, status, error);
+    }
+    if (owned->embedding.outcome == SW_EMBED_WRITTEN) {
+        warn_of_unknown_scratch(source, work.model);
     }
     *out_embedding = &owned->embedding;
     return SW_OK;

@@ -223,6 +223,7 @@ def test_the_rules_promise_only_what_was_shown_safe(build, given, reference, cms
     assert [promise_of(build, kernels, **given) for kernels in RULES] == [None, reference, cmsis_nn]
 
 
+@pytest.mark.filterwarnings("ignore:.*scratch of custom operators")
 def test_nothing_moves_past_a_custom_operator():
     def reordered(name):
         model = networks.side_by_side()
@@ -232,6 +233,14 @@ def test_nothing_moves_past_a_custom_operator():
 
     assert reordered("RELU")
     assert not reordered("MINE")
+
+
+def test_embed_warns_that_a_custom_operators_scratch_is_not_known(cli, write, out):
+    options = ["--kernels", REFERENCE, "-o", out]
+    assert (
+        "scratch of custom operators" in cli("embed", write(networks.with_custom_operator().bytes()), *options).stderr
+    )
+    assert cli("embed", write(RESIDUAL), *options).stderr == ""
 
 
 def test_what_the_runtime_must_place_gets_no_offset():

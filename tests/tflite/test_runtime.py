@@ -112,7 +112,7 @@ def test_a_random_network_keeps_its_bits_and_its_arena_never_grows(run):
     assert shrunk > len(SEEDS)
 
 
-@pytest.mark.filterwarnings("ignore:.*no operator calls subgraph 1")
+@pytest.mark.filterwarnings("ignore::slotwise.InputWarning")
 @pytest.mark.parametrize("name", networks.UNUSUAL)
 def test_state_control_flow_and_oddities_keep_their_bits_over_many_runs(run, name):
     before, heads = check_every_rule(run, networks.UNUSUAL[name]().bytes(), runs=8)
