@@ -24,6 +24,7 @@ typedef struct sw_opencl_block {
 typedef struct sw_opencl_own_queue {
     ocl_queue queue;
     ocl_event end; /* NULL until it is destroyed */
+    bool unmarked; /* it is destroyed, but the driver refused to mark its end */
 } sw_opencl_own_queue;
 
 /* The size of a type that only a program's source defines; 0 if it cannot be told. */

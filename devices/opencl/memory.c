@@ -46,9 +46,24 @@ sw_status sw_opencl_allocate(void *self, uint64_t bytes, uint64_t alignment, uin
     return sw_opencl_unlock(&opencl->lock, allocate(opencl, bytes, alignment, !(flags & SW_MEMORY_SPARSE), out, error));
 }
 
+/* A driver that fails can leave work on a destroyed queue, which the caller can no longer wait for. clSVMFree would
+ * not wait either. Needs the lock. */
+static sw_status finish_unmarked_queues(sw_opencl *opencl, sw_error *error) {
+    for (size_t i = opencl->queues.count; i-- > 0;) {
+        sw_opencl_own_queue *own = &opencl->queues.items[i];
+        if (own->unmarked) {
+            SW_TRY(SW_CL(&opencl->driver, error, clFinish, own->queue));
+            SW_CL_DROP(&opencl->driver, clReleaseCommandQueue, own->queue);
+            *own = opencl->queues.items[--opencl->queues.count];
+        }
+    }
+    return SW_OK;
+}
+
 /* Needs the lock. */
 static sw_status take_block(sw_opencl *opencl, const void *address, void **out_base, sw_error *error) {
     SW_TRY(sw_recorder_check_unsafe(&opencl->recorder, "free", error));
+    SW_TRY(finish_unmarked_queues(opencl, error));
     for (size_t i = opencl->blocks.count; i-- > 0;) {
         sw_opencl_block *block = &opencl->blocks.items[i];
         if (block->address == address) {

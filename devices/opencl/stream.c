@@ -108,8 +108,8 @@ void sw_opencl_stream_destroy(void *self, void *stream) {
     sw_recorder_forget(&opencl->recorder, stream);
     for (size_t i = 0; i < opencl->queues.count; i++) {
         sw_opencl_own_queue *own = &opencl->queues.items[i];
-        /* Without its marker, the queue goes when the device does. */
-        if (own->queue == stream && sw_opencl_mark(opencl, stream, 0, NULL, &own->end, NULL) == SW_OK) {
+        if (own->queue == stream) {
+            own->unmarked = sw_opencl_mark(opencl, stream, 0, NULL, &own->end, NULL) != SW_OK;
             break;
         }
     }

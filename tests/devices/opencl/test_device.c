@@ -194,6 +194,27 @@ static void *open_later(void *gate) {
     return NULL;
 }
 
+TEST(freeing_waits_for_a_destroyed_stream_whose_end_the_driver_did_not_mark) {
+    test_loader *loader = loader_open(NULL);
+    sw_stream other;
+    void *block;
+    pthread_t thread;
+    int32_t words[LOADER_WORDS] = {[7] = 42};
+    CHECK_OK(sw_stream_create(loader->device, SW_STREAM_CALLER, &other, &test_error));
+    CHECK_OK(sw_device_allocate(loader->device, LOADER_BYTES, 256, 0, &block, &test_error));
+    CHECK_OK(sw_device_copy(loader->device, SW_COPY_TO_DEVICE, block, words, LOADER_BYTES, &test_error));
+    ocl_event gate = loader_gate(loader, other);
+    CHECK_OK(sw_stream_copy(other, loader->tensors[1].address, block, LOADER_BYTES, &test_error));
+    test_opencl_proxy()->counts.keep_failing = false;
+    test_opencl_proxy()->counts.calls_until_fault = 1;
+    sw_stream_destroy(other);
+    CHECK_EQ(pthread_create(&thread, NULL, open_later, gate), 0);
+    CHECK_OK(sw_device_free(loader->device, block, &test_error));
+    CHECK_EQ(loader_take_y(loader)[7], 42);
+    pthread_join(thread, NULL);
+    loader_close(loader);
+}
+
 TEST(more_runs_than_a_slot_keeps_track_of_make_the_host_wait) {
     enum { REPLAYS = 1100 };
     test_loader *loader = loader_open(NULL);
