@@ -16,7 +16,8 @@ from common import find_corpus, make_parser, output_of, print_header, print_row,
 MODES = ["tight", "balanced", "parallel"]
 OUTCOMES = ["equal", "too large", "wrong"]
 DECODERS = {
-    "smollm2_gqa.onnx": "batch_size=1,sequence_length=8,past_sequence_length=256,total_sequence_length=256,kv_cache_dim=64",
+    "smollm2_gqa.onnx": "batch_size=1,sequence_length=8,kv_cache_dim=64,"
+    "past_sequence_length=256,total_sequence_length=256",
     "smollm2_scatter.onnx": "seq=8,ctx=256",
 }
 
