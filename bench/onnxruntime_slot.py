@@ -7,6 +7,7 @@ comes from. Each memory figure has a process of its own.
 import argparse
 import ctypes
 import gc
+import itertools
 import json
 import os
 import random
@@ -91,6 +92,7 @@ CASES = {
 def open_session(model: Path, kind: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")  # it would count as CPU time
     options.enable_mem_pattern = kind != "no pattern"
     return (slotwise.onnxruntime if kind == "slot" else onnxruntime).InferenceSession(model, options)
 
@@ -99,35 +101,42 @@ def status(key: str) -> int:
     return 1024 * int(Path("/proc/self/status").read_text().split(f"{key}:")[1].split()[0])
 
 
-def measure_memory(case: Case, model: Path, kind: str, threads: int) -> dict[str, int]:
-    feeds = case.feeds()
+def measure_memory(model: Path, kind: str, threads: int, runs: list[Feeds]) -> dict[str, int]:
+    """In a slot, the first run records."""
     session = open_session(model, kind, threads)
     # What loading has freed would otherwise hide a part of the runs' memory.
     gc.collect()
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    loaded, code = status("VmRSS"), status("RssFile")
-    for _ in range(RUNS):
+    loaded = status("VmRSS")
+    totals = [0]
+    for feeds in runs:
         session.run(None, feeds)
-    figures = {"peak": status("VmHWM"), "growth": status("VmHWM") - loaded, "code": status("RssFile") - code}
+        totals.append(session.misses if kind == "slot" else 0)
+    figures = {"peak": status("VmHWM"), "growth": status("VmHWM") - loaded}
     if kind == "slot":
-        figures |= {"live": session.peak_bytes, "slot": session.slot_bytes, "misses": session.misses}
+        misses = [after - before for before, after in itertools.pairwise(totals)]
+        figures |= {"live": session.peak_bytes, "slot": session.slot_bytes, "misses": sum(misses)}
+        figures |= {"runs that missed": sum(map(bool, misses)), "most misses": max(misses)}
     return figures
+
+
+def measure_in_children(folder: Path, threads: int, *words: str) -> list[dict[str, int]]:
+    command = [sys.executable, __file__, str(folder), f"--threads={threads}", *words, "--child"]
+    return [json.loads(output_of(*command, kind)) for kind in ("slot", "default", "no pattern")]
 
 
 def show_memory(cases: dict[str, Case], folder: Path, threads: int) -> None:
     print_header(
-        "model", "live peak", "slot", "growth", "over live", "of it code", "default", "no pattern", "whole process",
-        "misses",
-    )  # fmt: skip
+        "model", "live peak", "slot", "growth", "over live", "default", "no pattern", "whole process", "misses"
+    )
     for name in cases:
-        command = [sys.executable, __file__, str(folder), f"--threads={threads}", "--only", name, "--child"]
-        slot, default, plain = (json.loads(output_of(*command, kind)) for kind in ("slot", "default", "no pattern"))
+        slot, default, plain = measure_in_children(folder, threads, "--only", name)
         print_row(
             name,
             *(f"{slot[key] / MIB:.1f}" for key in ("live", "slot", "growth")),
             f"{slot['growth'] / slot['live'] - 1:+.0%}",
-            *(f"{size / MIB:.1f}" for size in (slot["code"], default["growth"], plain["growth"])),
+            *(f"{size / MIB:.1f}" for size in (default["growth"], plain["growth"])),
             " / ".join(f"{1 - slot['peak'] / other['peak']:.0%}" for other in (default, plain)),
             slot["misses"],
         )
@@ -200,17 +209,13 @@ def show_misses(cases: dict[str, Case], folder: Path, threads: int) -> None:
 def show_speech(folder: Path, threads: int) -> None:
     """Piper draws the length of its speech anew in each run."""
     print_header(
-        "phonemes recorded", "slot", f"of {SPOKEN_RUNS} runs of 100, those that missed", "most misses in a run"
-    )
+        "phonemes of the first run", "slot", f"runs of {SPOKEN_RUNS} that missed", "most misses in a run", "growth",
+        "default", "no pattern",
+    )  # fmt: skip
     for phonemes in (100, 140):
-        session = open_session(folder / PIPER, "slot", threads)
-        session.record(speech(phonemes))
-        misses = []
-        for _ in range(SPOKEN_RUNS):
-            before = session.misses
-            session.run(None, speech(100))
-            misses.append(session.misses - before)
-        print_row(phonemes, f"{session.slot_bytes / MIB:.1f}", sum(map(bool, misses)), max(misses))
+        slot, *others = measure_in_children(folder, threads, f"--phonemes={phonemes}")
+        growths = (f"{figures['growth'] / MIB:.1f}" for figures in (slot, *others))
+        print_row(phonemes, f"{slot['slot'] / MIB:.1f}", slot["runs that missed"], slot["most misses"], *growths)
 
 
 def main() -> None:
@@ -221,10 +226,15 @@ def main() -> None:
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--seconds", type=float, default=10, help="of timed runs for each case")
     parser.add_argument("--child", help=argparse.SUPPRESS)
+    parser.add_argument("--phonemes", type=int, help=argparse.SUPPRESS)
     given = parser.parse_args()
     if given.child:
-        case = CASES[given.only]
-        print(json.dumps(measure_memory(case, given.models / case.file, given.child, given.threads)))
+        if given.phonemes:
+            file, runs = PIPER, [speech(given.phonemes), *[speech(100)] * SPOKEN_RUNS]
+        else:
+            case = CASES[given.only]
+            file, runs = case.file, [(case.steady or case.feeds)()] * RUNS
+        print(json.dumps(measure_memory(given.models / file, given.child, given.threads, runs)))
         return
     cases = {name: case for name, case in CASES.items() if given.only in name}
     for name in [name for name, case in cases.items() if not (given.models / case.file).exists()]:
