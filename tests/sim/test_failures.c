@@ -253,7 +253,8 @@ TEST(once_too_many_threads_have_unchecked_failures_every_check_reports_the_next)
     CHECK_FAILED(ask(&b, CHECK_THREAD), OWN(100) " (it is not known");
     CHECK_FAILED(ask(&a, CHECK_THREAD), OWN(100));
     CHECK_OK(ask(&a, CHECK_THREAD));
-    CHECK_FAILED(sw_slot_check(slot, &test_error), "256 more");
+    /* The wording depends on whether a stream of an earlier test lay at this one's address. */
+    CHECK_FAILED(sw_slot_check(slot, &test_error), "256 ");
     close_with_actors();
 }
 

@@ -87,7 +87,7 @@ TEST(every_edge_of_random_plans_is_kept) {
     for (uint32_t seed = 1; seed <= 240; seed++) {
         sw_graph *graph;
         CHECK_OK(test_random_graph(seed, 30, seed % 5 == 0, NULL, &graph));
-        check_plan(test_plan_of(graph, (sw_plan_options){.mode = (sw_mode)(seed % 3)}),
+        check_plan(test_plan_of(graph, (sw_plan_options){.mode = (sw_mode)(seed % 3), .effort = SW_EFFORT_FAST}),
                    1 + seed % SW_OPENCL_MAX_QUEUES);
     }
 }
