@@ -28,7 +28,7 @@ def graphs(corpus: Path) -> Iterator[tuple[str, list[str]]]:
         yield "onnx", [str(corpus / "onnx" / case["model"]), "--bucket", ",".join(case["dims"].split())]
     for model, dims in DECODERS.items():
         yield "stateful", [str(corpus / "stateful" / model), "--bucket", dims]
-    for pattern in ["deps/*.json*", "planning/corpus/*.csv"]:
+    for pattern in ["tflite/*.tflite", "deps/*.json*", "planning/corpus/*.csv"]:
         for path in sorted(corpus.glob(pattern)):
             yield pattern.partition("/")[0], [str(path)]
 
