@@ -18,7 +18,7 @@ typedef struct linker {
 
 static bool note_new_edges(linker *link) {
     const sw_derivation *state = link->state;
-    while (link->near.count < state->labels.count) {
+    while (link->near.count <= state->labels.count) {
         if (!SW_PUSH(state->pool, &link->near, (neighbours){0, SW_NONE})) {
             return false;
         }

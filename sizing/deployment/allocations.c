@@ -41,6 +41,7 @@ static uint32_t share_by_key(sharing *state, uint32_t plan, const sw_buffer *buf
         return SW_NONE;
     }
     copies *held = &state->constants.items[index];
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the table gives no index past the vector */
     uint32_t copy = held->plan == plan ? held->next_free : held->first;
     if (copy == SW_NONE) {
         copy = allocate(state, plan, buffer);

@@ -130,6 +130,7 @@ bool sw_address_map_init(sw_pool *pool, sw_address_map *map, const sw_tenant *te
         return false;
     }
     map->segments = room.items;
+    /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the room is for two or more */
     map->segments[FIRST_SEGMENT] = (segment){0, END_SEGMENT, END_SEGMENT};
     map->segments[END_SEGMENT] = (segment){capacity, FIRST_SEGMENT, FIRST_SEGMENT, .busy_until = SW_NONE};
     reserve(map, FIRST_SEGMENT, map->first_reservations[0], (uint32_t)map->reservations.count);

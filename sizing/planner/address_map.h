@@ -50,6 +50,6 @@ sw_spot sw_find_spot(sw_address_map *map, const sw_tenant *tenant, uint32_t read
 uint32_t sw_occupy(sw_address_map *map, sw_spot spot, const sw_tenant *tenant);
 
 /* The bytes are free after the time `now`, and from `level` on. Bytes that are `shared` may have another tenant. */
-void sw_vacate(sw_address_map *map, uint32_t segment, uint64_t bytes, uint32_t now, uint32_t level, bool shared);
+void sw_vacate(sw_address_map *map, uint32_t first, uint64_t bytes, uint32_t now, uint32_t level, bool shared);
 
 #endif

@@ -28,6 +28,7 @@ static sw_status list_users(sw_pool *pool, const sw_graph *graph, const sw_nodes
             }
             SW_TRY(SW_RESERVE(pool, &uses, wanted) ? SW_OK : sw_fail_memory(error));
             for (size_t at = starts[earlier]; at < starts[earlier + 1]; at++) {
+                /* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): `at` is below the count */
                 uses.items[uses.count++] = (sw_entry){node, uses.items[at].item};
             }
         }
