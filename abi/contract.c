@@ -174,7 +174,7 @@ sw_status sw_contract_for_slot(uint64_t heap_bytes, uint64_t arena_bytes, sw_con
     return SW_OK;
 }
 
-/* The ring runtime's sizes. docs/abi.md names the revision that they hold for. */
+/* The ring runtime's sizes. docs/reference/abi.md names the revision that they hold for. */
 
 enum { RING_DEFAULT_ENTRIES = 16384, RING_FEWEST_ENTRIES = 4, RING_SHARED_FIXED = 896, RING_IMAGE_FIXED = 20464576 };
 /* Room for 256 tensors and 128 scalars, and their two counts. */

@@ -101,7 +101,7 @@ sw_status sw_slot_check_thread(sw_slot *slot, sw_error *error) {
 
 sw_status sw_slot_check_stream(sw_slot *slot, sw_stream caller, sw_error *error) {
     if (slot == NULL) {
-        return sw_fail(error, SW_INVALID_STATE, "the slot is NULL");
+        return sw_fail(error, SW_INVALID_ARGUMENT, "the slot is NULL");
     }
     if (caller.handle == NULL || caller.device != slot->memory.device) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "the caller stream is NULL, or belongs to another device");

@@ -1,4 +1,4 @@
-/* What is known of TFLite Micro's kernels. docs/tflite.md names the versions, and has the rules as a table. */
+/* What is known of TFLite Micro's kernels. docs/guides/tflite.md names the versions, and has the rules as a table. */
 #ifndef SW_FORMATS_TFLITE_KERNELS_H
 #define SW_FORMATS_TFLITE_KERNELS_H
 

@@ -14,7 +14,8 @@
 
 SW_BEGIN_DECLS
 
-/* A slot's device addresses, frozen from prepare on. docs/abi.md lays out the scheduler region and the registry. */
+/* A slot's device addresses, frozen from prepare on. docs/internals/regions.md lays out the scheduler region and the
+ * registry. */
 typedef struct sw_slot_memory {
     sw_device *device;
     void *heap;

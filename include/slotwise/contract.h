@@ -1,4 +1,4 @@
-/* What a runtime asks of its loader, and what a graph may ask of a runtime. docs/abi.md has the rules.
+/* What a runtime asks of its loader, and what a graph may ask of a runtime. docs/reference/abi.md has the rules.
  *
  * These are plain values: nothing here allocates, any thread may call it, and each refusal names its field. */
 #ifndef SLOTWISE_CONTRACT_H
@@ -65,7 +65,7 @@ SW_API SW_MUST_USE sw_status sw_contract_for_slot(uint64_t heap_bytes, uint64_t 
 
 #define SW_RING_COUNT 4
 
-/* Which form of the ring runtime's contract. docs/abi.md names simpler's revision of each. */
+/* Which form of the ring runtime's contract. docs/reference/abi.md names simpler's revision of each. */
 typedef enum sw_ring_revision {
     SW_RING_DRAFT = 0, /* depth 1, and task arguments without a size */
     SW_RING_MERGED = 1 /* depth 2, and sized task arguments */

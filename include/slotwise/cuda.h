@@ -1,4 +1,5 @@
-/* A device on an NVIDIA GPU (library slotwise_cuda). docs/cuda.md describes it, and what has not been tried on a GPU.
+/* A device on an NVIDIA GPU (library slotwise_cuda). docs/reference/cuda.md describes it, and what has not been tried
+ * on a GPU.
  *
  *     sw_cuda_create(NULL, &device, &error);
  *     sw_cuda_load_file(device, "kernels.fatbin", &module, &error);

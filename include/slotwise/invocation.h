@@ -1,4 +1,4 @@
-/* What precedes a launch's payload on the wire. docs/abi.md has the rules.
+/* What precedes a launch's payload on the wire. docs/reference/abi.md has the rules.
  *
  * Everything is little-endian and read by copy, so bytes may lie at any alignment. Nothing here allocates, any thread
  * may call it, and each refusal names its field. */

@@ -1,5 +1,5 @@
 /* Runs an ONNX Runtime session on the CPU in a replay's slot (library slotwise_replay). It links no ONNX Runtime and
- * needs none of its headers. docs/onnxruntime.md is the guide.
+ * needs none of its headers. docs/guides/onnxruntime.md is the guide.
  *
  *     sw_ort_create(OrtGetApiBase(), &options, &hook, &error);
  *     sw_ort_attach(hook, env, session_options, &error);

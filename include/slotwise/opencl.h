@@ -1,4 +1,4 @@
-/* A device on an OpenCL driver (library slotwise_opencl). docs/opencl.md describes it, and where it has run.
+/* A device on an OpenCL driver (library slotwise_opencl). docs/reference/opencl.md describes it, and where it has run.
  *
  *     sw_opencl_create(NULL, &device, &error);
  *     sw_opencl_build_file(device, "kernels.cl", NULL, &program, &error);

@@ -63,7 +63,7 @@ typedef struct sw_pack_result {
 
 /* Gives each item an offset so that items live together share no byte, in as small a heap as the effort finds.
  * `options` may be NULL. Any thread; frees what it allocates. `out_result` may be NULL. Fails with SW_INVALID_ARGUMENT
- * naming a bad item, SW_UNSAFE_PLAN if two pins collide, SW_CAPACITY_EXCEEDED if the sum of all sizes overflows, and
+ * naming a bad item, SW_UNSAFE_PLAN if two pins collide, SW_CAPACITY_EXCEEDED if sizes, padding and pins overflow, and
  * SW_LIMIT_EXCEEDED past SW_MAX_BUFFERS items. */
 SW_API SW_MUST_USE sw_status sw_pack(const sw_item *items, size_t count, const sw_pack_options *options,
                                      uint64_t *out_offsets, sw_pack_result *out_result, sw_error *error);

@@ -1,5 +1,5 @@
 /* A recording: the allocations of some steps of a framework, and their places in one slot (library slotwise_replay).
- * slotwise/replay.h makes and serves them; this header reads one. docs/replay.md describes the file.
+ * slotwise/replay.h makes and serves them; this header reads one. docs/reference/replay.md describes the file.
  *
  * A recording is immutable, so any thread may read it. */
 #ifndef SLOTWISE_RECORDING_H

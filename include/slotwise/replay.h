@@ -1,5 +1,5 @@
 /* An allocator for any framework: it records a step, plans it, and serves later steps from one slot (library
- * slotwise_replay). docs/replay.md gives the rules.
+ * slotwise_replay). docs/reference/replay.md gives the rules.
  *
  *     sw_replay_begin(replay, NULL, &step, &error);     the first step is recorded
  *     void *block = sw_replay_allocate(replay, step, bytes);

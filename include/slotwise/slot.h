@@ -116,8 +116,8 @@ SW_API SW_MUST_USE sw_status sw_slot_launch(sw_slot *slot, sw_callable callable,
 
 #define SW_MAX_PACKET_BYTES 2128U
 
-/* A launch in two halves, for a loader that keeps or transports packets (docs/abi.md). `out_packet` has room for
- * SW_MAX_PACKET_BYTES, at any alignment. */
+/* A launch in two halves, for a loader that keeps or transports packets (docs/reference/abi.md). `out_packet` has room
+ * for SW_MAX_PACKET_BYTES, at any alignment. */
 SW_API SW_MUST_USE sw_status sw_slot_pack(sw_slot *slot, sw_callable callable, const sw_launch_args *args,
                                           void *out_packet, size_t *out_bytes, sw_error *error);
 /* Refuses a bad packet at once, except in a capture on a device with SW_DEVICE_SKIPS_REFUSED: each replay does then.

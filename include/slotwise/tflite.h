@@ -1,5 +1,5 @@
-/* Writes a plan into a TFLite model, for TFLite Micro to follow (library slotwise_formats). docs/tflite.md is the
- * guide.
+/* Writes a plan into a TFLite model, for TFLite Micro to follow (library slotwise_formats). docs/guides/tflite.md is
+ * the guide.
  *
  *     sw_source_open("model.tflite", NULL, &source, &error);
  *     sw_embed_options options = {.struct_size = sizeof options, .kernels = SW_KERNELS_TFLM_CMSIS_NN};

@@ -1,4 +1,4 @@
-/* A strict stand-in for libcuda.so.1. docs/cuda-testing.md lists the rules that it enforces.
+/* A strict stand-in for libcuda.so.1. docs/internals/gpu-testing.md lists the rules that it enforces.
  *
  * It runs queued work as late as it may, only while a caller waits, and picks at random among all that is ready. Device
  * memory is unreadable at any other time. Where a real driver would crash or corrupt memory, it aborts. One lock
