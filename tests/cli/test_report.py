@@ -59,6 +59,13 @@ def test_the_heap_is_drawn_and_the_peak_listed_by_size(show, write):
     assert any(int(colour[1:3], 16) > int(colour[3:5], 16) + 50 for colour in bound)
 
 
+def test_bytes_that_an_output_shares_with_its_input_are_live_once(show, write):
+    uses = [[{"out": "t"}], [{"in": "t"}, {"out": "u", "may_overlap": "t", "distance": 1024}], [{"in": "u"}]]
+    tasks = [{"name": f"t{i}", "kernel": "k", "args": args} for i, args in enumerate(uses)]
+    page = show(write({"slotwise": 1, "buffers": [{"name": name, "bytes": 4096} for name in "tu"], "tasks": tasks}))
+    assert page.evaluate("[...report.chart.heap.live.subarray(0, 3)]") == [4096, 5120, 4096]
+
+
 @pytest.mark.parametrize("scale", [1, 2])
 def test_hover_and_click(show, write, scale):
     page = show(write(GRAPH), scale=scale)
