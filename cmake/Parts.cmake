@@ -1,5 +1,6 @@
 # Sets slotwise_parts to the folders to build beside libslotwise: those of SLOTWISE_PARTS, and the ones that they need.
-set(known_parts witness sim cuda opencl onnx replay formats workload admission cli) # each after those that it needs
+set(known_parts witness sim cuda opencl chooser onnx replay formats workload admission cli) # each after its needs
+set(slotwise_chooser_needs sim cuda opencl)
 set(slotwise_formats_needs onnx replay)
 set(slotwise_workload_needs formats onnx replay sim)
 set(slotwise_cli_needs ${known_parts})

@@ -1,14 +1,13 @@
 # The one shared object that the Python package loads. It has no soname, so it never stands in for libslotwise.
-set(objects $<TARGET_OBJECTS:slotwise_base> $<TARGET_OBJECTS:slotwise_capture> $<TARGET_OBJECTS:slotwise_gzip>
+if(NOT TARGET slotwise_cli)
+  return() # the package needs every part
+endif()
+set(objects $<TARGET_OBJECTS:slotwise_base> $<TARGET_OBJECTS:slotwise_device_parts> $<TARGET_OBJECTS:slotwise_gzip>
             $<TARGET_OBJECTS:slotwise_writing>)
-set(archives "")
-foreach(library slotwise slotwise_admission slotwise_cuda slotwise_formats slotwise_onnx slotwise_sim slotwise_witness
-                slotwise_opencl slotwise_replay slotwise_workload)
-  if(NOT TARGET ${library}_static)
-    return() # this build leaves out a part that the package needs
-  endif()
-  list(APPEND objects $<TARGET_OBJECTS:${library}_objects>)
-  list(APPEND archives ${library}_static) # for the system libraries that they bring
+get_property(archives GLOBAL PROPERTY SLOTWISE_STATIC_LIBRARIES) # linked for the system libraries that they bring
+foreach(archive ${archives})
+  string(REGEX REPLACE "_static$" "_objects" library ${archive})
+  list(APPEND objects $<TARGET_OBJECTS:${library}>)
 endforeach()
 add_library(slotwise_python MODULE onnxruntime_entry.c ${objects})
 target_link_libraries(slotwise_python PRIVATE ${archives})

@@ -98,9 +98,10 @@ static sw_status remove_callable(sw_slot *slot, sw_callable callable, sw_error *
     sw_device *device = slot->memory.device;
     sw_device_collect(device);
     bool held = record->holders > 0;
-    if (held && (!(device->info.capabilities & SW_DEVICE_SKIPS_REFUSED) || device->ops.await_replays == NULL)) {
-        return sw_fail(error, SW_BUSY, "a capture refers to graph \"%s\", and this device cannot skip a stale replay",
-                       record->info->properties.name);
+    bool skips = device->info.capabilities & SW_DEVICE_SKIPS_REFUSED;
+    if (held && (!skips || device->ops.await_replays == NULL)) {
+        return sw_fail(error, SW_BUSY, "a capture refers to graph \"%s\", and this device cannot %s",
+                       record->info->properties.name, skips ? "wait for its queued replays" : "skip a stale replay");
     }
     SW_TRY(sw_slot_drain(slot, error));
     SW_TRY(held ? SW_DEVICE_CALL(device, await_replays, error, &record->executable, slot->control.handle) : SW_OK);

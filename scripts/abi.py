@@ -115,6 +115,8 @@ def main() -> None:
     if len(sys.argv) not in (2, 3) or sys.argv[1] not in ("check", "record"):
         sys.exit(__doc__)
     build = Path(sys.argv[2]) if len(sys.argv) == 3 else ROOT / "build"
+    if missing := [path.stem for path in sorted(STORED.glob("*.abi")) if not (build / f"lib/{path.stem}.so").exists()]:
+        sys.exit(f"{build} lacks {', '.join(missing)}; build everything first")
     if sys.argv[1] == "record":
         record(build)
     elif faults := check(build):

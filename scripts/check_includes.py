@@ -7,8 +7,8 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 CORE = ["base", "abi", "graph", "sizing", "streams", "runtime"]
-DEVICES = ["sim", "devices/capture", "devices/cuda", "devices/opencl", "devices/witness"]
-CLIENTS = ["text", "onnx", "replay", "formats", "workload", "admission", "cli", "examples", "bench"]
+DEVICES = ["sim", "devices/shared", "devices/cuda", "devices/opencl", "devices/witness"]
+CLIENTS = ["text", "devices/chooser", "onnx", "replay", "formats", "workload", "admission", "cli", "examples", "bench"]
 
 # The layer that each public header belongs to.
 PUBLIC_HEADERS = {
@@ -22,6 +22,7 @@ PUBLIC_HEADERS = {
     "devices/cuda": ["cuda"],
     "devices/opencl": ["opencl"],
     "devices/witness": ["witness"],
+    "devices/chooser": ["chooser"],
     "onnx": ["onnx", "onnx_run"],
     "replay": ["onnxruntime", "recording", "replay"],
     "formats": ["formats", "tflite"],
@@ -51,7 +52,7 @@ def may_include(layer: str, header: str) -> bool:
     if layer in CORE:
         return target in CORE[: CORE.index(layer)]
     if layer in DEVICES:
-        return target in CORE or target == "devices/capture"
+        return target in CORE or target == "devices/shared"
     return public or target in ("base", "text")
 
 

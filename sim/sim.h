@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/pool.h"
-#include "devices/capture/recorder.h"
+#include "devices/shared/recorder.h"
 #include "slotwise/backend.h"
 #include "slotwise/sim.h"
 

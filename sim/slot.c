@@ -1,8 +1,7 @@
 /* The device's side of a launch: admission and restore on control, the tasks on compute. */
-#include <stdio.h>
 #include <string.h>
 
-#include "abi/registry.h"
+#include "devices/shared/tally.h"
 #include "sim/scheduler.h"
 
 typedef struct slot_state {
@@ -114,10 +113,7 @@ static bool judge(slot_state *slot, const sw_executable *executable, uint64_t pa
         registry->status.admitted++;
         registry->status.busy = 1;
     } else {
-        sw_executable_report_refusal(executable, blame(slot), refusal);
-        registry->status.refused[refusal]++;
-        registry->status.last_refusal = refusal;
-        registry->status.refused_callable = (uint32_t)executable->id;
+        sw_tally_refusal(&registry->status, executable, blame(slot), refusal);
     }
     pthread_mutex_unlock(&slot->sim->copy_lock);
     return refusal == SW_REFUSAL_NONE;
@@ -161,14 +157,7 @@ static void finish(const sw_slot_memory *memory, const sw_error *failure, uint32
     pthread_mutex_lock(&slot->sim->copy_lock);
     status->busy = 0;
     if (failure != NULL) {
-        const char *text = failure->message[0] != '\0' ? failure->message : sw_status_name(failure->status);
-        sw_executable_report_failure(slot->admitted, blame(slot), failed_task, text);
-        status->failed++;
-        status->failed_callable = (uint32_t)slot->admitted->id;
-        status->failed_generation = slot->admitted->generation;
-        status->failed_task = failed_task;
-        status->failure_status = failure->status;
-        (void)snprintf(status->failure_text, sizeof status->failure_text, "%.*s", SW_FAILURE_TEXT_BYTES - 1, text);
+        sw_tally_failure(status, slot->admitted, blame(slot), failed_task, failure);
     }
     pthread_mutex_unlock(&slot->sim->copy_lock);
 

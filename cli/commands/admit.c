@@ -216,7 +216,7 @@ static void write_cards(void) {
 }
 
 static sw_status find_profile(cli_call *call, const char *name, sw_profile *out_profile, sw_error *error) {
-    if (cli_is_device(name)) {
+    if (sw_chooser_knows(name)) {
         sw_device *device;
         SW_TRY(cli_open_device(call, name, 0, &device, NULL, error));
         *out_profile = sw_profile_of_device(device);

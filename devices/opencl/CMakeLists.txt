@@ -10,5 +10,5 @@ string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
 file(CONFIGURE OUTPUT witness_source.c CONTENT "const char sw_opencl_witness_source[] = {${bytes}0};\n")
 
 slotwise_sources(opencl_sources devices/opencl)
-slotwise_library(slotwise_opencl DESCRIPTION "Slotwise's OpenCL device" OBJECTS slotwise_capture
+slotwise_library(slotwise_opencl DESCRIPTION "Slotwise's OpenCL device" OBJECTS slotwise_device_parts
                  SOURCES ${opencl_sources} ${CMAKE_CURRENT_BINARY_DIR}/witness_source.c LIBS ${CMAKE_DL_LIBS})

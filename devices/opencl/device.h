@@ -8,9 +8,9 @@
 #include <pthread.h>
 
 #include "base/geometry.h"
-#include "devices/capture/recorder.h"
 #include "devices/opencl/driver.h"
 #include "devices/opencl/ledger.h"
+#include "devices/shared/recorder.h"
 #include "slotwise/backend.h"
 
 typedef struct sw_opencl_block {

@@ -1,10 +1,9 @@
 #include "devices/opencl/ledger.h"
 
-#include <stdio.h>
 #include <string.h>
 
-#include "abi/registry.h"
 #include "base/checked.h"
+#include "devices/shared/tally.h"
 
 /* As on a GPU, a full queue makes the host wait. A slot keeps no more accounts of failed runs than MOST_BLAMED. */
 enum { MOST_PENDING = 1024, MOST_BLAMED = 256 };
@@ -75,15 +74,9 @@ static sw_origin blame(sw_opencl_ledger *ledger, sw_origin origin) {
 }
 
 static void count_failure(sw_opencl_ledger *ledger, const sw_opencl_pending_run *run, ocl_result result) {
-    sw_registry_status *status = &ledger->registry.status;
-    (void)snprintf(status->failure_text, sizeof status->failure_text, "the driver ended it with %.100s",
-                   sw_opencl_result_text(result).text);
-    sw_executable_report_failure(run->executable, blame(ledger, run->origin), SW_NONE, status->failure_text);
-    status->failed++;
-    status->failed_callable = (uint32_t)run->executable->id;
-    status->failed_generation = run->executable->generation;
-    status->failed_task = SW_NONE;
-    status->failure_status = SW_DEVICE_ERROR;
+    sw_error failure;
+    sw_error_set(&failure, SW_DEVICE_ERROR, "the driver ended it with %s", sw_opencl_result_text(result).text);
+    sw_tally_failure(&ledger->registry.status, run->executable, blame(ledger, run->origin), SW_NONE, &failure);
 }
 
 static void let_go(sw_opencl_pending_run *run) {
@@ -166,10 +159,7 @@ bool sw_opencl_ledger_admits(sw_opencl_ledger *ledger, const sw_executable *exec
     sw_refusal refusal =
         sw_registry_admit(&ledger->registry, packet, packet_bytes, executable->id, executable->generation);
     if (refusal != SW_REFUSAL_NONE) {
-        sw_executable_report_refusal(executable, blame(ledger, origin), refusal);
-        ledger->registry.status.refused[refusal]++;
-        ledger->registry.status.last_refusal = refusal;
-        ledger->registry.status.refused_callable = (uint32_t)executable->id;
+        sw_tally_refusal(&ledger->registry.status, executable, blame(ledger, origin), refusal);
     }
     pthread_mutex_unlock(&ledger->lock);
     return refusal == SW_REFUSAL_NONE;

@@ -222,8 +222,8 @@ static sw_status tear_down(session *run, sw_error *error) {
     return status;
 }
 
-static sw_status run_session(sw_device *device, sw_plan *const *plans, size_t count, sw_witness_options options,
-                             sw_witness_result *results, sw_witness_report *report, sw_error *error) {
+static sw_status run_in_one_slot(sw_device *device, sw_plan *const *plans, size_t count, sw_witness_options options,
+                                 sw_witness_result *results, sw_witness_report *report, sw_error *error) {
     session run = {.device = device, .options = options, .pool = sw_pool_make(options.allocator)};
     sw_status status = set_up(&run, plans, count, report, error);
     if (status == SW_OK) {
@@ -244,8 +244,8 @@ static sw_status cross_examine(sw_device *device, const sw_plan *plan, sw_witnes
         sw_plan *serial;
         SW_TRY(sw_script_serialise(plan, worst, options.allocator, &serial, error));
         sw_status status = serial == NULL ? SW_OK
-                                          : run_session(device, &serial, 1, options, &(sw_witness_result){0},
-                                                        &(sw_witness_report){0}, error);
+                                          : run_in_one_slot(device, &serial, 1, options, &(sw_witness_result){0},
+                                                            &(sw_witness_report){0}, error);
         sw_plan_release(serial);
         SW_TRY(status);
     }
@@ -272,7 +272,7 @@ sw_status sw_witness_run(sw_device *device, sw_plan *const *plans, size_t plan_c
     if (!SW_NEW(&pool, results, plan_count)) {
         return sw_fail_memory(error);
     }
-    sw_status status = run_session(device, plans, plan_count, read, results, &report, error);
+    sw_status status = run_in_one_slot(device, plans, plan_count, read, results, &report, error);
     for (size_t i = 0; status == SW_OK && i < plan_count; i++) {
         if (sw_plan_get_info(plans[i])->flags & SW_PLAN_UNVERIFIED) {
             status = cross_examine(device, plans[i], read, error);

@@ -145,7 +145,8 @@ typedef struct sw_device_ops {
      * executable is held. May be NULL. */
     void (*collect)(void *self);
     /* With SW_DEVICE_SKIPS_REFUSED: waits for the replays of a held executable that are queued on any stream, before it
-     * is unregistered. `control` is the slot's, and idle. A device that cannot answers SW_BUSY, or leaves this NULL. */
+     * is unregistered. `control` is the slot's, and idle. If it is NULL or answers SW_BUSY, unregistering a captured
+     * callable does too. */
     sw_status (*await_replays)(void *self, const sw_executable *executable, void *control, sw_error *error);
 } sw_device_ops;
 

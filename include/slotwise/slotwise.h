@@ -10,6 +10,7 @@
 #include "slotwise/backend.h"
 #include "slotwise/bindings.h"
 #include "slotwise/builder.h"
+#include "slotwise/chooser.h"
 #include "slotwise/code.h"
 #include "slotwise/contract.h"
 #include "slotwise/cuda.h"

@@ -1,7 +1,7 @@
 /* Runs any plans with no real kernels, to show that they are safe (library slotwise_witness).
  *
  * Each task checks that its inputs still hold their producers' pattern, then writes its own.
- * docs/reference/simulator.md says which bytes it looks at. */
+ * docs/internals/methods.md says which bytes it looks at. */
 #ifndef SLOTWISE_WITNESS_H
 #define SLOTWISE_WITNESS_H
 

@@ -198,14 +198,11 @@ sw_replay_stats = _struct(
     "sw_replay_stats", slot_bytes=u64, peak_bytes=u64, held_bytes=u64, hits=u64, moved=u64, misses=u64, step_count=u32,
     slot_count=u32, reserved=u64 * 5)
 
-sw_sim_options = _struct("sw_sim_options", struct_size=u32, workers=u32, seed=u64, memory_bytes=u64, allocator=c_void_p)
-sw_stream = _struct("sw_stream", device=c_void_p, handle=c_void_p, role=c_int, reserved=u32)
-sw_opencl_options = _struct(
-    "sw_opencl_options", struct_size=u32, queues=u32, context=c_void_p, id=c_void_p, choice=c_char_p, library=c_char_p,
-    allocator=c_void_p)
-sw_opencl_listing = _struct(
-    "sw_opencl_listing", id=c_void_p, name=c_char * 256, platform=c_char * 256, driver=c_char * 256, type=c_char_p,
-    obstacle=c_char_p, memory_bytes=u64, largest_allocation=u64, reserved=u64 * 4)
+sw_chooser_options = _struct("sw_chooser_options", struct_size=u32, workers=u32, seed=u64, allocator=c_void_p)
+sw_listed_device = _struct(
+    "sw_listed_device", device=c_char_p, name=c_char_p, type=c_char_p, platform=c_char_p, driver=c_char_p,
+    obstacle=c_char_p, memory_bytes=u64, largest_allocation=u64)
+device_visitor = CFUNCTYPE(None, c_void_p, POINTER(sw_listed_device))
 sw_witness_options = _struct(
     "sw_witness_options", struct_size=u32, replays=u32, allocator=c_void_p, launcher=c_void_p,
     launcher_context=c_void_p)
@@ -296,18 +293,15 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_replay_get_stats": (sw_replay_stats, _p),
     "sw_replay_save": (c_int, _p, _p, _p),
     "sw_replay_load": (c_int, _p, _p, _p),
-    "sw_cuda_create": (c_int, _p, _p, _p),
     "sw_workload_advise": (c_int, _p, _p, _p),
     "sw_advice_destroy": (None, _p),
     "sw_workload_report": (c_int, _p, u64, _p, _p),
     "sw_report_destroy": (None, _p),
     "sw_report_write": (c_int, _p, _p, _p),
     "sw_report_save": (c_int, _p, _p, _p),
-    "sw_cuda_launch_witness": (c_int, _p, sw_stream, _p, c_size_t, _p),
-    "sw_opencl_create": (c_int, _p, _p, _p),
-    "sw_opencl_list": (c_int, _p, u32, _p, _p),
-    "sw_opencl_launch_witness": (c_int, _p, sw_stream, _p, c_size_t, _p),
-    "sw_sim_create": (c_int, _p, _p, _p),
+    "sw_chooser_knows": (c_bool, c_char_p),
+    "sw_chooser_open": (c_int, c_char_p, _p, _p, _p, _p),
+    "sw_chooser_list": (None, _p, _p),
     "sw_device_release": (None, _p),
     "sw_device_get_counters": (sw_device_counters, _p),
     "sw_arg_kind_name": (c_char_p, c_int),

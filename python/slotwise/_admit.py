@@ -64,7 +64,7 @@ def _find_profile(device: Path | Mapping[str, Any]) -> Any:
         text = json.dumps(dict(device)).encode()
         call(lib.sw_profile_load_memory, text, len(text), None, profile)
     elif isinstance(device, str) and is_device(device):
-        opened = open_device(device)
+        opened, _ = open_device(device)
         profile = lib.sw_profile_of_device(opened)
         opened.close()
     elif not isinstance(device, str):

@@ -139,7 +139,7 @@ class Session:
             raise invalid('the built-in kernels run only on the device "sim"')
         bindings = {**options, "kernels": "builtin" if library is None else None}
         with open_workload(files, bindings) as workload, Listener() as heard:
-            opened = open_device(device, integer(seed, "seed"), integer(workers, "workers", most=2**32 - 1))
+            opened, _ = open_device(device, integer(seed, "seed"), integer(workers, "workers", most=2**32 - 1))
             try:
                 if device != "sim":
                     _add_opencl_kernels(opened, library)

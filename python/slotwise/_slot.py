@@ -7,7 +7,7 @@ from typing import Any
 
 from . import _abi
 from ._arguments import integer
-from ._devices import open_device, witness_launcher
+from ._devices import open_device
 from ._errors import invalid
 from ._graph import Plan
 from ._library import Handle, array, call, create, decode, lib, options
@@ -136,8 +136,7 @@ def run(plans: Plan | Iterable[Plan], *, seed: int = 1, replays: int = 0, device
     pointers = array(c_void_p, [plan._handle.pointer for plan in listed])
     results = (_abi.sw_witness_result * len(listed))()
     report = _abi.sw_witness_report()
-    opened = open_device(device, integer(seed, "seed"))
-    witness.launcher = witness_launcher(device)
+    opened, witness.launcher = open_device(device, integer(seed, "seed"))
     try:
         call(lib.sw_witness_run, opened, pointers, len(listed), witness, results, report)
     finally:

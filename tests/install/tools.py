@@ -10,6 +10,7 @@ PARTS = {
     "sim": "sw_sim_create",
     "cuda": "sw_cuda_create",
     "opencl": "sw_opencl_create",
+    "chooser": "sw_chooser_open",
     "witness": "sw_witness_run",
     "onnx": "sw_onnx_graph",
     "replay": "sw_replay_create",

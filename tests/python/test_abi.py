@@ -56,7 +56,7 @@ def test_functions_match(root):
     plain = {"void": None, "bool": ctypes.c_bool, "sw_status": ctypes.c_int}
     plain |= {"size_t": ctypes.c_size_t, "uint32_t": ctypes.c_uint32, "double": ctypes.c_double}
     plain |= {"uint64_t": ctypes.c_uint64, "sw_axis": ctypes.c_int, "sw_profile": _abi.sw_profile}
-    plain |= {"sw_replay_stats": _abi.sw_replay_stats, "sw_stream": _abi.sw_stream}
+    plain |= {"sw_replay_stats": _abi.sw_replay_stats}
     plain |= {"sw_device_counters": _abi.sw_device_counters, "sw_arg_kind": ctypes.c_int}
     for name, bound in _abi.FUNCTIONS.items():
         result, parameters = re.search(rf"SW_API (?:SW_MUST_USE )?([\w *]+)\b{name}\((.*?)\);", headers, re.S).groups()

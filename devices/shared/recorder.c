@@ -1,5 +1,5 @@
 /* Vector clocks tell whether each fork was joined. */
-#include "devices/capture/recorder.h"
+#include "devices/shared/recorder.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -3,8 +3,8 @@
  *
  * A stream is known only by its handle. Calls on a recorder, and on a recording that is open, need the device's lock.
  */
-#ifndef SW_DEVICES_CAPTURE_RECORDER_H
-#define SW_DEVICES_CAPTURE_RECORDER_H
+#ifndef SW_DEVICES_SHARED_RECORDER_H
+#define SW_DEVICES_SHARED_RECORDER_H
 
 #include <stdatomic.h>
 

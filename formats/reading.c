@@ -1,3 +1,4 @@
+/* What readers call. */
 #include "formats/reader.h"
 
 sw_status sw_source_blame(const sw_source *source, sw_status status, sw_error *error) {
