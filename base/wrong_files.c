@@ -2,17 +2,17 @@
 
 #include <strings.h>
 
-typedef struct stranger {
+typedef struct wrong_file {
     size_t at;
     const char *start;
     const char *description;
-} stranger;
+} wrong_file;
 
 #define WEB_PAGE "an HTML page, as a failed download leaves; fetch the raw file"
 #define EXPORT_IT "; export the model to ONNX"
 #define UNPACK_IT "; only gzip is read, so unpack it first"
 
-static const stranger STRANGERS[] = {
+static const wrong_file WRONG_FILES[] = {
     {0, "version https://git-lfs", "a Git LFS pointer, not the file it stands for; run \"git lfs pull\""},
     {0, "/annex/objects/", "a git-annex pointer, not the file it stands for; run \"git annex get\""},
     {0, "<!doctype html", WEB_PAGE},
@@ -49,8 +49,8 @@ const char *sw_describe_wrong_file(sw_text content) {
     if (trimmed.bytes == 0) {
         return "empty";
     }
-    for (size_t i = 0; i < SW_COUNT_OF(STRANGERS); i++) {
-        const stranger *known = &STRANGERS[i];
+    for (size_t i = 0; i < SW_COUNT_OF(WRONG_FILES); i++) {
+        const wrong_file *known = &WRONG_FILES[i];
         sw_text text = known->at == 0 ? trimmed : content;
         size_t length = strlen(known->start);
         if (text.bytes >= known->at + length && strncasecmp(text.data + known->at, known->start, length) == 0) {

@@ -58,6 +58,7 @@ struct sw_source {
     sw_plan *plan;
     const sw_lifetimes *lifetimes;
     const char *note; /* for sw_source_note */
+    bool lacks_plan;
 
     sw_graph *graph;
     sw_warnings callers_warnings;

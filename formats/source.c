@@ -188,6 +188,10 @@ sw_format sw_source_format(const sw_source *source) {
     return source->reader->format;
 }
 
+bool sw_source_lacks_plan(const sw_source *source) {
+    return source->lacks_plan;
+}
+
 const char *sw_source_note(const sw_source *source) {
     return source->note;
 }

@@ -80,14 +80,18 @@ static sw_status add_for_task(loader *load, const sw_task *task, sw_error *error
 static sw_status refuse_library(const sw_sim *sim, const char *path, const char *reason, sw_error *error) {
     struct stat facts;
     sw_file file;
-    const char *stranger = NULL;
+    const char *wrong_file = NULL;
     if (stat(path, &facts) == 0 && S_ISREG(facts.st_mode) &&
         sw_file_open_head(path, &sim->allocator, &file, NULL) == SW_OK) {
-        stranger = sw_describe_wrong_file((sw_text){(const char *)file.data, file.bytes});
+        sw_text head = {(const char *)file.data, file.bytes};
+        wrong_file = sw_describe_wrong_file(head);
+        if (wrong_file == NULL && sw_is_text(head)) {
+            wrong_file = "text; compile C into a shared library, or choose the device opencl for OpenCL C";
+        }
         sw_file_close(&file);
     }
-    return stranger != NULL ? sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s: the file is %s", path, stranger)
-                            : sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s", reason);
+    return wrong_file != NULL ? sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s: the file is %s", path, wrong_file)
+                              : sw_fail(error, SW_IO_ERROR, "cannot load kernels: %s", reason);
 }
 
 static sw_status add_all(loader *load, sw_sim *sim, const char *path, sw_error *error) {

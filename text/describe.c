@@ -19,6 +19,9 @@ sw_gap_text sw_describe_gap(uint64_t heap_bytes, uint64_t lower_bound) {
 sw_gap_text sw_describe_plan_gap(uint64_t heap_bytes, const sw_plan_info *plan) {
     static const char *const scopes[] = {
         [SW_MODE_TIGHT] = " for this order", [SW_MODE_BALANCED] = " for these levels", [SW_MODE_PARALLEL] = ""};
+    if ((plan->flags & SW_PLAN_LIMIT_HEAP) != 0 && heap_bytes > plan->heap_lower_bound) {
+        return (sw_gap_text){"within the heap that was given"}; /* which it spends on depth */
+    }
     sw_gap_text gap = sw_describe_gap(heap_bytes, plan->heap_lower_bound);
     size_t length = strlen(gap.text);
     (void)snprintf(gap.text + length, sizeof gap.text - length, "%s", scopes[plan->mode]);

@@ -96,11 +96,26 @@ static bool passes(uint64_t old_bytes, uint64_t new_bytes, double tolerance_perc
            (double)((long double)(new_bytes - old_bytes) * 100 / (long double)old_bytes) > tolerance_percent;
 }
 
-static sw_status compare(owned_diff *owned, const sw_workload *workload, uint32_t old_input_count,
-                         double tolerance_percent, sw_error *error) {
+/* Whether a file that lacks its plan stands beside one of the same format that has it. */
+static bool differ_in_having_plans(const sw_workload *workload) {
+    uint64_t formats[2] = {0}; /* as bits: those with a plan, and those without */
+    for (size_t i = 0; i < workload->inputs.count; i++) {
+        const sw_source *source = workload->inputs.items[i].source;
+        if (source != NULL) {
+            formats[sw_source_lacks_plan(source)] |= 1ULL << sw_source_format(source) % 64;
+        }
+    }
+    return (formats[0] & formats[1]) != 0;
+}
+
+static sw_status compare(owned_diff *owned, sw_workload *workload, uint32_t old_input_count, double tolerance_percent,
+                         sw_error *error) {
     if (old_input_count == 0 || old_input_count >= workload->inputs.count) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "a diff needs at least one old input and one new");
     }
+    /* Otherwise that file would count with a plan that it does not hold, and losing one would go unnoticed. */
+    bool as_they_are = workload->keep == SW_KEEP_PLAN && workload->bindings.kernels == NULL;
+    workload->bindings.flags |= as_they_are && differ_in_having_plans(workload) ? SW_BINDINGS_RUNTIMES_PLAN : 0U;
     const sw_member *members = workload->members.items;
     size_t old_count = 0;
     while (members[old_count].input < workload->inputs.items + old_input_count) {

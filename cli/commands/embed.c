@@ -71,9 +71,10 @@ static sw_status run(cli_call *call, sw_error *error) {
     sw_plan_options planning;
     SW_TRY(cli_open_single(call, (cli_flags){0}, &workload, error));
     SW_TRY(cli_plan_options(call, &planning, error));
+    const char *kernels = cli_text(call, "kernels", SW_KERNELS_TFLM_ANY);
     const sw_embed_options options = {.struct_size = sizeof options,
                                       .flags = cli_given(call, "reorder") ? SW_EMBED_REORDER : 0U,
-                                      .kernels = cli_text(call, "kernels", NULL),
+                                      .kernels = strcmp(kernels, SW_KERNELS_TFLM_ANY) != 0 ? kernels : NULL,
                                       .effort = planning.effort,
                                       .progress = planning.progress};
     sw_embedding *result;
@@ -91,7 +92,7 @@ static sw_status run(cli_call *call, sw_error *error) {
 
 static const cli_option options[] = {
     {"output", CLI_PATH, "OUT.tflite", "the file to write", .letter = 'o', .required = true},
-    {"kernels", CLI_CHOICE, SW_KERNELS_TFLM_REFERENCE "|" SW_KERNELS_TFLM_CMSIS_NN,
+    {"kernels", CLI_CHOICE, SW_KERNELS_TFLM_REFERENCE "|" SW_KERNELS_TFLM_CMSIS_NN "|" SW_KERNELS_TFLM_ANY,
      "the kernels that the firmware is built with; their outputs may then overlap their inputs"},
     {"reorder", CLI_FLAG, NULL, "also choose the operators' order"},
     {"effort", CLI_CHOICE, "fast|default|max", "how long to search when the first placements miss the bound"},

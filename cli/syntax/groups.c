@@ -13,7 +13,7 @@ static const cli_option model[] = {
     {"state", CLI_TEXT, "IN=OUT|none",
      "keep an output in its input's buffer, with one * on each side; none keeps even in-place caches apart",
      .repeats = true},
-    {"kernels", CLI_TEXT, "NAME", "plan for these kernels: builtin (ONNX), tflm-reference or tflm-cmsis-nn (TFLite)"},
+    {"kernels", CLI_TEXT, "NAME", "plan for these kernels: builtin (ONNX); tflm-reference, tflm-cmsis-nn or tflm-any"},
     {0}};
 
 static const cli_option planning[] = {

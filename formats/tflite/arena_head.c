@@ -7,6 +7,7 @@
 #include "base/checked.h"
 #include "base/sort.h"
 #include "formats/tflite/kernels.h"
+#include "slotwise/limits.h"
 
 enum { NEVER = -1 }; /* the runtime still places a tensor that nothing uses, before all others */
 
@@ -77,7 +78,8 @@ static int64_t lowest_fit(const request *placed, size_t count, const request *wa
     return offset;
 }
 
-static bool measure(sw_pool *pool, const request_list *requests, uint64_t *out_bytes) {
+/* Also gives each request its offset. */
+static bool measure(sw_pool *pool, request_list *requests, uint64_t *out_bytes) {
     sw_keyed *order;
     request *placed;
     if (!SW_NEW(pool, order, requests->count) || !SW_NEW(pool, placed, requests->count)) {
@@ -100,7 +102,7 @@ static bool measure(sw_pool *pool, const request_list *requests, uint64_t *out_b
         for (; at > 0 && placed[at - 1].offset > next.offset; at--) {
             placed[at] = placed[at - 1];
         }
-        placed[at] = next;
+        placed[at] = requests->items[order[done].value] = next;
         *out_bytes = SW_MAX(*out_bytes, (uint64_t)next.offset + next.bytes);
     }
     return true;
@@ -110,6 +112,26 @@ bool sw_tflite_measure_tensors(sw_pool *pool, const sw_tflite_model *model, cons
                                uint64_t *out_bytes) {
     request_list requests = {0};
     return list_tensors(pool, model, offsets, &requests) && measure(pool, &requests, out_bytes);
+}
+
+sw_status sw_tflite_plan_as_runtime(sw_pool *pool, const sw_tflite_model *model, const int32_t **out_offsets,
+                                    sw_error *error) {
+    request_list requests = {0};
+    uint64_t bytes;
+    int32_t *offsets;
+    if (!list_tensors(pool, model, NULL, &requests) || !measure(pool, &requests, &bytes) ||
+        !SW_NEW(pool, offsets, requests.count)) {
+        return sw_fail_memory(error);
+    }
+    if (bytes > SW_MAX_TFLITE_BYTES) {
+        return sw_fail(error, SW_LIMIT_EXCEEDED, "the runtime's own plan takes %" PRIu64 " bytes (SW_MAX_TFLITE_BYTES)",
+                       bytes);
+    }
+    for (size_t t = 0; t < requests.count; t++) {
+        offsets[t] = (int32_t)requests.items[t].offset;
+    }
+    *out_offsets = offsets;
+    return SW_OK;
 }
 
 bool sw_tflite_estimate_head(sw_pool *pool, const sw_tflite_model *model, const int32_t *offsets,

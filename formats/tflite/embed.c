@@ -188,10 +188,10 @@ static sw_status read_options(const sw_source *source, const sw_embed_options *g
                        source->reader->title);
     }
     sw_tflite_kernels kernels = sw_tflite_kernels_named(options.kernels);
-    if (options.kernels != NULL && kernels == SW_TFLITE_ANY_KERNELS) {
+    if (options.kernels != NULL && !sw_tflite_knows_kernels(options.kernels)) {
         return sw_fail(work->error, SW_INVALID_ARGUMENT,
                        "unknown kernels \"%s\" (there are: " SW_KERNELS_TFLM_REFERENCE ", " SW_KERNELS_TFLM_CMSIS_NN
-                       ")",
+                       ", " SW_KERNELS_TFLM_ANY ")",
                        options.kernels);
     }
     if ((options.flags & ~(uint32_t)SW_EMBED_REORDER) != 0) {

@@ -14,6 +14,7 @@ extern const char *const sw_tflite_kernels_names[SW_TFLITE_KERNELS_COUNT];
 
 /* SW_TFLITE_ANY_KERNELS for NULL, and for a name that is not one of TFLite Micro's. */
 sw_tflite_kernels sw_tflite_kernels_named(const char *name);
+bool sw_tflite_knows_kernels(const char *name);
 
 /* About an operator's only output. */
 typedef struct sw_tflite_promise {

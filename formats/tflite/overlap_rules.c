@@ -10,7 +10,7 @@ enum { BATCH, HEIGHT, WIDTH, CHANNELS, IMAGE_RANK };
 
 #define NO_OVERLAP UINT64_MAX
 
-const char *const sw_tflite_kernels_names[SW_TFLITE_KERNELS_COUNT] = {"any", SW_KERNELS_TFLM_REFERENCE,
+const char *const sw_tflite_kernels_names[SW_TFLITE_KERNELS_COUNT] = {SW_KERNELS_TFLM_ANY, SW_KERNELS_TFLM_REFERENCE,
                                                                       SW_KERNELS_TFLM_CMSIS_NN};
 
 sw_tflite_kernels sw_tflite_kernels_named(const char *name) {
@@ -20,6 +20,10 @@ sw_tflite_kernels sw_tflite_kernels_named(const char *name) {
         }
     }
     return SW_TFLITE_ANY_KERNELS;
+}
+
+bool sw_tflite_knows_kernels(const char *name) {
+    return name != NULL && strcmp(name, sw_tflite_kernels_names[sw_tflite_kernels_named(name)]) == 0;
 }
 
 typedef struct call {

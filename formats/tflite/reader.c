@@ -48,10 +48,14 @@ static const char *write_note(sw_pool *pool, const sw_tflite_model *model, uint6
                        : !model->has_rule ? "another tool's plan"
                        : named            ? "a plan that is right only for the kernels "
                                           : "a plan for any kernels";
+    const char *also = model->plan_kernels == sw_tflite_kernels_named(SW_KERNELS_TFLM_CMSIS_NN)
+                           ? " and " SW_KERNELS_TFLM_REFERENCE
+                           : "";
     return sw_pool_format(pool,
-                          "The model holds %s%s. In TFLite Micro its tensors take %" PRIu64 " bytes of the arena; the "
+                          "The model holds %s%s%s. In TFLite Micro its tensors take %" PRIu64
+                          " bytes of the arena; the "
                           "runtime's own data and its kernels' scratch come on top.",
-                          plan, named ? sw_tflite_kernels_names[model->plan_kernels] : "", tensor_bytes);
+                          plan, named ? sw_tflite_kernels_names[model->plan_kernels] : "", also, tensor_bytes);
 }
 
 static sw_status describe_model(sw_source *source, sw_pool *scratch, sw_error *error) {
@@ -76,6 +80,7 @@ static sw_status open_model(sw_source *source, const sw_content *content, sw_err
     }
     source->state = model;
     SW_TRY(sw_tflite_parse(&source->pool, content->text.data, content->text.bytes, model, error));
+    source->lacks_plan = !model->has_plan;
     sw_pool scratch = sw_pool_make(&source->pool.allocator);
     sw_status status = describe_model(source, &scratch, error);
     sw_pool_release(&scratch);
@@ -87,11 +92,14 @@ static sw_status make_graph(const sw_source *source, const sw_bindings *given, s
     const sw_tflite_model *model = source->state;
     sw_bindings bindings;
     SW_TRY(SW_READ_STRUCT(sw_bindings, given, &bindings, error));
-    sw_tflite_kernels named = sw_tflite_kernels_named(bindings.kernels);
-    sw_tflite_graph_request request = {source->graph_name, named != SW_TFLITE_ANY_KERNELS ? named : model->plan_kernels,
-                                       .allocator = &source->pool.allocator};
+    sw_tflite_kernels kernels =
+        sw_tflite_knows_kernels(bindings.kernels) ? sw_tflite_kernels_named(bindings.kernels) : model->plan_kernels;
+    sw_tflite_graph_request request = {source->graph_name, kernels, .allocator = &source->pool.allocator};
     sw_pool scratch = sw_pool_make(request.allocator);
     sw_status status = sw_tflite_read_plan(&scratch, model, &request.offsets, error);
+    if (status == SW_OK && !model->has_plan && (bindings.flags & SW_BINDINGS_RUNTIMES_PLAN) != 0) {
+        status = sw_tflite_plan_as_runtime(&scratch, model, &request.offsets, error);
+    }
     status = status == SW_OK ? sw_tflite_graph(model, &request, out_graph, error) : status;
     sw_pool_release(&scratch);
     return status;
@@ -99,13 +107,13 @@ static sw_status make_graph(const sw_source *source, const sw_bindings *given, s
 
 static const char *const *list_names(const sw_source *source, sw_name_kind kind, uint32_t *out_count) {
     (void)source;
-    *out_count = kind == SW_NAME_KERNELS ? SW_TFLITE_KERNELS_COUNT - SW_TFLITE_REFERENCE : 0;
-    return kind == SW_NAME_KERNELS ? &sw_tflite_kernels_names[SW_TFLITE_REFERENCE] : NULL;
+    *out_count = kind == SW_NAME_KERNELS ? SW_TFLITE_KERNELS_COUNT : 0;
+    return kind == SW_NAME_KERNELS ? sw_tflite_kernels_names : NULL;
 }
 
 static bool has_name(const sw_source *source, sw_name_kind kind, const char *name) {
     (void)source;
-    return kind == SW_NAME_KERNELS && sw_tflite_kernels_named(name) != SW_TFLITE_ANY_KERNELS;
+    return kind == SW_NAME_KERNELS && sw_tflite_knows_kernels(name);
 }
 
 const sw_reader sw_tflite_reader = {.format = SW_FORMAT_TFLITE,

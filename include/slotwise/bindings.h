@@ -35,7 +35,9 @@ enum {
      * will be stored, and so outlive its file. */
     SW_BINDINGS_READ_CONSTANTS = 2,
     /* Make state of the pairs in `state` alone, and not also of each cache that an operator updates in place. */
-    SW_BINDINGS_NO_DEFAULT_STATE = 4
+    SW_BINDINGS_NO_DEFAULT_STATE = 4,
+    /* For a source that lacks a plan (sw_source_lacks_plan): pin its buffers where its own runtime would put them. */
+    SW_BINDINGS_RUNTIMES_PLAN = 8
 };
 
 typedef struct sw_bindings {

@@ -58,6 +58,8 @@ SW_API SW_MUST_USE sw_status sw_sources_match_constants(sw_source *const *source
 SW_API sw_format sw_source_format(const sw_source *source);
 /* For people: how the source's sizes relate to the runtime that it is meant for. NULL if there is nothing to say. */
 SW_API const char *sw_source_note(const sw_source *source);
+/* Whether its runtime would follow a plan in the file, and there is none, as in a TFLite model before `embed`. */
+SW_API bool sw_source_lacks_plan(const sw_source *source);
 
 /* What bindings can name in the source. Only a model takes any, and a TFLite model only its kernels. Nodes and
  * derived dimensions have no list. */

@@ -16,6 +16,7 @@ SW_BEGIN_DECLS
 
 /* For sw_bindings.kernels and sw_embed_options.kernels. A plan for the reference kernels gives wrong numbers, and no
  * error, under any others. One for CMSIS-NN also suits the reference kernels. */
+#define SW_KERNELS_TFLM_ANY "tflm-any" /* they promise nothing */
 #define SW_KERNELS_TFLM_REFERENCE "tflm-reference"
 #define SW_KERNELS_TFLM_CMSIS_NN "tflm-cmsis-nn"
 

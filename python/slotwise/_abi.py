@@ -241,6 +241,8 @@ FUNCTIONS: dict[str, tuple[Any, ...]] = {
     "sw_graph_release": (None, _p),
     "sw_graph_get_info": (POINTER(sw_graph_info), _p),
     "sw_graph_buffer": (POINTER(sw_buffer), _p, u32),
+    "sw_graph_node_task": (u32, _p, u32),
+    "sw_graph_node_predecessors": (POINTER(u32), _p, u32, _p),
     "sw_graph_task": (POINTER(sw_task), _p, u32),
     "sw_graph_find_data_race": (c_int, _p, _p, _p),
     "sw_graph_write_json": (c_int, _p, _p, _p),

@@ -99,6 +99,19 @@ class Graph:
         planning = apply_plan_options(options, make_options(_abi.sw_plan_options))
         return Plan(create(lib.sw_plan_create, self._handle, planning, release=lib.sw_plan_release))
 
+    @property
+    def edges(self) -> tuple[tuple[str | int, str | int], ...]:
+        """Pairs whose second waits for the first: tasks by name, and joins by number. A plan's joins are others."""
+        ends: list[str | int] = []
+        pairs = []
+        count = ctypes.c_uint32()
+        for node in range(lib.sw_graph_get_info(self._handle).contents.node_count):
+            task = lib.sw_graph_node_task(self._handle, node)
+            ends.append(decode(lib.sw_graph_task(self._handle, task).contents.name) if task < self.task_count else node)
+            awaited = lib.sw_graph_node_predecessors(self._handle, node, ctypes.byref(count))
+            pairs += [(ends[earlier], ends[node]) for earlier in awaited[: count.value]]
+        return tuple(pairs)
+
     def find_data_race(self) -> tuple[str, str, str] | None:
         """A buffer and two tasks that explicit edges leave unordered, though one writes bytes that the other uses."""
         race = _abi.sw_data_race()

@@ -347,9 +347,9 @@ bool sw_plan_recognise(const void *data, size_t bytes) {
 static sw_status check_header(const char *data, size_t bytes, uint32_t *out_version, sw_error *error) {
     sw_swg_header header;
     if (!sw_plan_recognise(data, bytes)) {
-        const char *stranger = sw_describe_wrong_file((sw_text){data, bytes});
-        return sw_fail(error, SW_CORRUPT, "not a .swg file: %s%s", stranger != NULL ? "it is " : "",
-                       stranger != NULL ? stranger : "its magic is wrong");
+        const char *wrong_file = sw_describe_wrong_file((sw_text){data, bytes});
+        return sw_fail(error, SW_CORRUPT, "not a .swg file: %s%s", wrong_file != NULL ? "it is " : "",
+                       wrong_file != NULL ? wrong_file : "its magic is wrong");
     }
     if (bytes < sizeof header) {
         return sw_fail(error, SW_CORRUPT, "truncated .swg file: %zu bytes are less than its header", bytes);

@@ -37,5 +37,5 @@ def test_admit_asks_the_chosen_device(layout):
 def test_a_wrong_choice_is_refused(layout):
     with pytest.raises(slotwise.Error, match='no OpenCL device "nothing"; the devices are 0'):
         slotwise.run(layout.plans, device="opencl:nothing")
-    with pytest.raises(slotwise.InvalidInputError, match="device must be"):
+    with pytest.raises(slotwise.InvalidInputError, match='no device "vulkan"'):
         slotwise.run(layout.plans, device="vulkan")

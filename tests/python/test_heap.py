@@ -49,3 +49,14 @@ def test_the_curve_runs_from_the_smallest_heap_to_the_graphs_own_depth():
     assert (curve[0][0], curve[-1]) == (2048, (16384, 5))
     assert len(curve) > 3
     assert all(graph.plan(heap=heap).planned_depth <= depth for heap, depth in curve)
+
+
+@pytest.mark.parametrize("width", [2, 40])
+def test_a_graphs_edges_order_every_writer_before_every_reader(width):
+    writers = [{"name": f"w{i}", "kernel": "k", "args": [{"out": "t", "offset": i, "bytes": 1}]} for i in range(width)]
+    readers = [{"name": f"r{i}", "kernel": "k", "args": [{"in": "t"}]} for i in range(width)]
+    edges = slotwise.Graph({"buffers": [{"name": "t", "bytes": width}], "tasks": writers + readers}).edges
+    direct = {(a, b) for a, b in edges if isinstance(a, str) and isinstance(b, str)}
+    joined = {(a, d) for a, b in edges for c, d in edges if isinstance(b, int) and b == c}
+    assert direct | joined == {(w["name"], r["name"]) for w in writers for r in readers}
+    assert len(edges) == 2 * width

@@ -55,7 +55,8 @@ def test_embed_prints_both_sizes_and_the_other_commands_follow_the_plan(cli, wri
     assert f"right only for the kernels {REFERENCE}" in sized["note"]
     listed = [-1 if tensor["offset"] is None else tensor["offset"] for tensor in cli.json("tensors", out)["tensors"]]
     assert listed == offsets_in(out.read_bytes())[1]
-    assert "fell by 4,400 bytes" in cli("diff", model, out).stdout
+    assert "fell by 4,800 bytes" in cli("diff", model, out).stdout
+    assert "uses both" in cli("verify", out, "--kernels", "tflm-any", expect=1).stderr
     assert ON_TOP in cli("verify", out).stdout
     cli("run", out)
 
@@ -318,3 +319,15 @@ def test_the_public_models_reach_the_best_known_sizes(corpus):
             made = slotwise.embed(corpus / "tflite" / case["file"], kernels=kernels, reorder=True)
             assert made.before_bytes <= int(case["arena_head"])
             assert made.after_bytes <= int(case[best]), (case["file"], kernels)
+
+
+def test_diff_notices_a_lost_plan_on_every_corpus_model(cli, corpus, tmp_path):
+    out, gains = tmp_path / "planned.tflite", 0
+    for model in sorted((corpus / "tflite").glob("*.tflite")):
+        made = cli.json("embed", model, "--kernels", "tflm-any", "-o", out)
+        cli("verify", out, "--kernels", "tflm-any")
+        gain = made["before_bytes"] - made["after_bytes"]
+        found = cli.json("diff", out, model, expect=int(gain > 0))
+        assert found["new_bytes"] - found["old_bytes"] == gain
+        gains += gain > 0
+    assert gains > 0

@@ -101,6 +101,9 @@ def check_every_rule(run, data, runs=2):
             outputs, heads[kernels] = (expected, before) if made.model == data else run(made.model, runs)
             assert outputs == expected, (kernels, reorder)
             assert made.after_bytes <= heads[kernels] <= before - (made.outcome == "written")
+            if made.outcome == "written":
+                lost = slotwise.diff(made.model, data)
+                assert lost.new.heap_bytes == made.before_bytes
     return before, heads
 
 

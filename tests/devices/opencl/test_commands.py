@@ -66,7 +66,7 @@ def test_devices_lists_what_device_takes(cli, model):
     assert pocl["name"] in cli("admit", *model, "--device", pocl["device"]).stdout
     assert pocl["name"] in cli.refusal("run", *model, "--device", "opencl:no such thing")
     assert 'did you mean "opencl"' in cli.refusal("run", *model, "--device", "opencI")
-    assert "only opencl takes" in cli.refusal("run", *model, "--device", "sim:0")
+    assert "there are sim, cuda, opencl[:WHICH]" in cli.refusal("run", *model, "--device", "sim:0")
 
 
 def test_admit_asks_the_device(cli, write):
