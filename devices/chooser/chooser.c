@@ -110,7 +110,7 @@ sw_status sw_chooser_open(const char *name, const sw_chooser_options *options, s
 
 static sw_status list_single(const runtime *listed, sw_device_visitor *visit, void *context, sw_error *error) {
     sw_device *device;
-    SW_TRY(sw_chooser_open(listed->name, NULL, &device, NULL, error));
+    SW_TRY(listed->open(NULL, &(sw_chooser_options){0}, &device, error));
     const sw_device_info *info = sw_device_get_info(device);
     uint64_t largest = info->largest_allocation != 0 ? info->largest_allocation : info->memory_bytes;
     visit(context, &(sw_listed_device){listed->name, if_known(info->name), listed->type,

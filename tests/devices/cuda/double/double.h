@@ -86,7 +86,6 @@ typedef void host_build(const kernel_args *args);
 host_build *find_host_build(const char *name);
 extern _Thread_local uint32_t kernel_lane, kernel_lanes;
 void kernel_pause(void);
-void cudaGraphSetConditional(unsigned long long condition_handle, unsigned value);
 
 typedef struct condition {
     unsigned initial;

@@ -121,6 +121,8 @@ job *queue_graph(cu_graph graph, job *after) {
     return queue_guarded(graph, after, NULL);
 }
 
+void cudaGraphSetConditional(unsigned long long condition_handle, unsigned value); /* conditional.cu calls it */
+
 void cudaGraphSetConditional(unsigned long long condition_handle, unsigned value) {
     if (condition_handle == 0) {
         fatal("a kernel set a condition that does not exist");
