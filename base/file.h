@@ -77,5 +77,6 @@ typedef sw_status sw_file_writer(void *context, FILE *stream, sw_error *error);
  * that is allowed. A kill leaves nothing behind, unless the file system lacks O_TMPFILE. Links are followed. A device,
  * a pipe, or a descriptor of this process that stands at its file's end, such as /dev/stdout, is written directly. */
 SW_MUST_USE sw_status sw_file_replace(const char *path, sw_file_writer *write, void *context, sw_error *error);
+SW_MUST_USE sw_status sw_file_replace_with(const char *path, const void *data, size_t bytes, sw_error *error);
 
 #endif

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/file.h"
+#include "base/text.h"
 
 enum { TEMPORARY_NAME_TRIES = 1000, MOST_LINKS = 40 };
 
@@ -243,4 +244,15 @@ sw_status sw_file_protect(const char *input, const char *output, sw_error *error
         return sw_fail(error, SW_INVALID_ARGUMENT, "%s: the output would replace the input", output);
     }
     return SW_OK;
+}
+
+static sw_status write_content(void *context, FILE *stream, sw_error *error) {
+    (void)error;
+    const sw_text *content = context;
+    (void)fwrite(content->data, 1, content->bytes, stream);
+    return SW_OK;
+}
+
+sw_status sw_file_replace_with(const char *path, const void *data, size_t bytes, sw_error *error) {
+    return sw_file_replace(path, write_content, &(sw_text){data, bytes}, error);
 }

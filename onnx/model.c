@@ -10,7 +10,6 @@ sw_status sw_onnx_name_file(const char *path, sw_status status, sw_error *error)
     return status;
 }
 
-/* The model takes the file over, also on failure. */
 const char *const *sw_onnx_dim_names(const sw_onnx_model *model, uint32_t *out_count) {
     *out_count = (uint32_t)model->dim_names.count;
     return model->dim_names.items;

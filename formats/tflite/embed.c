@@ -235,20 +235,13 @@ sw_status sw_tflite_embed(const sw_source *source, const sw_embed_options *optio
     return SW_OK;
 }
 
-static sw_status write_model(void *context, FILE *stream, sw_error *error) {
-    (void)error;
-    const sw_embedding *embedding = context;
-    (void)fwrite(embedding->data, 1, embedding->bytes, stream);
-    return SW_OK;
-}
-
 sw_status sw_embedding_save(const sw_embedding *embedding, const char *path, sw_error *error) {
     if (embedding == NULL || path == NULL) {
         return sw_fail(error, SW_INVALID_ARGUMENT, "an embedding and a path are needed");
     }
     const char *source_path = ((const owned_embedding *)embedding)->source_path;
     SW_TRY(source_path != NULL ? sw_file_protect(source_path, path, error) : SW_OK);
-    return sw_file_replace(path, write_model, (void *)embedding, error);
+    return sw_file_replace_with(path, embedding->data, embedding->bytes, error);
 }
 
 void sw_embedding_destroy(sw_embedding *embedding) {

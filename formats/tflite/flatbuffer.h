@@ -2,6 +2,7 @@
 #ifndef SW_FORMATS_TFLITE_FLATBUFFER_H
 #define SW_FORMATS_TFLITE_FLATBUFFER_H
 
+#include "base/text.h"
 #include "slotwise/api.h"
 
 typedef struct sw_flatbuffer {
@@ -40,6 +41,10 @@ sw_flat_vector sw_flat_items(sw_flatbuffer *file, sw_flat_table table, uint32_t 
 
 static inline int32_t sw_flat_int(sw_flatbuffer *file, sw_flat_vector numbers, uint32_t index) {
     return (int32_t)sw_flat_read(file, numbers.at + 4ULL * index, 4);
+}
+
+static inline bool sw_flat_text_is(const sw_flatbuffer *file, sw_flat_vector bytes, const char *word) {
+    return sw_text_is((sw_text){(const char *)file->data + bytes.at, bytes.count}, word);
 }
 
 #endif

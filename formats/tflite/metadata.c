@@ -9,12 +9,8 @@
 
 enum { WORD_BYTES = 4 };
 
-static bool equals(const sw_flatbuffer *file, sw_flat_vector bytes, const char *text) {
-    return bytes.count == strlen(text) && memcmp(file->data + bytes.at, text, bytes.count) == 0;
-}
-
 static bool is_named(sw_flatbuffer *file, sw_flat_table entry, const char *name) {
-    return equals(file, sw_flat_items(file, entry, TFL_METADATA_NAME, 1), name);
+    return sw_flat_text_is(file, sw_flat_items(file, entry, TFL_METADATA_NAME, 1), name);
 }
 
 bool sw_tflite_is_plan_entry(sw_flatbuffer *file, sw_flat_table entry) {
@@ -52,7 +48,7 @@ sw_status sw_tflite_find_plan(sw_tflite_model *model, sw_error *error) {
         if (rule.count == strlen(own.text) &&
             memcmp(file->data + rule.at, own.text, strlen(sw_tflite_kernels_names[kernels])) == 0) {
             model->has_rule = true;
-            model->plan_is_ours = equals(file, rule, own.text);
+            model->plan_is_ours = sw_flat_text_is(file, rule, own.text);
             model->plan_kernels = kernels;
         }
     }

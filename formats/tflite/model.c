@@ -1,7 +1,5 @@
 #include "formats/tflite/model.h"
 
-#include <string.h>
-
 #include "base/checked.h"
 #include "slotwise/limits.h"
 
@@ -148,9 +146,7 @@ static sw_status read_callees(const parser *state, uint64_t type, sw_flat_table 
 }
 
 static void note_ethos_u(const parser *state, sw_tflite_operator *op) {
-    static const char name[] = "ethos-u";
-    op->is_ethos_u = op->code == TFL_CUSTOM && op->custom_name.count == strlen(name) &&
-                     memcmp(state->file->data + op->custom_name.at, name, strlen(name)) == 0 &&
+    op->is_ethos_u = op->code == TFL_CUSTOM && sw_flat_text_is(state->file, op->custom_name, "ethos-u") &&
                      op->inputs.count > ETHOS_U_FAST_SCRATCH && state->model->has_plan;
     if (op->is_ethos_u) {
         op->inputs.items[ETHOS_U_SCRATCH] = op->inputs.items[ETHOS_U_FAST_SCRATCH] = SW_NONE;

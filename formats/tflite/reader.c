@@ -48,13 +48,10 @@ static const char *write_note(sw_pool *pool, const sw_tflite_model *model, uint6
                        : !model->has_rule ? "another tool's plan"
                        : named            ? "a plan that is right only for the kernels "
                                           : "a plan for any kernels";
-    const char *also = model->plan_kernels == sw_tflite_kernels_named(SW_KERNELS_TFLM_CMSIS_NN)
-                           ? " and " SW_KERNELS_TFLM_REFERENCE
-                           : "";
+    const char *also = model->plan_kernels == SW_TFLITE_CMSIS_NN ? " and " SW_KERNELS_TFLM_REFERENCE : "";
     return sw_pool_format(pool,
                           "The model holds %s%s%s. In TFLite Micro its tensors take %" PRIu64
-                          " bytes of the arena; the "
-                          "runtime's own data and its kernels' scratch come on top.",
+                          " bytes of the arena; the runtime's own data and its kernels' scratch come on top.",
                           plan, named ? sw_tflite_kernels_names[model->plan_kernels] : "", also, tensor_bytes);
 }
 

@@ -1,5 +1,5 @@
 /* What would lower a workload's total (library slotwise_workload). Each figure is that of verified plans, made again
- * with the change. docs/guides/fit.md lists what is tried.
+ * with the change. docs/internals/methods.md lists what is tried.
  *
  *     sw_workload_advise(workload, &advice, &error);
  *     for (uint32_t i = 0; i < advice->count && advice->suggestions[i].outcome == SW_OUTCOME_SMALLER; i++) {

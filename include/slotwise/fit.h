@@ -1,5 +1,5 @@
-/* The largest batch or context whose total fits a budget (library slotwise_workload). docs/guides/fit.md has the
- * method.
+/* The largest batch or context whose total fits a budget (library slotwise_workload).
+ * docs/internals/methods.md has the method.
  *
  *     sw_fit_request request = {.struct_size = sizeof request, .budget_bytes = 8ULL << 30,
  *                               .vary = (const char *[]){"past"}, .vary_count = 1};

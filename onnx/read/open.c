@@ -44,6 +44,7 @@ static sw_status load(sw_onnx_model *model, sw_error *error) {
     return list_names(model, error);
 }
 
+/* The model takes the file over, also on failure. */
 static sw_status open_model(sw_file file, const char *path, const sw_onnx_options *options, sw_onnx_model **out_model,
                             sw_error *error) {
     sw_pool pool = sw_pool_make(options->allocator);

@@ -37,6 +37,12 @@ def power_of_two(value: Any, what: str) -> int:
     return number
 
 
+def boolean(value: Any, what: str) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{what} must be True or False, not {value!r}")
+    return bool(value)
+
+
 def choice(what: str, word: Any) -> int:
     words = _abi.WORDS[what]
     if word not in words:
@@ -80,9 +86,7 @@ def apply_plan_options(given: Mapping[str, Any], target: Any) -> Any:
         elif name == "align":
             target.alignment = power_of_two(value, name)
         elif name == "reorder":
-            if value not in (True, False):
-                raise TypeError(f"reorder must be True or False, not {value!r}")
-            target.flags |= _abi.SW_PLAN_REORDER if value else 0
+            target.flags |= _abi.SW_PLAN_REORDER if boolean(value, name) else 0
         elif name == "heap":
             if isinstance(value, str) and value != "slot":
                 raise TypeError(f'heap must be a number of bytes or "slot", not {value!r}')

@@ -7,7 +7,7 @@ import os
 from dataclasses import dataclass, field
 
 from . import _abi
-from ._arguments import Effort, Path, choice, encode_name, encode_path
+from ._arguments import Effort, Path, boolean, choice, encode_name, encode_path
 from ._library import call, create, lib, options
 from ._request import open_workload
 
@@ -40,8 +40,7 @@ def embed(
     """
     if not isinstance(file, str | bytes | os.PathLike):
         raise TypeError(f"embed() takes a model's path or bytes, not {type(file).__name__}")
-    if reorder not in (True, False):
-        raise TypeError(f"reorder must be True or False, not {reorder!r}")
+    reorder = boolean(reorder, "reorder")
     target = None if path is None else encode_path(path)
     asked = options(
         _abi.sw_embed_options,

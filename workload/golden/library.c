@@ -121,13 +121,6 @@ static sw_status read_scalar(data_set *set, const sw_scalar *scalar, sw_scalar_v
     return SW_OK;
 }
 
-static sw_status write_data(void *context, FILE *stream, sw_error *error) {
-    (void)error;
-    const data_file *file = context;
-    (void)fwrite(file->data, 1, file->bytes, stream);
-    return SW_OK;
-}
-
 /* And those above it. */
 static sw_status make_folder(data_set *set, sw_error *error) {
     char *path = sw_pool_format(&set->golden->pool, "%s/", set->folder);
@@ -147,7 +140,8 @@ static sw_status make_folder(data_set *set, sw_error *error) {
 static sw_status write_all(data_set *set, sw_error *error) {
     SW_TRY(make_folder(set, error));
     for (size_t i = 0; i < set->to_write.count; i++) {
-        SW_TRY(sw_file_replace(set->to_write.items[i].path, write_data, &set->to_write.items[i], error));
+        const data_file *file = &set->to_write.items[i];
+        SW_TRY(sw_file_replace_with(file->path, file->data, file->bytes, error));
     }
     set->golden->info.recorded_file_count = set->to_write.count;
     return SW_OK;
